@@ -24,8 +24,8 @@ linters:
             - {pkg: hotpath/internal/app}
         parts:
           files:
-            - "**/internal/ingest/**"
-            - "**/internal/deliver/**"
+            - "**/internal/events/ingest/**"
+            - "**/internal/events/deliver/**"
             - "**/internal/fetch/**"
             - "**/internal/live/**"
             - "**/internal/carve/**"
@@ -37,11 +37,11 @@ linters:
             - {pkg: hotpath/internal/admin}
             - {pkg: hotpath/internal/console}
         ingest:
-          files: ["**/internal/**", "!**/internal/ingest/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/ingest}]
+          files: ["**/internal/**", "!**/internal/events/ingest/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
+          deny: [{pkg: hotpath/internal/events/ingest}]
         deliver:
-          files: ["**/internal/**", "!**/internal/deliver/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/deliver}]
+          files: ["**/internal/**", "!**/internal/events/deliver/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
+          deny: [{pkg: hotpath/internal/events/deliver}]
         fetch:
           files: ["**/internal/**", "!**/internal/fetch/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
           deny: [{pkg: hotpath/internal/fetch}]
@@ -52,10 +52,10 @@ linters:
           files: ["**/internal/**", "!**/internal/carve/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
           deny: [{pkg: hotpath/internal/carve}]
         spool:
-          files: ["**/internal/spool/**", "!$test"]
-          deny: [{pkg: hotpath/internal/event, desc: the spool knows nothing of events}]
+          files: ["**/internal/events/spool/**", "!$test"]
+          deny: [{pkg: hotpath/internal/events/event, desc: the spool knows nothing of events}]
         event:
-          files: ["**/internal/event/**", "!$test"]
+          files: ["**/internal/events/event/**", "!$test"]
           deny: [{pkg: hotpath/}, {pkg: os$, desc: event does no I/O}]
         examples:
           files: ["**/examples/**", "!$test"]

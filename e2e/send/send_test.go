@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 
-	"hotpath/internal/deliver/sinktest"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 

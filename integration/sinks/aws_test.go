@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/config"
-	"hotpath/internal/deliver"
-	"hotpath/internal/deliver/kinesis"
-	"hotpath/internal/deliver/sinktest"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/kinesis"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/config"
-	"hotpath/internal/deliver"
-	"hotpath/internal/deliver/kafka"
-	"hotpath/internal/deliver/sinktest"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/kafka"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 

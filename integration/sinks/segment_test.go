@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"hotpath/internal/deliver/sinktest"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 

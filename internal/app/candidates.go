@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"hotpath/internal/carve"
+	"hotpath/internal/events/ingest"
 	"hotpath/internal/fetch"
-	"hotpath/internal/ingest"
 	"hotpath/internal/live"
 	"hotpath/internal/route"
 	"hotpath/internal/server"

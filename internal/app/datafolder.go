@@ -12,10 +12,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/deliver"
 	"hotpath/internal/disk"
-	"hotpath/internal/ingest"
-	"hotpath/internal/spool"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/spool"
 )
 
 // A dataFolder is data_dir, locked and with its spool open.

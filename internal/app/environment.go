@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"hotpath/internal/config"
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/ingest"
 )
 
 // applyEnvironment lets the HOTPATH_* variables override the file.

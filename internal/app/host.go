@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"hotpath/internal/config"
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/ingest"
 )
 
 // assignedAddress returns the address that a host assigns, if any, and the variable with its port.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"hotpath/internal/config"
-	"hotpath/internal/deliver"
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/spool"
 	"hotpath/internal/server"
-	"hotpath/internal/spool"
 )
 
 // lockPatience is how long a server waits for its predecessor to finish with the data folder.

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/deliver/webhook"
+	"hotpath/internal/events/sink/webhook"
 )
 
 func loadOneSink(t *testing.T, settings string) (*Config, error) {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
-	"hotpath/internal/event"
+	"hotpath/internal/events/event"
 )
 
 var (

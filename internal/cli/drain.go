@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/deliver"
+	"hotpath/internal/events/deliver"
 )
 
 func drainCommand(g *globals) *cobra.Command {

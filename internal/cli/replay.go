@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/deliver"
+	"hotpath/internal/events/deliver"
 )
 
 func replayCommand(g *globals) *cobra.Command {

@@ -17,9 +17,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
-	"hotpath/internal/backfill"
 	"hotpath/internal/config"
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/backfill"
+	"hotpath/internal/events/ingest"
 	"hotpath/internal/post"
 	"hotpath/internal/server"
 	"hotpath/internal/terminal"

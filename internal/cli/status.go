@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/config"
-	"hotpath/internal/deliver"
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/ingest"
 	"hotpath/internal/route"
 	"hotpath/internal/terminal"
 )

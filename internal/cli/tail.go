@@ -12,7 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/ingest"
+	"hotpath/internal/events/ingest"
 	"hotpath/internal/terminal"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"hotpath/internal/event"
+	"hotpath/internal/events/event"
 )
 
 func main() {

@@ -1,0 +1,44 @@
+package deliver
+
+import (
+	"hotpath/internal/config"
+	"hotpath/internal/events/event"
+)
+
+// Config has the settings that every sink has.
+type Config struct {
+	Name string     `yaml:"name"`
+	URL  config.URL `yaml:"url"`
+	// Required makes `ack: sinks` wait for this sink.
+	Required bool         `yaml:"required"`
+	Filter   FilterConfig `yaml:"filter"`
+}
+
+// FilterConfig chooses a sink's events.
+type FilterConfig struct {
+	Sources []string `yaml:"sources"`
+	Types   []string `yaml:"types"`
+	Events  []string `yaml:"events"`
+}
+
+// SetDefaults implements config.Defaulter.
+func (c *Config) SetDefaults() { c.Required = true }
+
+// Check validates all but the URL. A filter that names no real source would quietly drop events.
+func (c *Config) Check(at config.Place, names map[string]bool, sources []string) {
+	at.Key("name").CheckName(c.Name, names)
+	for i, source := range c.Filter.Sources {
+		config.OneOf(at.Key("filter").Key("sources").Index(i), source, sources...)
+	}
+	for i, eventType := range c.Filter.Types {
+		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
+	}
+}
+
+// A Target is a configured sink.
+type Target struct {
+	Config
+	// Open makes the sink. A replay has a sink of its own beside the usual one. Each gets an id,
+	// fit for a file name, that is its alone and stays the same across restarts.
+	Open func(id string) (Sink, error)
+}

@@ -1,0 +1,73 @@
+// Package deliver moves events from the spool to the sinks. Every sink has the same loop and a
+// durable cursor of its own, so one that is down holds up no other.
+package deliver
+
+import (
+	"context"
+	"time"
+
+	"hotpath/internal/events/event"
+)
+
+// A Sink gathers a batch and sends it. One goroutine uses it. Making one touches no network, so
+// that a destination that is down cannot stop the start.
+type Sink interface {
+	Policy() Policy
+
+	// Add puts an event at the end of the pending batch. The line lasts only until Add returns.
+	Add(line event.Line)
+
+	// Flush sends the pending batch, and returns nil only when the destination has all of it
+	// durably. The next Add then starts a new batch.
+	//
+	// After an error, Flush is called again with the same Batch and no Add between, and sends what
+	// has not gone through. A [*TooLarge] gives up one event; after any other error nothing is
+	// given up. Flush limits each wait by itself, returns soon after ctx ends, and keeps
+	// credentials out of its errors.
+	Flush(ctx context.Context, batch Batch) error
+
+	// Check says why Flush would fail, as far as that shows without sending an event.
+	Check(ctx context.Context) error
+
+	// Close drops anything pending, without waiting for the destination.
+	Close()
+}
+
+// A Policy is how a sink wants its batches cut.
+type Policy struct {
+	// MaxBytes ends a batch once its lines come to this much.
+	MaxBytes int
+	// Linger is how long a batch's first event waits for more.
+	Linger time.Duration
+	// Window, if set, keeps a batch within one such period of receivedAt.
+	Window time.Duration
+	// Exact stores a batch's range before it is flushed. After a crash the same events then come
+	// again as the same Batch, which a sink can know for a repeat.
+	Exact bool
+}
+
+// A Batch identifies the events of one flush.
+type Batch struct {
+	// Name is fit for a file, and no other batch of any sink on any node has it.
+	Name string
+	// Time is the first event's receivedAt.
+	Time time.Time
+}
+
+// TooLarge is Flush's error for an event that the destination will never take, for its size alone.
+// The sink has dropped it from the batch, and the loop sets it aside.
+type TooLarge struct {
+	Line   event.Line
+	Reason string
+}
+
+func (e *TooLarge) Error() string { return e.Reason }
+
+// RetryLater is Flush's error when the destination has said how long to stay away.
+type RetryLater struct {
+	After time.Duration
+	Err   error
+}
+
+func (e *RetryLater) Error() string { return e.Err.Error() }
+func (e *RetryLater) Unwrap() error { return e.Err }

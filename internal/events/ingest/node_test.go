@@ -1,0 +1,133 @@
+package ingest_test
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/config"
+	"hotpath/internal/disk/disktest"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/spool"
+	"hotpath/internal/objstore/folder"
+	"hotpath/internal/route"
+	"hotpath/internal/testbed"
+)
+
+// A node is ingest from its routes to its archive, on a simulated disk.
+type node struct {
+	*ingest.Service
+	options ingest.Options
+	fs      *disktest.FS
+	sinks   *deliver.Service
+}
+
+func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n *node, err error) {
+	quiet := slog.New(slog.DiscardHandler)
+	n = &node{fs: fs, options: ingest.Options{Config: *config.Defaults[ingest.Config](), Loopback: true, Log: quiet}}
+	n.options.DuplicateWindow, n.options.MaxRejected = 10_000, 0
+	limits := spool.Config{MaxSize: 16 * config.KiB, RetainAge: time.Hour, RetainSize: config.GiB}
+	for _, f := range adjust {
+		f(&n.options)
+	}
+	if n.options.Spool, err = spool.Open(spool.Options{Config: limits, FS: fs, Dir: "/data/spool", Log: quiet}); err != nil {
+		return nil, err
+	}
+	n.sinks, err = deliver.Start(deliver.Options{
+		Spool: n.options.Spool, FS: fs, Log: quiet, AckSinks: n.options.Ack == ingest.AckSinks,
+		Targets: []deliver.Target{{Config: deliver.Config{Name: "archive", Required: true}, Open: func(id string) (deliver.Sink, error) {
+			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", id)), nil
+		}}},
+	})
+	if err != nil {
+		n.options.Spool.Close()
+		return nil, err
+	}
+	n.options.Sinks = n.sinks
+	t.Cleanup(n.kill)
+	if n.Service, err = ingest.New(n.options); err != nil {
+		n.kill()
+		return nil, err
+	}
+	return n, nil
+}
+
+func start(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) *node {
+	t.Helper()
+	n, err := tryStart(t, fs, adjust...)
+	require.NoError(t, err)
+	return n
+}
+
+func (n *node) stop(ctx context.Context) {
+	n.sinks.Stop(ctx)
+	n.options.Spool.Close()
+	if n.Service != nil {
+		n.Close()
+	}
+}
+
+func (n *node) kill() {
+	over, cancel := context.WithCancel(context.Background())
+	cancel()
+	n.stop(over)
+}
+
+// do calls a route. headers alternates names and values.
+func (n *node) do(target string, length int, body io.Reader, headers ...string) *route.Reply {
+	r := route.Request{Length: int64(length), Body: body, Client: route.Client{Addr: netip.MustParseAddr("203.0.113.9"), Scheme: "https", Host: "events.example"}}
+	r.Path, r.Query, _ = strings.Cut(target, "?")
+	for pair := range slices.Chunk(headers, 2) {
+		r.Fields = append(r.Fields, route.Field{Name: pair[0], Value: pair[1]})
+	}
+	routes := n.Routes()
+	i := slices.IndexFunc(routes, func(known route.Route) bool {
+		prefix, open := strings.CutSuffix(known.Path, "*")
+		return r.Path == prefix || open && strings.HasPrefix(r.Path, prefix)
+	})
+	w := &route.Reply{Status: http.StatusOK}
+	routes[i].Handler(w, &r)
+	return w
+}
+
+func (n *node) post(target, body string, headers ...string) *route.Reply {
+	return n.do(target, len(body), strings.NewReader(body), headers...)
+}
+
+// send posts a batch of events with these ids, and returns the status.
+func (n *node) send(ids ...string) int {
+	events := make([]string, len(ids))
+	for i, id := range ids {
+		events[i] = testbed.Track("u", id)
+	}
+	return n.post("/v1/batch", testbed.Batch(events...)).Status
+}
+
+func archiveFiles(fs *disktest.FS) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(fs.Files())), func(name string) bool { return !strings.HasSuffix(name, ".jsonl.gz") })
+}
+
+func archived(t *testing.T, fs *disktest.FS) (lines []string) {
+	files := fs.Files()
+	for _, name := range archiveFiles(fs) {
+		lines = append(lines, testbed.GzipLines(t, files[name])...)
+	}
+	return lines
+}
+
+// finish stops the node and returns its archive.
+func (n *node) finish(t *testing.T) []string {
+	n.stop(t.Context())
+	return archived(t, n.fs)
+}

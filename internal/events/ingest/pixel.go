@@ -1,0 +1,89 @@
+package ingest
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/route"
+)
+
+// transparentGIF is one pixel.
+var transparentGIF = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff!\xf9\x04\x01\x00\x00\x00\x00,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;")
+
+// pixel takes an event from the query. The reply is always an image, so a refusal's message goes
+// in a header.
+func (s *Service) pixel(eventType string) route.Handler {
+	return func(w *route.Reply, r *route.Request) {
+		// Links in emails have bare semicolons and percent signs, for which ParseQuery drops the pair.
+		query, malformed := url.ParseQuery(strings.ReplaceAll(r.Query, ";", "%3B"))
+		_, refusal := s.accept(&submission{
+			arrival: event.Arrival{Type: eventType, Direct: true, IP: r.Addr, UserAgent: r.Header("User-Agent")},
+			key:     cmp.Or(basicUser(r.Header("Authorization")), query.Get("writeKey")),
+			body: func() (*buffer, *route.Error) {
+				body, refusal := pixelBody(query)
+				if malformed != nil {
+					refusal = invalidBody("the query is malformed: %v", malformed)
+				}
+				if refusal != nil {
+					body = []byte(r.Query)
+				}
+				buf := s.budget.borrow(len(body))
+				if buf == nil {
+					return nil, errBusy
+				}
+				buf.bytes = append(buf.bytes, body...)
+				return buf, refusal
+			},
+		})
+		if refusal != nil {
+			w.Status = refusal.Status
+			w.Add("X-Hotpath-Error", strconv.QuoteToASCII(refusal.Message))
+			w.AddRetryAfter(refusal)
+		}
+		w.Add("Content-Type", "image/gif")
+		w.Add("Cache-Control", "no-store")
+		w.Body = transparentGIF
+	}
+}
+
+// toStandardBase64 reads either alphabet, and the space that an unescaped + turns into.
+var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", " ", "+", "=", "")
+
+func pixelBody(query url.Values) ([]byte, *route.Error) {
+	if query.Has("data") {
+		body, err := base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(query.Get("data")))
+		if err != nil {
+			return nil, invalidBody("the data parameter is not base64: %v", err)
+		}
+		return body, nil
+	}
+	root := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		value := query[name][len(query[name])-1]
+		if !utf8.ValidString(name) || !utf8.ValidString(value) {
+			return nil, invalidBody("the parameter %.60q is not valid UTF-8", name)
+		}
+		object, key := root, name
+		// One level beyond the limit is enough for the event to be refused.
+		for range event.MaxDepth {
+			group, rest, dotted := strings.Cut(key, ".")
+			if dotted && object[group] == nil {
+				object[group] = map[string]any{}
+			}
+			inner, isObject := object[group].(map[string]any)
+			if !dotted || !isObject { // Beside a=1, the name a.b stays whole.
+				break
+			}
+			object, key = inner, rest
+		}
+		object[key] = value
+	}
+	return route.Marshal(root), nil
+}

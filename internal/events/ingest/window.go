@@ -1,0 +1,139 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"hotpath/internal/events/spool"
+)
+
+// A tag stands for a source and a messageId. It is stored with the event's record, so the way it is
+// made is part of the spool's format. The zero tag is that of an event with no id of its own.
+type tag = [16]byte
+
+func tagOf(source string, id []byte) tag {
+	if id == nil {
+		return tag{}
+	}
+	return xxh3.Hash128Seed(id, xxh3.HashString(source)).Bytes()
+}
+
+// A window knows the tags of the spool's latest records, in 28 bytes each and without pointers.
+//
+// Entries lie in a ring, by the record's number. Those of one bucket are chained from newest to
+// oldest, as in a deflate compressor, so nothing is ever deleted: a chain ends where it falls below
+// the floor.
+type window struct {
+	ring []windowEntry
+	// heads has, for each bucket, the number of its newest record plus one.
+	heads       []uint64
+	multiplier  uint64 // random, so that no client can aim at one bucket
+	floor, next uint64 // the numbers in the window are floor <= n < next
+	warmed      uint32 // keeps the compiler from dropping the reads of warm
+}
+
+type windowEntry struct {
+	tag tag
+	// back is how many records earlier the bucket's previous one is, or 0.
+	back uint32
+}
+
+func newWindow(size int) *window {
+	return &window{ring: make([]windowEntry, size), heads: make([]uint64, size), multiplier: rand.Uint64() | 1}
+}
+
+func (w *window) head(t *tag) *uint64 {
+	bucket, _ := bits.Mul64(binary.LittleEndian.Uint64(t[:])*w.multiplier, uint64(len(w.heads)))
+	return &w.heads[bucket]
+}
+
+func (w *window) entry(seq uint64) *windowEntry { return &w.ring[seq%uint64(len(w.ring))] }
+
+// warm reads what find is about to, so that the cache misses of a batch overlap and do not queue.
+func (w *window) warm(tags []tag) {
+	if len(w.ring) == 0 {
+		return
+	}
+	for i := range tags {
+		w.warmed += uint32(*w.head(&tags[i]))
+	}
+	for i := range tags {
+		w.warmed += w.entry(max(*w.head(&tags[i]), 1) - 1).back
+	}
+}
+
+// find returns the number of the record that has the tag.
+func (w *window) find(t *tag) (seq uint64, found bool) {
+	if len(w.ring) == 0 || *t == (tag{}) {
+		return 0, false
+	}
+	for link := *w.head(t); link > w.floor; {
+		e := w.entry(link - 1)
+		if e.tag == *t {
+			return link - 1, true
+		}
+		if e.back == 0 {
+			break
+		}
+		link -= uint64(e.back)
+	}
+	return 0, false
+}
+
+// add notes a record. Numbers rise, and skip only where the spool is damaged.
+func (w *window) add(seq uint64, t *tag) {
+	size := uint64(len(w.ring))
+	if size == 0 {
+		return
+	}
+	w.next = seq + 1
+	w.floor = max(w.floor, w.next-min(w.next, size))
+	e := w.entry(seq)
+	if *e = (windowEntry{tag: *t}); *t == (tag{}) {
+		return
+	}
+	head := w.head(t)
+	if *head > w.floor {
+		e.back = uint32(w.next - *head)
+	}
+	*head = w.next
+}
+
+// forgetFrom takes back the records from seq on, whose write failed: if their ids were kept, the
+// clients' retries would be dropped as repeats.
+func (w *window) forgetFrom(seq uint64) {
+	if seq >= w.next {
+		return
+	}
+	if seq < w.floor { // They went round the ring, and left nothing older.
+		clear(w.heads)
+		w.floor, w.next = seq, seq
+		return
+	}
+	for ; w.next > seq; w.next-- {
+		if e := w.entry(w.next - 1); e.back > 0 {
+			*w.head(&e.tag) = w.next - uint64(e.back)
+		} else if e.tag != (tag{}) {
+			*w.head(&e.tag) = 0
+		}
+	}
+}
+
+func (w *window) rebuild(log *spool.Log) error {
+	if len(w.ring) == 0 {
+		return nil
+	}
+	head, _ := log.Head()
+	reader := log.NewReader(log.BeforeSeq(head.Seq - min(head.Seq, uint64(len(w.ring)))))
+	defer reader.Close()
+	for {
+		e, ok, err := reader.Next(head)
+		if !ok {
+			return err
+		}
+		w.add(e.Seq, &e.Tag)
+	}
+}

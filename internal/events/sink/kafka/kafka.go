@@ -1,0 +1,167 @@
+// Package kafka is the sink that produces each event as a record, keyed by its user.
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"hotpath/internal/config"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink/queue"
+	"hotpath/internal/tlsclient"
+)
+
+const (
+	batchBytes = 8 << 20
+	maxRecords = 50_000
+	// requestBytes makes several requests of a batch, so that a broker stores one while the next is
+	// being compressed, and a slow link shows progress.
+	requestBytes = 1 << 20
+	// The client's own retries are quick and few. They cover a change of leader; the delivery loop,
+	// which reports what is wrong, covers the rest.
+	retries, retryPause = 8, 250 * time.Millisecond
+)
+
+// A Sink produces to one topic.
+type Sink struct {
+	topic   string
+	timeout time.Duration
+	options []kgo.Opt
+	pending *queue.Queue
+	records []kgo.Record
+	// client is dropped after a failure, with all that it had learnt: a cluster may come back with
+	// other brokers, or with a new topic of the same name.
+	client *kgo.Client
+}
+
+// New returns a sink for a kafka:// URL. With a nil trust it connects without TLS. It fails when no
+// record has been acknowledged for timeout.
+func New(u config.URL, c Config, trust *tlsclient.Config, timeout time.Duration) (*Sink, error) {
+	brokers, topic, err := split(u)
+	if err != nil {
+		return nil, err
+	}
+	options := []kgo.Opt{
+		kgo.SeedBrokers(brokers...), kgo.ClientID("hotpath"), kgo.DisableClientMetrics(),
+		kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[c.Compression]),
+		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
+		// A failure takes along what is buffered behind it in its partition. Were records to leave
+		// while others are still being added, a later one could overtake one that failed.
+		kgo.ManualFlushing(), kgo.ProducerLinger(0),
+		kgo.MaxBufferedRecords(maxRecords), kgo.BrokerMaxWriteBytes(requestBytes),
+		kgo.AllowIdempotentProduceCancellation(), kgo.RecordRetries(retries), kgo.RequestRetries(len(brokers)),
+		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }), kgo.MetadataMinAge(retryPause),
+		kgo.ProduceRequestTimeout(timeout),
+		// Well inside the timeout, so that a broker that is gone leaves time to ask the next.
+		kgo.Dialer(dialer(trust, timeout/3)), kgo.RequestTimeoutOverhead(max(timeout/2, time.Second)),
+	}
+	if c.SASL != nil {
+		options = append(options, kgo.SASL(mechanisms[c.SASL.Mechanism](c.SASL.Username, string(c.SASL.Password))))
+	}
+	return &Sink{topic: topic, timeout: timeout, options: options, pending: queue.New(2*batchBytes, maxRecords)}, nil
+}
+
+// Policy implements deliver.Sink. It needs no linger: what arrives during one flush makes the next.
+func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
+
+// Add implements deliver.Sink.
+func (s *Sink) Add(line event.Line) { s.pending.Add(line) }
+
+// Flush implements deliver.Sink.
+func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
+	for s.pending.Len() > 0 {
+		if s.client == nil {
+			if _, err := s.connect(ctx); err != nil {
+				return err
+			}
+		}
+		piece := s.pending.Next()
+		failed, err := s.produce(ctx, piece)
+		s.pending.Settle(len(piece), failed...)
+		if isTooLarge(err) {
+			err = s.pending.Refused(piece, fmt.Errorf("the topic's max.message.bytes: %w", err))
+		} else if err != nil {
+			s.Close()
+			err = fmt.Errorf("cannot produce to %s: %w", s.topic, err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
+
+// produce returns the lines that were not acknowledged, in order, and the first one's error.
+func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []event.Line, err error) {
+	var promises sync.WaitGroup
+	var answered atomic.Int64
+	errs := map[*kgo.Record]error{} // The client keeps its promises one at a time.
+	promise := func(r *kgo.Record, err error) {
+		if err != nil {
+			errs[r] = err
+		}
+		answered.Add(1)
+		promises.Done()
+	}
+	promises.Add(len(lines))
+	s.records = slices.Grow(s.records[:0], len(lines))[:len(lines)]
+	now := time.Now()
+	for i, line := range lines {
+		s.records[i] = kgo.Record{Key: line.Key(), Value: line, Timestamp: now}
+		s.client.Produce(ctx, &s.records[i], promise)
+	}
+	stalled := s.await(ctx, &answered)
+	if stalled != nil {
+		s.Close() // which fails the rest
+	}
+	promises.Wait()
+	for i := range lines {
+		if e := errs[&s.records[i]]; e != nil {
+			if failed = append(failed, lines[i]); err == nil {
+				err = e
+			}
+		}
+	}
+	if err != nil && stalled != nil {
+		err = stalled
+	}
+	return failed, err
+}
+
+// await sends what has been produced, for as long as answers keep coming.
+func (s *Sink) await(ctx context.Context, answered *atomic.Int64) error {
+	const looks = 8 // in a timeout
+	for seen, idle := int64(0), 0; idle < looks; idle++ {
+		look, cancel := context.WithTimeout(ctx, s.timeout/looks)
+		err := s.client.Flush(look)
+		cancel()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		if now := answered.Load(); now > seen {
+			seen, idle = now, -1
+		}
+	}
+	return fmt.Errorf("no acknowledgement in time (the `timeout` is %v)", s.timeout)
+}
+
+// Close implements deliver.Sink.
+func (s *Sink) Close() {
+	if s.client != nil {
+		s.client.Close()
+		s.client = nil
+	}
+}

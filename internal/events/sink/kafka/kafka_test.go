@@ -1,0 +1,193 @@
+package kafka_test
+
+import (
+	"fmt"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"hotpath/internal/config"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/kafka"
+	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/testbed"
+)
+
+func startCluster(t *testing.T, options ...kfake.Opt) (cluster *kfake.Cluster, address string) {
+	cluster, err := kfake.NewCluster(options...)
+	require.NoError(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster, cluster.ListenAddrs()[0]
+}
+
+func open(t *testing.T, url string, timeout time.Duration) *kafka.Sink {
+	sink, err := kafka.New(config.URL(url), *config.Defaults[kafka.Config](), nil, timeout)
+	require.NoError(t, err)
+	t.Cleanup(sink.Close)
+	return sink
+}
+
+func sizeLimit(bytes int) map[string]*string {
+	return map[string]*string{"max.message.bytes": new(fmt.Sprint(bytes))}
+}
+
+// advertising is a listener that gives out another address than its own.
+type advertising struct {
+	net.Listener
+	address net.Addr
+}
+
+func (l advertising) Addr() net.Addr { return l.address }
+
+// behind makes one broker that advertises the gate, and stores its own address in direct.
+func behind(gate *sinktest.Gate, direct *string) []kfake.Opt {
+	return []kfake.Opt{kfake.NumBrokers(1), kfake.ListenFn(func(network, address string) (net.Listener, error) {
+		listener, err := net.Listen(network, address)
+		if err == nil {
+			*direct = listener.Addr().String()
+			gate.To(*direct)
+		}
+		return advertising{listener, gate.Addr()}, err
+	})}
+}
+
+func TestConforms(t *testing.T) {
+	t.Parallel()
+	sinktest.Run(t, sinktest.Kind{Ordered: true, Refuses: true, New: func(t *testing.T, small bool) sinktest.Destination {
+		gate := sinktest.NewGate(t)
+		_, broker := startCluster(t, behind(gate, new(string))...)
+		var settings map[string]*string
+		if small {
+			settings = sizeLimit(sinktest.SizeLimit)
+		}
+		topic := testbed.CreateTopic(t, broker, "events", 3, settings)
+		return sinktest.Destination{
+			Open:     func() (deliver.Sink, error) { return open(t, topic.URL(), 10*time.Minute), nil },
+			Received: topic.Lines, Outage: gate,
+		}
+	}})
+}
+
+func TestKeysGoToThePartitionsThatJavaWouldChoose(t *testing.T) {
+	_, broker := startCluster(t)
+	const partitions = 31
+	topic := testbed.CreateTopic(t, broker, "events", partitions, nil)
+	sink := open(t, topic.URL(), time.Minute)
+	// From org.apache.kafka.common.utils.Utils.murmur2.
+	hashes := map[string]int32{"21": -973932308, "foobar": -790332482, "a-little-bit-long-string": -985981536, "abc": 479470107}
+	lines := []string{`{"userId":null,"anonymousId":"abc"}`}
+	for user := range hashes {
+		lines = append(lines, fmt.Sprintf(`{"anonymousId":"other","userId":%q}`, user))
+	}
+	require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, lines...)))
+	records := topic.Records()
+	require.Len(t, records, len(lines))
+	for _, r := range records {
+		require.Contains(t, hashes, string(r.Key))
+		assert.Equal(t, hashes[string(r.Key)]&0x7fffffff%partitions, r.Partition, "%s", r.Key)
+	}
+}
+
+func TestEveryCompressionIsReadable(t *testing.T) {
+	_, broker := startCluster(t)
+	for codec, name := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
+		topic := testbed.CreateTopic(t, broker, name, 1, nil)
+		sink, err := kafka.New(config.URL(topic.URL()), kafka.Config{Compression: name}, nil, time.Minute)
+		require.NoError(t, err)
+		sent := sinktest.Events(50)
+		require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, sent...)))
+		sink.Close()
+		assert.Equal(t, sent, topic.Lines())
+		assert.EqualValues(t, codec, topic.Records()[0].Attrs.CompressionType())
+	}
+}
+
+func TestAUsersEventsStayInOrderWhenAPartitionFailsMidBatch(t *testing.T) {
+	for _, fault := range []*kerr.Error{kerr.NotLeaderForPartition, kerr.TopicAuthorizationFailed, kerr.MessageTooLarge, kerr.CorruptMessage} {
+		t.Run(fault.Message, func(t *testing.T) {
+			cluster, broker := startCluster(t, kfake.NumBrokers(1))
+			topic := testbed.CreateTopic(t, broker, "events", 2, nil)
+			requests := 0
+			faults := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: fault, When: func(kmsg.Request) bool {
+				requests++
+				return requests >= 3
+			}})
+			sink, sent := open(t, topic.URL(), time.Minute), sinktest.Events(12_000)
+			assert.Empty(t, sinktest.Deliver(t, sink, sinktest.Add(sink, sent...)))
+			require.Equal(t, 1, faults.Hits())
+			assert.True(t, assert.ObjectsAreEqual(sinktest.ByUser(sent), sinktest.ByUser(sinktest.FirstOfEach(topic.Lines()))))
+		})
+	}
+}
+
+func TestAMissingTopicIsNamedAndUsedAsSoonAsItIsMade(t *testing.T) {
+	t.Parallel()
+	cluster, broker := startCluster(t, kfake.AllowAutoTopicCreation())
+	sink := open(t, "kafka://"+broker+"/events", time.Minute)
+	for range 2 { // The second time, the sink has known another topic of this name.
+		sent := sinktest.Events(5)
+		batch := sinktest.Add(sink, sent...)
+		sinktest.RequireOutage(t, sink.Flush(t.Context(), batch))
+		assert.EqualError(t, sink.Flush(t.Context(), batch), "the topic events does not exist; create it")
+		topic := testbed.CreateTopic(t, broker, "events", 1, nil)
+		require.NoError(t, sink.Flush(t.Context(), batch))
+		assert.Equal(t, sent, topic.Lines())
+		require.NoError(t, cluster.DeleteTopic("events"))
+	}
+}
+
+func TestATopicThatRefusesOrdinaryEventsHasNoneGivenUp(t *testing.T) {
+	_, broker := startCluster(t)
+	sink := open(t, testbed.CreateTopic(t, broker, "events", 1, sizeLimit(100)).URL(), time.Minute)
+	err := sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(8)...))
+	sinktest.RequireOutage(t, err)
+	assert.ErrorContains(t, err, "max.message.bytes")
+}
+
+func TestTooFewReplicasAreNamed(t *testing.T) {
+	t.Parallel()
+	cluster, broker := startCluster(t, kfake.SeedTopics(1, "events"))
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
+	sink := open(t, "kafka://"+broker+"/events", time.Minute)
+	assert.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), "NOT_ENOUGH_REPLICAS")
+}
+
+func TestASilentBrokerTimesOut(t *testing.T) {
+	gate := sinktest.NewGate(t)
+	gate.Silence()
+	sink := open(t, fmt.Sprintf("kafka://%v/events", gate.Addr()), 200*time.Millisecond)
+	assert.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), "no answer in time")
+}
+
+func TestABrokerThatNeverAcknowledgesTimesOut(t *testing.T) {
+	t.Parallel()
+	cluster, broker := startCluster(t, kfake.SeedTopics(1, "events"))
+	cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.KeepControl()
+		return nil, nil, true
+	})
+	sink := open(t, "kafka://"+broker+"/events", 500*time.Millisecond)
+	assert.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), "in time (the `timeout` is 500ms)")
+}
+
+func TestOneLiveBrokerInTheListIsEnough(t *testing.T) {
+	_, broker := startCluster(t, kfake.SeedTopics(1, "events"))
+	dead := testbed.FreeAddress(t)
+	for _, list := range []string{dead + "," + broker, broker + "," + dead} {
+		sink := open(t, "kafka://"+list+"/events", time.Minute)
+		assert.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)))
+	}
+}
+
+func TestTheCheckFindsAnAdvertisedAddressThatLeadsNowhere(t *testing.T) {
+	gate, direct := sinktest.NewGate(t), ""
+	startCluster(t, append(behind(gate, &direct), kfake.SeedTopics(1, "events"))...)
+	gate.Cut()
+	assert.ErrorContains(t, open(t, "kafka://"+direct+"/events", time.Minute).Check(t.Context()), "advertised.listeners")
+}

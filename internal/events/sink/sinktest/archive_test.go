@@ -1,0 +1,81 @@
+package sinktest_test
+
+import (
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/disk"
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/objstore/folder"
+	"hotpath/internal/testbed"
+)
+
+// A volume goes away by having a file take the place of its mount point.
+type volume struct {
+	t    *testing.T
+	path string
+}
+
+func (v volume) Cut() {
+	require.NoError(v.t, os.Rename(v.path, v.path+".away"))
+	require.NoError(v.t, os.WriteFile(v.path, nil, 0o600))
+}
+
+func (v volume) Mend() {
+	require.NoError(v.t, os.Remove(v.path))
+	require.NoError(v.t, os.Rename(v.path+".away", v.path))
+}
+
+func TestFolderArchiveConforms(t *testing.T) {
+	sinktest.Run(t, sinktest.Kind{Ordered: true, Once: true, New: func(t *testing.T, _ bool) sinktest.Destination {
+		mount := filepath.Join(t.TempDir(), "volume")
+		require.NoError(t, os.Mkdir(mount, 0o700))
+		dir := filepath.Join(mount, "events")
+		return sinktest.Destination{
+			Open: func() (deliver.Sink, error) {
+				return archive.New(sinktest.Roll, folder.NewWriter(disk.OS, dir, "node")), nil
+			},
+			Received: func() []string { return testbed.ArchiveLines(t, dir) },
+			Outage:   volume{t, mount},
+		}
+	}})
+}
+
+func TestBucketArchiveConforms(t *testing.T) {
+	testbed.UseAWSEnv(t)
+	sinktest.Run(t, sinktest.Kind{Ordered: true, Once: true, New: func(t *testing.T, _ bool) sinktest.Destination {
+		var mu sync.Mutex
+		objects := map[string][]byte{}
+		store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, err := io.ReadAll(r.Body)
+			mu.Lock()
+			defer mu.Unlock()
+			switch {
+			case r.Method == http.MethodDelete:
+				delete(objects, r.URL.Path)
+			case r.Method != http.MethodPut || err != nil:
+				w.WriteHeader(http.StatusNotFound)
+			case objects[r.URL.Path] != nil && r.Header.Get("If-None-Match") == "*":
+				w.WriteHeader(http.StatusPreconditionFailed)
+			default:
+				objects[r.URL.Path] = body
+			}
+		}))
+		t.Cleanup(store.Close)
+		return sinktest.Bucket(t, store.Listener.Addr().String(), "s3://bucket/events", func() map[string][]byte {
+			mu.Lock()
+			defer mu.Unlock()
+			return maps.Clone(objects)
+		})
+	}})
+}

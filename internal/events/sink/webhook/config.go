@@ -1,0 +1,96 @@
+package webhook
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"golang.org/x/net/http/httpguts"
+
+	"hotpath/internal/config"
+	"hotpath/internal/events/event"
+	"hotpath/internal/post"
+)
+
+// The forms in which events are sent.
+const (
+	FormatStored  = "stored"
+	FormatSegment = "segment"
+)
+
+// segmentEventSize is Segment's 32 KB by its stricter reading.
+const segmentEventSize = 32_000
+
+// Config has a webhook's own settings.
+type Config struct {
+	Headers map[string]config.Secret `yaml:"headers"`
+	// Secret signs requests. During a rotation it is two secrets with a space between.
+	Secret         config.Secret `yaml:"secret"`
+	Format         string        `yaml:"format"`
+	MaxBatchSize   config.Size   `yaml:"max_batch_size"`
+	MaxBatchEvents int           `yaml:"max_batch_events"`
+	MaxEventSize   config.Size   `yaml:"max_event_size"`
+}
+
+// SetDefaults implements config.Defaulter. A batch is within Segment's limits.
+func (c *Config) SetDefaults() {
+	*c = Config{Format: FormatStored, MaxBatchSize: 475_000, MaxBatchEvents: 2500, MaxEventSize: event.MaxEventSize}
+}
+
+// Check validates the settings of the sink at u, and adjusts the defaults for Segment.
+func (c *Config) Check(at config.Place, u config.URL) {
+	if err := post.CheckURL(u); err != nil {
+		at.Key("url").Failf("%v", err)
+	}
+	if !at.Key("format").IsSet() && isSegment(u) {
+		c.Format = FormatSegment
+	}
+	if !at.Key("max_event_size").IsSet() && c.Format == FormatSegment {
+		c.MaxEventSize = segmentEventSize
+	}
+	config.OneOf(at.Key("format"), c.Format, FormatStored, FormatSegment)
+	config.Between(at.Key("max_batch_size"), c.MaxBatchSize, config.KiB, 8*config.MiB)
+	config.Between(at.Key("max_batch_events"), c.MaxBatchEvents, 1, event.MaxEvents)
+	config.Between(at.Key("max_event_size"), c.MaxEventSize, config.KiB, config.GiB)
+	if _, err := c.signers(); err != nil {
+		at.Key("secret").Failf("%v", err)
+	} else if at.Key("secret").IsSet() && strings.TrimSpace(string(c.Secret)) == "" {
+		at.Key("secret").Failf("is empty; leave it out to send unsigned requests")
+	}
+	for name, value := range c.Headers {
+		switch at := at.Key("headers").Key(name); {
+		case !httpguts.ValidHeaderFieldName(name):
+			at.Failf("is not a valid header name")
+		case !httpguts.ValidHeaderFieldValue(string(value)):
+			at.Failf("has a line break or another control character")
+		case reserved[http.CanonicalHeaderKey(name)]:
+			at.Failf("is a header that Hotpath sets itself")
+		}
+	}
+}
+
+var reserved = map[string]bool{
+	"Content-Length": true, "Content-Encoding": true, "Transfer-Encoding": true,
+	"Webhook-Id": true, "Webhook-Timestamp": true, "Webhook-Signature": true,
+}
+
+func isSegment(u config.URL) bool {
+	parsed, err := u.Parse()
+	if err != nil {
+		return false
+	}
+	host := strings.ToLower(parsed.Hostname())
+	return host == "api.segment.io" || strings.HasSuffix(host, ".segmentapis.com")
+}
+
+func (c *Config) signers() (signers []*standardwebhooks.Webhook, err error) {
+	for secret := range strings.FieldsSeq(string(c.Secret)) {
+		signer, err := standardwebhooks.NewWebhook(secret)
+		if err != nil {
+			return nil, errors.New("must be whsec_ and then base64; make one with: echo whsec_$(openssl rand -base64 32)")
+		}
+		signers = append(signers, signer)
+	}
+	return signers, nil
+}
