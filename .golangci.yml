@@ -30,7 +30,7 @@ linters:
             - "**/internal/live/**"
             - "**/internal/carve/**"
             - "**/internal/mount/**"
-            - "**/internal/objstore/**"
+            - "**/internal/platform/objstore/**"
             - "!$test"
           deny:
             - {pkg: hotpath/internal/server}

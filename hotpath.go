@@ -13,7 +13,7 @@ import (
 	"os"
 
 	"hotpath/internal/cli"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // An Option adds something to the binary.

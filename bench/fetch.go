@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/fetch"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

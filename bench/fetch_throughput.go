@@ -11,7 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hotpath/internal/fetch"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/config"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

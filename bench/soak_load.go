@@ -15,7 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/fetch"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live/livetest"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

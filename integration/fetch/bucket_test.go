@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
-	"hotpath/internal/objstore/objstoretest"
-	"hotpath/internal/objstore/s3"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/objstore/objstoretest"
+	"hotpath/internal/platform/objstore/s3"
 	"hotpath/internal/testbed"
 )
 

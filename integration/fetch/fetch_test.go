@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/fetch"
-	"hotpath/internal/objstore/objstoretest"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/objstore/objstoretest"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hotpath/internal/config"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/admin"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"hotpath/internal/admin"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // A backEnd is what one URL scheme stands for. C is the settings of a sink, a store or a document,

@@ -8,7 +8,7 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

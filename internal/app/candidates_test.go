@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 func checkRouting(t *testing.T, carved string, patterns ...string) (warnings []string, err error) {

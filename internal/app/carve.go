@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"hotpath/internal/carve"
-	"hotpath/internal/config"
 	"hotpath/internal/mount"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

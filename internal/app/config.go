@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"hotpath/internal/carve"
-	"hotpath/internal/config"
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
 	"hotpath/internal/mount"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/server"
 )
 

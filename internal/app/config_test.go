@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"hotpath/internal/app"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/disk"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/disk"
 )
 
 // A dataFolder is data_dir, locked and with its spool open.

@@ -3,8 +3,8 @@ package app
 import (
 	"strings"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/platform/config"
 )
 
 // applyEnvironment lets the HOTPATH_* variables override the file.

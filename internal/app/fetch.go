@@ -10,12 +10,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/config"
 	"hotpath/internal/fetch"
-	"hotpath/internal/objstore"
-	"hotpath/internal/objstore/folder"
-	"hotpath/internal/objstore/s3"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/objstore/folder"
+	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/platform/route"
 )
 
 var fetchStores = backEnds[fetch.StoreConfig, func(context.Context, *fetch.StoreConfig) (objstore.Reader, error)]{

@@ -3,7 +3,7 @@ package app
 import (
 	"net/http"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 func (a *App) healthRoutes() []route.Route {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/platform/config"
 )
 
 // assignedAddress returns the address that a host assigns, if any, and the variable with its port.

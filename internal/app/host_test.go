@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 func TestABadPortIsBlamedOnItsVariableUnlessListenIsSet(t *testing.T) {

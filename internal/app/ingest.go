@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/server"
 )
 

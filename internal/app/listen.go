@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"hotpath/internal/certs"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

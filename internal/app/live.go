@@ -5,16 +5,16 @@ import (
 	"fmt"
 	"net/http"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live"
 	"hotpath/internal/live/file"
 	"hotpath/internal/live/mongo"
 	"hotpath/internal/live/object"
 	"hotpath/internal/live/redis"
 	"hotpath/internal/live/web"
-	"hotpath/internal/objstore"
-	"hotpath/internal/objstore/s3"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/platform/route"
 )
 
 type (

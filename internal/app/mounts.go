@@ -7,7 +7,7 @@ import (
 
 	"hotpath/internal/cpu"
 	"hotpath/internal/mount"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

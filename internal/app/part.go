@@ -7,7 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 )
 

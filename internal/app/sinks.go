@@ -6,18 +6,18 @@ import (
 	"sync"
 	"time"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
-	"hotpath/internal/disk"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/webhook"
-	"hotpath/internal/objstore/folder"
-	"hotpath/internal/objstore/s3"
-	"hotpath/internal/post"
-	"hotpath/internal/tlsclient"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/objstore/folder"
+	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/tlsclient"
 )
 
 // SinkConfig is one item of ingest.sinks. Its URL's scheme decides which groups apply.

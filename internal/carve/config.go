@@ -10,7 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"hotpath/internal/carve/compare"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // The values of Config.KeepAlive.

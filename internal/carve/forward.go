@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // statusClientClosed is nginx's code for a client that left before its reply. Only metrics see it.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"hotpath/internal/carve/compare"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/terminal"
 )
 
 // Print writes the report for a terminal.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

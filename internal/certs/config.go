@@ -9,7 +9,7 @@ import (
 	"github.com/caddyserver/certmagic"
 	"golang.org/x/net/idna"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // ACMEConfig is the `tls.acme` group of settings.

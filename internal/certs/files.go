@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 const rereadEvery = time.Second

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"hotpath/internal/load"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/terminal"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hotpath/internal/config"
 	"hotpath/internal/load"
+	"hotpath/internal/platform/config"
 )
 
 const maxBenchFile = 256 * config.MiB

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/terminal"
 )
 
 func checkCommand(g *globals) *cobra.Command {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/carve"
-	"hotpath/internal/route"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/terminal"
 )
 
 func diffCommand(g *globals) *cobra.Command {

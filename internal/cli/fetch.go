@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/config"
 	"hotpath/internal/fetch"
-	"hotpath/internal/route"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/terminal"
 )
 
 // previewLength is how many characters of each object are shown.

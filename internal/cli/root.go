@@ -12,8 +12,8 @@ import (
 
 	"hotpath/internal/admin"
 	"hotpath/internal/app"
-	"hotpath/internal/route"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/terminal"
 )
 
 // globals is what all commands share.

@@ -17,12 +17,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
-	"hotpath/internal/config"
 	"hotpath/internal/events/backfill"
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/terminal"
 	"hotpath/internal/server"
-	"hotpath/internal/terminal"
 )
 
 func sendCommand(g *globals) *cobra.Command {

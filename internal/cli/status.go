@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/route"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/terminal"
 )
 
 func statusCommand(g *globals) *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/terminal"
 )
 
 func tailCommand(g *globals) *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 //go:embed static

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 const (

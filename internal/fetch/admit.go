@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 func overloaded(format string, args ...any) *route.Error {

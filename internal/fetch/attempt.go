@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 const (

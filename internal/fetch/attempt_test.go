@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // firstly makes the first n attempts at every key go as a says.

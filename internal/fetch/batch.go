@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // A batch is one request in progress.

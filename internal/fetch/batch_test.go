@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 )
 
 func TestEveryKeyHasItsStatusInRequestOrderByTheDeadline(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 )
 
 func TestACopyIsServedForItsTTLAndThenRevalidated(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 )
 
 // Config is the fetch group of settings.

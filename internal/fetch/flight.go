@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // lingerCheck is how often a flight that nobody waits for looks whether others need its slot. It is

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 func TestALargeBatchDoesNotStarveASmallOne(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/objstore"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/route"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/config"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 const ndjson = "application/x-ndjson"

@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

@@ -3,7 +3,7 @@ package fetch
 import (
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // State is the body of GET /api/fetch.

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 )
 
 // Config is the `live` group of settings.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // firstReadWait is how long Start waits for the sources. It is enough for a healthy one, so that

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/live"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A fixture is a running part with one document, in a synctest bubble. It is that document's source.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // defaultCacheControl lets a CDN ask once an interval, however many ask it. It has max-age because

@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A resource is a body in each encoding that makes it smaller.

@@ -3,7 +3,7 @@ package live
 import (
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Status is the answer to GET /api/live.

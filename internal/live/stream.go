@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/live"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A viewer pulls a stream as the server does, and so only after it has been woken.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"hotpath/internal/terminal"
+	"hotpath/internal/platform/terminal"
 )
 
 const interruptedNote = "Interrupted: these results are partial."

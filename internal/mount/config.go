@@ -4,8 +4,8 @@ package mount
 import (
 	"time"
 
-	"hotpath/internal/config"
 	"hotpath/internal/cpu"
+	"hotpath/internal/platform/config"
 )
 
 // Config is the `mounts` group of settings.

@@ -15,8 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"hotpath/internal/config"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 const (

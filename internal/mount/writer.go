@@ -5,7 +5,7 @@ import (
 	"net"
 	"net/http"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A watchedWriter notes whether a reply has started. It has Flush and Hijack because RPC and

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // client works out who sent a request. X-Forwarded-* headers count only from a trusted peer.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Config has the settings that all public listeners share.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A follower carries a stream on the goroutine that net/http gave its request.

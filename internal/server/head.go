@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // parseHead fills r from a request's head, which ends in an empty line, if the request is plain.

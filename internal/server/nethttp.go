@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // handler is what net/http runs: the same routes as on the fast lane, then the mounts.

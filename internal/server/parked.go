@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A parked connection carries a stream for the fast lane. While its client keeps up it has neither

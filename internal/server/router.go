@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A Router says what a listener would serve, without binding one or calling a handler.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 type entry struct {

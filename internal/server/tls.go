@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"hotpath/internal/certs"
-	"hotpath/internal/config"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 // The names that a TLS handshake agrees on.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/certs"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 	"hotpath/internal/testbed"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/server"
 	"hotpath/internal/testbed"
 )

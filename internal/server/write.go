@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // maxCoalesced is the largest body that is copied behind its head to save a write.

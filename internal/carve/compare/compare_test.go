@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 func rules(t testing.TB, settings string) *Rules {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Rules is a route's `compare` group of settings.

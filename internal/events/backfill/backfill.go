@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/event"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
 )
 
 const (

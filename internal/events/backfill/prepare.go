@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A preparer makes events ready to send. It judges them with the server's own parser, since one

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/post"
 )
 
 const firstBackoff, maxBackoff = 100 * time.Millisecond, 4 * time.Second

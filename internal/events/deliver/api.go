@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A ReplayRequest is the body of POST /api/sinks/{name}/replay.

@@ -1,8 +1,8 @@
 package deliver
 
 import (
-	"hotpath/internal/config"
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/config"
 )
 
 // Config has the settings that every sink has.

@@ -16,11 +16,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"hotpath/internal/config"
-	"hotpath/internal/disk/disktest"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk/disktest"
 )
 
 var errDown = errors.New("connection refused")

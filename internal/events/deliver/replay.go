@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"hotpath/internal/events/spool"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A replay is stored as the note of its cursor, and so goes on after a restart.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/disk"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/disk"
 )
 
 const (

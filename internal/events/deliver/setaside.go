@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"hotpath/internal/disk"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/route"
 )
 
 // setAside keeps a refused event for good. Its file is named for its content, so doing this again

@@ -3,8 +3,8 @@ package deliver
 import (
 	"time"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/config"
 )
 
 // A Status is how one sink is doing.

@@ -10,7 +10,7 @@ import (
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // A submission is a request's events on their way in.

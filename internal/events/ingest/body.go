@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // What a 200 waits for.

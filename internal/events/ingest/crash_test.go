@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/disk"
-	"hotpath/internal/disk/disktest"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/testbed"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 var (

@@ -14,14 +14,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
-	"hotpath/internal/disk/disktest"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/spool"
-	"hotpath/internal/objstore/folder"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk/disktest"
+	"hotpath/internal/platform/objstore/folder"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

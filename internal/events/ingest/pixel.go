@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // transparentGIF is one pixel.

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/route"
 )
 
 // Routes are those that Segment's SDKs call.

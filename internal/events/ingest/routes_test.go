@@ -21,11 +21,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"hotpath/internal/config"
-	"hotpath/internal/disk/disktest"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/route"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk/disktest"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 

@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"time"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 const (

@@ -3,7 +3,7 @@ package spool
 import (
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Config is the `ingest.spool` group of settings.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // A cursor's file has two slots, a page apart, that are overwritten by turns. A torn write spoils

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/disk"
-	"hotpath/internal/disk/disktest"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/disk/disktest"
 )
 
 func filesLike(fs *disktest.FS, suffix string) []string {

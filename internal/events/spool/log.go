@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // An Entry is a record with its number.

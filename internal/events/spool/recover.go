@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // recover reads the folder. Each step may be cut short and done again.

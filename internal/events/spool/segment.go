@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // A segment is one file of records.

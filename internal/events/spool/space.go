@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Usage is how much the log holds.

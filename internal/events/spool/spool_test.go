@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
-	"hotpath/internal/disk"
-	"hotpath/internal/disk/disktest"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/disk/disktest"
 )
 
 // Segments hold 8 KiB under these settings.

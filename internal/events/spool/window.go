@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // readChunk leaves most of a core's cache to the sink that is reading.

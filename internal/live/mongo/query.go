@@ -11,8 +11,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live"
+	"hotpath/internal/platform/config"
 )
 
 type query struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/live"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // A Source is one object. It is downloaded only when its ETag has changed.

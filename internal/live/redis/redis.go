@@ -12,8 +12,8 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live"
+	"hotpath/internal/platform/config"
 )
 
 // The library has one logger, which would repeat on standard error what Read returns.

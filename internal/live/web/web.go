@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live"
+	"hotpath/internal/platform/config"
 )
 
 const maxRedirects = 5

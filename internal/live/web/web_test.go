@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
 	"hotpath/internal/live"
 	"hotpath/internal/live/web"
+	"hotpath/internal/platform/config"
 )
 
 func read(t *testing.T, handler http.HandlerFunc) (string, error) {

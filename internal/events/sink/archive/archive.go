@@ -6,11 +6,11 @@ import (
 	"context"
 	"time"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/archive/jsongz"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 )
 
 // Config says when a file is finished. Zero values are filled in by Check.

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // Config has a Kafka sink's own settings.

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"hotpath/internal/tlsclient"
+	"hotpath/internal/platform/tlsclient"
 )
 
 func dialer(trust *tlsclient.Config, timeout time.Duration) func(context.Context, string, string) (net.Conn, error) {

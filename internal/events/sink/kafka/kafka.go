@@ -13,11 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/queue"
-	"hotpath/internal/tlsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tlsclient"
 )
 
 const (

@@ -12,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

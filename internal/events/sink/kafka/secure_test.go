@@ -10,11 +10,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tlsclient"
 	"hotpath/internal/testbed"
-	"hotpath/internal/tlsclient"
 )
 
 // try returns what a check and a flush of one event say.

@@ -18,10 +18,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 	"golang.org/x/sync/errgroup"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 )
 
 const (

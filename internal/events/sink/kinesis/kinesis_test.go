@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

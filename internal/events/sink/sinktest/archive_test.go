@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/disk"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
-	"hotpath/internal/objstore/folder"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/objstore/folder"
 	"hotpath/internal/testbed"
 )
 

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
-	"hotpath/internal/objstore/s3"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore/s3"
 	"hotpath/internal/testbed"
 )
 

@@ -8,9 +8,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/event"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
 )
 
 // The forms in which events are sent.

@@ -17,7 +17,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/queue"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/post"
 )
 
 const opening, closing = `{"batch":[`, `]}`

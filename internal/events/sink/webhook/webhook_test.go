@@ -17,13 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/config"
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/sink/webhook"
-	"hotpath/internal/post"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/tlsclient"
 	"hotpath/internal/testbed"
-	"hotpath/internal/tlsclient"
 )
 
 func open(t *testing.T, url string, adjust ...func(*webhook.Config)) *webhook.Sink {

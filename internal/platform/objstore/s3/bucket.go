@@ -25,9 +25,9 @@ import (
 	"github.com/aws/smithy-go/encoding/httpbinding"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 )
 
 // A Bucket is an objstore.Reader and an objstore.Writer for the keys below a prefix.

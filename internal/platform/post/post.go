@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"time"
 
-	"hotpath/internal/config"
-	"hotpath/internal/tlsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tlsclient"
 )
 
 const maxReplySize = 1 << 20

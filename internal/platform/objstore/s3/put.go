@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // Put implements objstore.Writer. It needs no permission but to write.

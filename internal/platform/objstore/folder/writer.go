@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // A Writer publishes files under a folder. It implements objstore.Writer, for one goroutine.

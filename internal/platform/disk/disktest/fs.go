@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"hotpath/internal/disk"
+	"hotpath/internal/platform/disk"
 )
 
 // An FS implements disk.FS. Its paths are absolute.

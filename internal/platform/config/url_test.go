@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 func TestAURLPrintsWithoutCredentials(t *testing.T) {

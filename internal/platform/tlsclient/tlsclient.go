@@ -9,7 +9,7 @@ import (
 	"net"
 	"time"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // DialTimeout covers a connection and its handshake.

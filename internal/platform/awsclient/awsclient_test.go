@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 

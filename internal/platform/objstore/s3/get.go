@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 // Get implements objstore.Reader.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"net/http"
 
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/objstore"
 )
 
 const maxRefusalSize = 64 << 10

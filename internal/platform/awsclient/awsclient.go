@@ -15,7 +15,7 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/smithy-go/logging"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // MaxConnections is how many connections a client has to one host at most, idle or busy.

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/disk"
-	"hotpath/internal/objstore"
-	"hotpath/internal/objstore/folder"
-	"hotpath/internal/objstore/objstoretest"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/objstore/folder"
+	"hotpath/internal/platform/objstore/objstoretest"
 	"hotpath/internal/testbed"
 )
 

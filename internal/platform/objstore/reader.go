@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"hotpath/internal/config"
+	"hotpath/internal/platform/config"
 )
 
 // A Reader reads objects.

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/awsclient"
-	"hotpath/internal/config"
-	"hotpath/internal/objstore"
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 	"hotpath/internal/testbed"
 )
 
