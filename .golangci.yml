@@ -18,7 +18,7 @@ linters:
       # Imports point down; docs/architecture.md has the picture.
       rules:
         below-cli:
-          files: ["**/internal/**", "**/pool/**", "!**/internal/cli/**", "!**/internal/demo/**", "!$test"]
+          files: ["**/internal/**", "**/pool/**", "!**/internal/cli/**", "!**/internal/tools/demo/**", "!$test"]
           deny:
             - {pkg: hotpath/internal/cli}
             - {pkg: hotpath/internal/app}
@@ -33,9 +33,9 @@ linters:
             - "**/internal/platform/objstore/**"
             - "!$test"
           deny:
-            - {pkg: hotpath/internal/server}
-            - {pkg: hotpath/internal/admin}
-            - {pkg: hotpath/internal/console}
+            - {pkg: hotpath/internal/serve/server}
+            - {pkg: hotpath/internal/serve/admin}
+            - {pkg: hotpath/internal/serve/console}
         ingest:
           files: ["**/internal/**", "!**/internal/events/ingest/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
           deny: [{pkg: hotpath/internal/events/ingest}]

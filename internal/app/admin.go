@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net"
 
-	"hotpath/internal/admin"
+	"hotpath/internal/serve/admin"
 )
 
 func (a *App) listenAdmin() error {

@@ -16,9 +16,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
-	"hotpath/internal/admin"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/server"
 )
 
 // An App is a running Hotpath.

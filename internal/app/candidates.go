@@ -9,7 +9,7 @@ import (
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 // CheckRouting finds what would stop a binary with these mounts from starting: a pattern that is

@@ -13,7 +13,7 @@ import (
 	"hotpath/internal/mount"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 func (c *Config) checkCarve(at config.Place) {

@@ -13,7 +13,7 @@ import (
 	"hotpath/internal/live"
 	"hotpath/internal/mount"
 	"hotpath/internal/platform/config"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 const (

@@ -1,6 +1,6 @@
 package app
 
-import "hotpath/internal/console"
+import "hotpath/internal/serve/console"
 
 func (a *App) startConsole() {
 	options := console.Options{Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations}

@@ -12,7 +12,7 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 // lockPatience is how long a server waits for its predecessor to finish with the data folder.

@@ -5,9 +5,9 @@ import (
 	"net"
 	"path/filepath"
 
-	"hotpath/internal/certs"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/certs"
+	"hotpath/internal/serve/server"
 )
 
 // listen binds the main listener, then those of the parts, then the one that redirects to HTTPS.

@@ -8,7 +8,7 @@ import (
 	"hotpath/internal/cpu"
 	"hotpath/internal/mount"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 func startMounts(_ context.Context, env *environment) (*part, error) {

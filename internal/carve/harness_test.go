@@ -18,7 +18,7 @@ import (
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 	"hotpath/internal/testbed"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/load"
+	"hotpath/internal/tools/load"
 )
 
 // benchFlags are the flags of `hotpath bench`.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"hotpath/internal/load"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/tools/load"
 )
 
 const maxBenchFile = 256 * config.MiB

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/demo"
+	"hotpath/internal/tools/demo"
 )
 
 func demoCommand(g *globals) *cobra.Command {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/admin"
 	"hotpath/internal/app"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
+	"hotpath/internal/serve/admin"
 )
 
 // globals is what all commands share.

@@ -22,7 +22,7 @@ import (
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/post"
 	"hotpath/internal/platform/terminal"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 func sendCommand(g *globals) *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 	"hotpath/internal/testbed"
 )
 

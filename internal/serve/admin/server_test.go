@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/admin"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/serve/admin"
 	"hotpath/internal/testbed"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 func TestForwardedHeadersCountOnlyFromTrustedProxies(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 )
 
 // A requestDiary is what one server's handler has been given.

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/platform/route"
-	"hotpath/internal/server"
+	"hotpath/internal/serve/server"
 	"hotpath/internal/testbed"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/certs"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/serve/certs"
 )
 
 // The names that a TLS handshake agrees on.

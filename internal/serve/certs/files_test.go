@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/certs"
+	"hotpath/internal/serve/certs"
 	"hotpath/internal/testbed"
 )
 
