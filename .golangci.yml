@@ -29,7 +29,7 @@ linters:
             - "**/internal/fetch/**"
             - "**/internal/live/**"
             - "**/internal/carve/**"
-            - "**/internal/mount/**"
+            - "**/internal/carve/mount/**"
             - "**/internal/platform/objstore/**"
             - "!$test"
           deny:

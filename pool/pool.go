@@ -12,7 +12,7 @@ package pool
 import (
 	"context"
 
-	"hotpath/internal/cpu"
+	"hotpath/internal/carve/cpu"
 )
 
 // The refusals of [Task.Run]. Both mean "try later or elsewhere", which in HTTP is a 503.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"hotpath/internal/carve"
-	"hotpath/internal/mount"
+	"hotpath/internal/carve/mount"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"

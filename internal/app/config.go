@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"hotpath/internal/carve"
+	"hotpath/internal/carve/mount"
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
-	"hotpath/internal/mount"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/serve/server"
 )

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
-	"hotpath/internal/cpu"
-	"hotpath/internal/mount"
+	"hotpath/internal/carve/cpu"
+	"hotpath/internal/carve/mount"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
 )

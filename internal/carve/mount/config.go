@@ -4,7 +4,7 @@ package mount
 import (
 	"time"
 
-	"hotpath/internal/cpu"
+	"hotpath/internal/carve/cpu"
 	"hotpath/internal/platform/config"
 )
 

@@ -3,7 +3,7 @@ package mount
 import (
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/cpu"
+	"hotpath/internal/carve/cpu"
 )
 
 // A Report is the answer to GET /api/mounts.

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/live"
-	"hotpath/internal/live/web"
+	"hotpath/internal/live/source/web"
 	"hotpath/internal/platform/config"
 )
 
