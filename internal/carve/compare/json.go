@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/big"
 	"slices"
+
+	"hotpath/internal/platform/jsonpath"
 )
 
 // maxPairings bounds the search for the closest partners among an unordered array's elements that
@@ -21,8 +23,8 @@ func (r *Rules) compareJSON(left, right any) []Difference {
 }
 
 // normalize drops what is ignored, masks strings and sorts unordered arrays, in place.
-func (r *Rules) normalize(at location, v any) any {
-	if anySelects(r.Ignore, at) {
+func (r *Rules) normalize(at jsonpath.Location, v any) any {
+	if jsonpath.AnySelects(r.Ignore, at) {
 		return absent{}
 	}
 	switch v := v.(type) {
@@ -35,7 +37,7 @@ func (r *Rules) normalize(at location, v any) any {
 				kept = append(kept, element)
 			}
 		}
-		if anySelects(r.Unordered, at) {
+		if jsonpath.AnySelects(r.Unordered, at) {
 			slices.SortFunc(kept, order)
 		}
 		return kept
@@ -58,7 +60,7 @@ type walker struct {
 	found []Difference
 }
 
-func (w *walker) walk(at location, left, right any) {
+func (w *walker) walk(at jsonpath.Location, left, right any) {
 	if kind(left) != kind(right) {
 		w.note(at, left, right)
 		return
@@ -73,7 +75,7 @@ func (w *walker) walk(at location, left, right any) {
 		}
 	case []any:
 		b := right.([]any)
-		if anySelects(w.rules.Unordered, at) {
+		if jsonpath.AnySelects(w.rules.Unordered, at) {
 			b = w.align(at, a, b)
 		}
 		for i := range max(len(a), len(b)) {
@@ -104,9 +106,9 @@ func element(array []any, i int) any {
 	return absent{}
 }
 
-func (w *walker) note(at location, left, right any) {
+func (w *walker) note(at jsonpath.Location, left, right any) {
 	if w.count++; !w.trial && w.count <= maxDifferences {
-		d := Difference{Path: at.format(false), place: at.format(true), names: at.keys(), left: left, right: right}
+		d := Difference{Path: at.Format(false), place: at.Format(true), names: at.Keys(), left: left, right: right}
 		if d.Stable = kind(left) == kind(right); !d.Stable {
 			d.place += " in type" // That a value changes does not excuse its absence.
 		}
@@ -114,14 +116,14 @@ func (w *walker) note(at location, left, right any) {
 	}
 }
 
-func (w *walker) distance(at location, left, right any) int {
+func (w *walker) distance(at jsonpath.Location, left, right any) int {
 	trial := walker{rules: w.rules, trial: true}
 	trial.walk(at, left, right)
 	return trial.count
 }
 
 // align puts the elements of b opposite their partners in a. Both are sorted.
-func (w *walker) align(at location, a, b []any) []any {
+func (w *walker) align(at jsonpath.Location, a, b []any) []any {
 	// Sorted order is the one pairing that is sure to suit numbers within a tolerance.
 	if slices.EqualFunc(a, b, func(x, y any) bool { return w.distance(append(at, 0), x, y) == 0 }) {
 		return b

@@ -9,18 +9,19 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
 )
 
 // Rules is a route's `compare` group of settings.
 type Rules struct {
-	Headers           []string `yaml:"headers"`
-	Ignore            []Path   `yaml:"ignore"`
-	Unordered         []Path   `yaml:"unordered"`
-	Tolerance         float64  `yaml:"tolerance"`
-	RelativeTolerance float64  `yaml:"relative_tolerance"`
-	Masks             []Mask   `yaml:"masks"`
-	Noise             bool     `yaml:"noise"`
-	Redact            []string `yaml:"redact"`
+	Headers           []string        `yaml:"headers"`
+	Ignore            []jsonpath.Path `yaml:"ignore"`
+	Unordered         []jsonpath.Path `yaml:"unordered"`
+	Tolerance         float64         `yaml:"tolerance"`
+	RelativeTolerance float64         `yaml:"relative_tolerance"`
+	Masks             []Mask          `yaml:"masks"`
+	Noise             bool            `yaml:"noise"`
+	Redact            []string        `yaml:"redact"`
 }
 
 // SetDefaults implements config.Defaulter.
@@ -35,8 +36,8 @@ func (r *Rules) Check(at config.Place) {
 	if slices.ContainsFunc(r.Masks, func(m Mask) bool { return m.pattern == nil }) {
 		at.Key("masks").Failf("each mask must be a regular expression")
 	}
-	for key, paths := range map[string][]Path{"ignore": r.Ignore, "unordered": r.Unordered} {
-		if slices.ContainsFunc(paths, func(p Path) bool { return p.steps == nil }) {
+	for key, paths := range map[string][]jsonpath.Path{"ignore": r.Ignore, "unordered": r.Unordered} {
+		if slices.ContainsFunc(paths, jsonpath.Path.IsZero) {
 			at.Key(key).Failf("each entry must be a path, such as $.items[*].id")
 		}
 	}

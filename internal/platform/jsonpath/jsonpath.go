@@ -1,4 +1,5 @@
-package compare
+// Package jsonpath names values within a JSON document.
+package jsonpath
 
 import (
 	"fmt"
@@ -8,15 +9,15 @@ import (
 	"strings"
 )
 
-// A location is the way from the root of a JSON value to a value within: keys are strings and
+// A Location is the way from the root of a JSON value to a value within: keys are strings and
 // indexes ints.
-type location []any
+type Location []any
 
 var plainKey = regexp.MustCompile(`^[\pL\pN_$@-]+$`)
 
-// format writes the location as a Path that selects it or, unless exact, it and its siblings in
+// Format writes the location as a Path that selects it or, unless exact, it and its siblings in
 // every array on the way.
-func (l location) format(exact bool) string {
+func (l Location) Format(exact bool) string {
 	var b strings.Builder
 	b.WriteByte('$')
 	for _, step := range l {
@@ -34,7 +35,8 @@ func (l location) format(exact bool) string {
 	return b.String()
 }
 
-func (l location) keys() (keys []string) {
+// Keys lists the keys on the way, without the indexes.
+func (l Location) Keys() (keys []string) {
 	for _, step := range l {
 		if key, ok := step.(string); ok {
 			keys = append(keys, key)
@@ -90,11 +92,15 @@ func (p *Path) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func anySelects(paths []Path, at location) bool {
+// IsZero reports whether the path was never read, as for an empty item of a list.
+func (p Path) IsZero() bool { return p.steps == nil }
+
+// AnySelects reports whether one of the paths selects the value at a location.
+func AnySelects(paths []Path, at Location) bool {
 	return slices.ContainsFunc(paths, func(p Path) bool { return selects(p.steps, at) })
 }
 
-func selects(steps []step, at location) bool {
+func selects(steps []step, at Location) bool {
 	if len(steps) == 0 || len(at) == 0 {
 		return len(steps) == len(at)
 	}
