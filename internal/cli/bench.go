@@ -6,11 +6,11 @@ import (
 	"io"
 	"maps"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/tools/load"
 )
 
@@ -89,8 +89,7 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 
-	// The heap is small and its garbage plentiful, and each collection shows up as latency.
-	debug.SetGCPercent(400)
+	goruntime.CollectRarely()
 	show, erase := benchProgress(os.Stderr)
 	report, err := load.Run(cmd.Context(), f.plan, show)
 	erase()

@@ -2,16 +2,19 @@ package fetch
 
 import (
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
+	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/objstore"
 )
 
+var (
+	afterFailure  = backoff.Policy{First: 10 * time.Millisecond, Max: time.Hour, Factor: 3}
+	afterSlowDown = backoff.Policy{First: 100 * time.Millisecond, Max: time.Hour, Factor: 3}
+)
+
 const (
-	firstBackoff    = 10 * time.Millisecond
-	slowDownBackoff = 100 * time.Millisecond
 	// A read may always be retried once. Further retries are earned by reads that succeed, so a
 	// store that is down gets at most twice its usual requests.
 	retryBurst        = 100
@@ -155,23 +158,21 @@ func (a *attempt) decide(o *object, err error, now time.Time) (pause time.Durati
 		f.fail(err, now)
 	case f.attempts > 1: // Another attempt is under way, and inherits the retries.
 	default:
-		if pause, again = a.backoff(err, now); !again {
+		if pause, again = a.nextRetry(err, now); !again {
 			f.fail(err, now)
 		}
 	}
 	return pause, again
 }
 
-// backoff allows a retry only if its answer can still reach someone.
-func (a *attempt) backoff(err error, now time.Time) (pause time.Duration, again bool) {
+// nextRetry allows a retry only if its answer can still reach someone.
+func (a *attempt) nextRetry(err error, now time.Time) (pause time.Duration, again bool) {
 	f, s := a.flight, a.flight.store
-	if pause = firstBackoff; errors.Is(err, objstore.ErrSlowDown) {
-		pause = slowDownBackoff
+	policy := afterFailure
+	if errors.Is(err, objstore.ErrSlowDown) {
+		policy = afterSlowDown
 	}
-	for range f.failures {
-		pause *= 3
-	}
-	pause = pause/2 + rand.N(pause/2)
+	pause = policy.Pause(f.failures)
 	f.failures++
 	return pause, f.failures < s.config.MaxAttempts &&
 		now.Add(pause+s.hedging.median).Before(f.lastDeadline()) &&

@@ -103,7 +103,7 @@ func TestSlowDownStopsHedgingForAWhile(t *testing.T) {
 		r.firstly(1, answer{err: objstore.ErrSlowDown})
 		got := r.fetch("throttled")
 		assert.True(t, got.Complete)
-		assert.GreaterOrEqual(t, got.took, slowDownBackoff/2)
+		assert.GreaterOrEqual(t, got.took, afterSlowDown.First/2)
 
 		r.firstly(1, answer{wait: never})
 		assert.False(t, r.fetch("a").Complete)

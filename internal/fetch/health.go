@@ -3,9 +3,9 @@ package fetch
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"time"
+
+	"hotpath/internal/platform/goruntime"
 )
 
 const (
@@ -33,14 +33,12 @@ func (s *Store) noteRefusal() {
 	s.trimLater()
 }
 
-// trimLater returns to the system what a spike or an outage took, once it is over. Left to itself,
-// the runtime takes minutes to do so.
+// trimLater returns to the system what a spike or an outage took, once it is over.
 func (s *Store) trimLater() {
 	if s.trim == nil {
 		s.trim = time.AfterFunc(trimAfter, func() {
 			s.closeIdleConnections()
-			runtime.GC() // A sync.Pool lets go of its buffers only in the second collection.
-			debug.FreeOSMemory()
+			goruntime.ReturnMemory()
 		})
 	}
 	s.trim.Reset(trimAfter)

@@ -8,9 +8,10 @@ package cpu
 import (
 	"cmp"
 	"errors"
-	"runtime"
 	"sync"
 	"time"
+
+	"hotpath/internal/platform/goruntime"
 )
 
 // The two refusals.
@@ -46,29 +47,18 @@ type Stats struct {
 // New returns a pool with that many slots, and room for queue jobs in each lane.
 func New(slots, queue int) *Pool { return &Pool{slots: slots, queue: queue} }
 
-var cores = runtime.GOMAXPROCS(0)
-
 // Shared returns the process's pool.
 var Shared = sync.OnceValue(func() *Pool {
-	p := New(cores, DefaultQueue)
-	p.beforeWork = leaveRoomForIO
+	p := New(goruntime.Cores(), DefaultQueue)
+	p.beforeWork = goruntime.LeaveRoomForIO
 	return p
 })
-
-// leaveRoomForIO gives the runtime more threads than there are slots. While all its threads compute
-// it polls the network only every 10 ms, whether or not they yield. A spare thread waits in the
-// poller, and the kernel runs it as soon as a packet arrives.
-func leaveRoomForIO(slots int) {
-	if wanted := slots + max(1, slots/4); wanted > runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(wanted)
-	}
-}
 
 // Resize changes the limits. With 0 slots there is one for each core.
 func (p *Pool) Resize(slots, queue int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.slots, p.queue, p.prepared = cmp.Or(slots, cores), queue, false
+	p.slots, p.queue, p.prepared = cmp.Or(slots, goruntime.Cores()), queue, false
 }
 
 // Stats returns the state now.

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -14,10 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/post"
 )
 
-const firstBackoff, maxBackoff = 100 * time.Millisecond, 4 * time.Second
+var retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second}
 
 // send has the server take a batch, in halves if a proxy finds it too large.
 func (r *run) send(ctx context.Context, batch []entry) error {
@@ -64,12 +64,12 @@ func (r *run) post(ctx context.Context, body []byte) ([]byte, error) {
 		header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(r.Key+":")))
 	}
 	giveUp := time.Now().Add(r.RetryFor)
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	for retry := 0; ; retry++ {
 		answer, err := r.client.Post(ctx, header, body)
 		if err == nil {
 			return answer, nil
 		}
-		wait := backoff/2 + rand.N(backoff/2)
+		wait := retries.Pause(retry)
 		_, lasting := errors.AsType[*tls.CertificateVerificationError](err)
 		if refusal, ok := errors.AsType[*post.Refusal](err); ok {
 			wait = max(wait, refusal.RetryAfter)
@@ -86,12 +86,12 @@ func (r *run) post(ctx context.Context, body []byte) ([]byte, error) {
 		case time.Until(giveUp) < wait:
 			return nil, fmt.Errorf("gave up within --retry-for %v: %w", r.RetryFor, err)
 		}
-		if r.Retries++; backoff == firstBackoff {
+		r.Retries++
+		if retry == 0 {
 			r.Retrying(err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, wait) != nil {
+			return nil, errInterrupted
 		}
 	}
 }

@@ -3,22 +3,23 @@ package deliver
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
+
+	"hotpath/internal/platform/backoff"
 )
 
 const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 4 * time.Second
 	// maxRetryAfter keeps a mistaken Retry-After from stopping a sink for days.
 	maxRetryAfter = 10 * time.Minute
 	logEvery      = time.Minute
 )
 
+var retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second}
+
 // retry calls attempt until it succeeds. Its error means that the loop is to stop.
 func (l *loop) retry(ctx context.Context, attempt func() error) error {
 	var logged time.Time
-	for backoff := firstBackoff; ctx.Err() == nil; backoff = min(2*backoff, maxBackoff) {
+	for retry := 0; ctx.Err() == nil; retry++ {
 		started := time.Now()
 		err := attempt()
 		if err == nil {
@@ -39,7 +40,7 @@ func (l *loop) retry(ctx context.Context, attempt func() error) error {
 		}
 
 		// An attempt that ran into its time limit has been a pause already.
-		wait := backoff/2 + rand.N(backoff/2) - time.Since(started)
+		wait := retries.Pause(retry) - time.Since(started)
 		if later, ok := errors.AsType[*RetryLater](err); ok {
 			wait = max(wait, min(later.After, maxRetryAfter))
 		}

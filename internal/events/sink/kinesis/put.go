@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"hotpath/internal/platform/backoff"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -21,9 +22,9 @@ const (
 	// requestBytes is far below Kinesis's limit. It is what one shard takes in a second, and lets a
 	// request cross a slow link within the timeout.
 	requestBytes = 1 << 20
-
-	firstPause, maxPause = 25 * time.Millisecond, 500 * time.Millisecond
 )
+
+var retries = backoff.Policy{First: 25 * time.Millisecond, Max: 500 * time.Millisecond}
 
 // A flush is the lanes of one Flush. A throttled stream is slow and not down, so they keep going
 // until none has had a record taken for half the timeout.
@@ -37,7 +38,7 @@ func (f *flush) stalled() bool { return time.Since(*f.lastProgress.Load()) > f.t
 
 // drain sends one lane, and returns what is left of it.
 func (f *flush) drain(ctx context.Context, lane []record) ([]record, error) {
-	for pause := firstPause; len(lane) > 0; {
+	for retry := 0; len(lane) > 0; {
 		request := front(lane)
 		failed, passing, err := f.put(ctx, request)
 		if len(failed) < len(request) {
@@ -46,18 +47,16 @@ func (f *flush) drain(ctx context.Context, lane []record) ([]record, error) {
 		lane = lane[len(request)-len(failed):]
 		copy(lane, failed)
 		if err == nil {
-			pause = firstPause
+			retry = 0
 			continue
 		}
 		if !passing || f.stalled() {
 			return lane, err
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause/2)):
-			pause = min(2*pause, maxPause)
-		case <-ctx.Done():
+		if backoff.Sleep(ctx, retries.Pause(retry)) != nil {
 			return lane, err
 		}
+		retry++
 	}
 	return nil, nil
 }
