@@ -40,7 +40,7 @@ func (s *Server) client(peer netip.Addr, host string, fields []route.Field) rout
 }
 
 func (s *Server) trusts(addr netip.Addr) bool {
-	return slices.ContainsFunc(s.opts.TrustedProxies, func(n Network) bool { return n.Contains(addr) })
+	return slices.ContainsFunc(s.routing.Load().trustedProxies, func(n Network) bool { return n.Contains(addr) })
 }
 
 // list joins the comma-separated values of every header with that name.

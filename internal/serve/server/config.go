@@ -15,13 +15,13 @@ import (
 // Config has the settings that all public listeners share.
 type Config struct {
 	TrustedProxies []Network     `yaml:"trusted_proxies"`
-	TLS            *TLSConfig    `yaml:"tls"`
+	TLS            *TLSConfig    `yaml:"tls" reload:"restart"`
 	AccessLog      bool          `yaml:"access_log"`
-	MaxConnections int           `yaml:"max_connections"`
-	HeaderTimeout  time.Duration `yaml:"header_timeout"`
-	BodyTimeout    time.Duration `yaml:"body_timeout"`
-	WriteTimeout   time.Duration `yaml:"write_timeout"`
-	IdleTimeout    time.Duration `yaml:"idle_timeout"`
+	MaxConnections int           `yaml:"max_connections" reload:"restart"`
+	HeaderTimeout  time.Duration `yaml:"header_timeout" reload:"restart"`
+	BodyTimeout    time.Duration `yaml:"body_timeout" reload:"restart"`
+	WriteTimeout   time.Duration `yaml:"write_timeout" reload:"restart"`
+	IdleTimeout    time.Duration `yaml:"idle_timeout" reload:"restart"`
 }
 
 // SetDefaults implements config.Defaulter.

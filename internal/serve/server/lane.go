@@ -61,7 +61,7 @@ func (l *lane) run() {
 		last, plain := parseHead(string(head), &l.request)
 		var entry *entry
 		if plain {
-			entry = l.server.routes.find(l.request.Path)
+			entry = l.server.routing.Load().routes.find(l.request.Path)
 		}
 		if entry == nil {
 			peeked, _ := l.in.Peek(l.in.Buffered())

@@ -57,7 +57,7 @@ func (s *Server) record(m *meter, method, path string, client netip.Addr, status
 		m.others.WithLabelValues(strconv.Itoa(status)).Inc()
 	}
 	m.duration.Observe(took.Seconds())
-	if s.opts.AccessLog {
+	if s.routing.Load().accessLog {
 		s.opts.Log.Info("request", "method", method, "path", path, "status", status, "took", took, "client", client)
 	}
 }

@@ -13,11 +13,11 @@ import (
 )
 
 // handler is what net/http runs: the same routes as on the fast lane, then the mounts.
-func (s *Server) handler() (http.Handler, error) {
+func (s *Server) handler(routes table, mounts []route.Mount) (http.Handler, error) {
 	if all := s.opts.CatchAll; all != nil {
 		return s.metered(s.opts.Metrics.meter(all.Name), all.Handler), nil
 	}
-	mux, err := newMux(s.opts.Mounts, func(m route.Mount) http.Handler { return s.metered(s.opts.Metrics.meter(m.Name), m.Handler) })
+	mux, err := newMux(mounts, func(m route.Mount) http.Handler { return s.metered(s.opts.Metrics.meter(m.Name), m.Handler) })
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (s *Server) handler() (http.Handler, error) {
 		if r.ContentLength != 0 {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.opts.BodyTimeout))
 		}
-		if e := s.routes.find(r.URL.Path); e != nil {
+		if e := routes.find(r.URL.Path); e != nil {
 			s.serveRoute(e, w, r)
 		} else if _, pattern := mux.Handler(r); pattern != "" {
 			mux.ServeHTTP(w, r)
@@ -77,7 +77,7 @@ func (s *Server) metered(m *meter, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
 		var forwarded []route.Field
-		if len(s.opts.TrustedProxies) > 0 {
+		if len(s.routing.Load().trustedProxies) > 0 {
 			forwarded = fields(r.Header)
 		}
 		client := s.client(peerOf(r), r.Host, forwarded)

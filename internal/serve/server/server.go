@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
@@ -29,6 +30,8 @@ const (
 type Options struct {
 	Config
 	Address string
+	// Bind, if set, stands in for net.Listen. It returns a TCP listener.
+	Bind func(network, address string) (net.Listener, error)
 	// TLS, if set, makes the listener speak HTTPS.
 	TLS    *tls.Config
 	Routes []route.Route
@@ -44,7 +47,7 @@ type Options struct {
 type Server struct {
 	opts     Options
 	listener *net.TCPListener
-	routes   table
+	routing  atomic.Pointer[routing]
 	http     *http.Server
 	handoffs *handoffListener
 	conns    *connSet
@@ -55,12 +58,17 @@ type Server struct {
 
 // Listen binds the address and starts to serve.
 func Listen(opts Options) (*Server, error) {
-	s := &Server{opts: opts, routes: newTable(opts.Routes, opts.Metrics), conns: newConnSet(opts.MaxConnections, opts.Metrics)}
-	handler, err := s.handler()
-	if err != nil {
+	s := &Server{opts: opts, conns: newConnSet(opts.MaxConnections, opts.Metrics)}
+	var first reload.Change
+	if err := s.Prepare(&first, opts.Config, opts.Routes, opts.Mounts); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", opts.Address)
+	first.Commit()
+	bind := opts.Bind
+	if bind == nil {
+		bind = net.Listen
+	}
+	listener, err := bind("tcp", opts.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +78,7 @@ func Listen(opts Options) (*Server, error) {
 	s.listener = listener.(*net.TCPListener)
 	s.handoffs = newHandoffListener(listener.Addr())
 	s.http = &http.Server{
-		Handler:           handler,
+		Handler:           s,
 		ReadHeaderTimeout: opts.HeaderTimeout,
 		IdleTimeout:       opts.IdleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -155,6 +163,3 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.loops.Wait()
 	return nil
 }
-
-// ServeHTTP answers a request from within the process as if it had come in on the listener.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.http.Handler.ServeHTTP(w, r) }
