@@ -51,8 +51,12 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 
 // A ServeMux does not list its patterns, so they are read from the source.
 func TestEveryAdminRouteIsDescribed(t *testing.T) {
-	files, err := filepath.Glob(testbed.Path("internal/*/*.go"))
-	require.NoError(t, err)
+	var files []string
+	for _, pattern := range []string{"internal/*/*.go", "internal/*/*/*.go"} {
+		found, err := filepath.Glob(testbed.Path(pattern))
+		require.NoError(t, err)
+		files = append(files, found...)
+	}
 	var handled, described []string
 	for _, file := range files {
 		text, err := os.ReadFile(file)

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -45,11 +44,21 @@ func WaitFor(t T, what string, condition func() bool) {
 	}
 }
 
-// Path is the absolute path of a file in the repository.
-func Path(name string) string {
-	_, self, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(self), "..", "..", name)
+// root is found before any test can change the working folder.
+var root = findRoot()
+
+func findRoot() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
+
+// Path is the absolute path of a file in the repository.
+func Path(name string) string { return filepath.Join(root, name) }
 
 // Tool finds a program that scripts/tools installed, or one on PATH. A missing one is a failure.
 func Tool(t T, name string) string {
