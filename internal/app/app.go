@@ -31,7 +31,6 @@ type App struct {
 	url         string
 	adminURL    string
 	draining    atomic.Bool
-	ballast     []byte
 	// cleanups run in reverse once the listeners have closed.
 	cleanups []func()
 }
@@ -39,7 +38,6 @@ type App struct {
 // Start starts the configured parts and binds the listeners. Logs go to logs.
 func Start(ctx context.Context, c *Config, mounts []route.Mount, logs io.Writer) (*App, error) {
 	a := &App{environment: environment{config: c, mounts: mounts, log: c.Logger(logs), registry: prometheus.NewRegistry()}}
-	a.ballast = c.ballast()
 	a.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	a.httpMetrics = server.NewMetrics(a.registry)
 	a.admin = admin.NewMux(a.registry)

@@ -12,6 +12,7 @@ import (
 	"hotpath/internal/carve"
 	"hotpath/internal/carve/mount"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
 )
@@ -50,6 +51,9 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 	}
 	if err := checkLocalCandidates(c, env); err != nil {
 		return nil, err
+	}
+	if env.config.Ingest == nil { // whose duplicate window has the same effect
+		goruntime.SetLeastHeap()
 	}
 	proxy := carve.New(c, carve.Options{
 		Local:       mount.Inside(env.local),

@@ -86,6 +86,8 @@ func LoadAlone(file string) (*Config, error) {
 
 func decode(c *Config, dir string, text []byte, lookup func(variable string) (string, bool)) (*Config, error) {
 	doc := config.New(c.Source, dir, lookup)
+	sinkBackEnds.Offer(doc)
+	storeBackEnds.Offer(doc)
 	if err := doc.Decode(text, c); err != nil {
 		return nil, err
 	}
@@ -132,7 +134,9 @@ func (c *Config) check(at config.Place) {
 		c.enableIngest()
 	}
 	c.checkIngest(at.Key("ingest"))
-	c.checkFetch(at.Key("fetch"))
+	if c.Fetch != nil {
+		c.Fetch.Check(at.Key("fetch"))
+	}
 	c.checkLive(at.Key("live"))
 	c.checkCarve(at.Key("carve"))
 	c.Mounts.Check(at.Key("mounts"))

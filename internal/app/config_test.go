@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"hotpath/internal/app"
+	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
@@ -82,9 +83,9 @@ ingest:
 		`hotpath.yaml:9: ingest.sources[0].write_key: the variable UNSET_KEY is not set`,
 		`hotpath.yaml:10: ingest.sources[1].name: "../up" must be 1 to 64 letters`,
 		`hotpath.yaml:12: ingest.sinks[0].url: "ftp://[redacted]" must start with one of file://`,
+		`hotpath.yaml:13: ingest.sinks[1].region: is for kinesis:// or s3://, and this url is file://`,
 		`hotpath.yaml:13: ingest.sinks[1].name: "A" is used twice`,
 		`hotpath.yaml:13: ingest.sinks[1].filter.sources[0]: "ios" must be one of`,
-		`hotpath.yaml:13: ingest.sinks[1].region: is for kinesis:// or s3://, and this url is file://`,
 		"hotpath.yaml:14: ingest.sinks[2]: must be a group of `key: value` settings",
 	} {
 		require.NotEmpty(t, lines, want)
@@ -167,7 +168,7 @@ ingest:
 	assert.Equal(t, filepath.Join(dir, "50% off", "state"), c.DataDir)
 	assert.Equal(t, filepath.Join(dir, "50% off", "my events"), c.Ingest.Sinks[1].URL.FilePath())
 	assert.Equal(t, "two", c.Ingest.Sinks[1].Name)
-	assert.Equal(t, time.Second, c.Ingest.Sinks[1].Archive.RollAge)
+	assert.Equal(t, time.Second, c.Ingest.Sinks[1].BackEnd.(*archive.FolderConfig).RollAge)
 
 	_, err := app.Load("missing.yaml")
 	assert.ErrorIs(t, err, os.ErrNotExist)
@@ -186,7 +187,7 @@ func TestVariablesAloneAreEnoughAndWinOverTheFile(t *testing.T) {
 	assert.Equal(t, []any{":5000", "/var/hotpath", "sinks", time.Duration(0)}, []any{c.Listen, c.DataDir, c.Ingest.Ack, c.Ingest.ClockTolerance})
 	assert.Equal(t, config.Secret("YQ=="), c.Ingest.Sources[0].WriteKey)
 	require.Len(t, c.Ingest.Sinks, 1)
-	assert.Equal(t, []any{config.URL("s3://bucket/a=b"), true, time.Minute}, []any{c.Ingest.Sinks[0].URL, c.Ingest.Sinks[0].Required, c.Ingest.Sinks[0].Archive.RollAge})
+	assert.Equal(t, []any{config.URL("s3://bucket/a=b"), true, time.Minute}, []any{c.Ingest.Sinks[0].URL, c.Ingest.Sinks[0].Required, c.Ingest.Sinks[0].BackEnd.(*archive.BucketConfig).RollAge})
 
 	t.Setenv("HOTPATH_ACK", "never")
 	_, err := app.Load("")

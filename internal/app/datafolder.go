@@ -48,9 +48,9 @@ func (f *dataFolder) close() {
 	_ = f.unlock() // The lock also ends with the process.
 }
 
-func (f *dataFolder) startDelivery(ctx context.Context) (*deliver.Service, error) {
+func (f *dataFolder) startDelivery() (*deliver.Service, error) {
 	return deliver.Start(deliver.Options{
-		Spool: f.spool, Targets: f.config.targets(ctx), AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
+		Spool: f.spool, Sinks: f.config.Ingest.Sinks, AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
 		FS: disk.OS, SetAsideDir: filepath.Join(f.config.DataDir, "set-aside"), Log: f.log, Registry: f.registry,
 	})
 }
@@ -80,7 +80,7 @@ func (c *Config) Drain(ctx context.Context, log *slog.Logger) ([]deliver.Status,
 		return nil, err
 	}
 	defer f.close()
-	sinks, err := f.startDelivery(ctx)
+	sinks, err := f.startDelivery()
 	if err != nil {
 		return nil, err
 	}
@@ -95,5 +95,5 @@ func (c *Config) Forget(ctx context.Context, sink string, log *slog.Logger) (uin
 		return 0, err
 	}
 	defer f.close()
-	return deliver.Forget(f.spool, c.targets(ctx), sink)
+	return deliver.Forget(f.spool, c.Ingest.Sinks, sink)
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"strings"
 
+	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
 )
@@ -26,7 +27,7 @@ func (c *Config) applyEnvironment(at config.Place, lookup func(variable string) 
 		})
 	})
 	override("HOTPATH_SINKS", at.Key("sinks"), func(text string) {
-		c.enableIngest().Sinks = pairs(text, at.Key("sinks"), func(name, url string) SinkConfig {
+		c.enableIngest().Sinks = pairs(text, at.Key("sinks"), func(name, url string) deliver.Config {
 			return newSinkConfig(name, config.URL(url))
 		})
 	})

@@ -18,28 +18,9 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-var fetchStores = backEnds[fetch.StoreConfig, func(context.Context, *fetch.StoreConfig) (objstore.Reader, error)]{
-	"file": {open: func(_ context.Context, c *fetch.StoreConfig) (objstore.Reader, error) {
-		return folder.NewReader(c.URL.FilePath()), nil
-	}},
-	"s3": {
-		keys:  awsKeys,
-		check: func(at config.Place, c *fetch.StoreConfig) { s3.CheckURL(at.Key("url"), c.URL) },
-		open: func(ctx context.Context, c *fetch.StoreConfig) (objstore.Reader, error) {
-			return s3.Open(ctx, c.URL, c.AWS)
-		},
-	},
-}
-
-func (c *Config) checkFetch(at config.Place) {
-	if c.Fetch == nil {
-		return
-	}
-	c.Fetch.Check(at)
-	for i := range c.Fetch.Stores {
-		store := &c.Fetch.Stores[i]
-		fetchStores.check(at.Key("stores").Index(i), &store.URL, store)
-	}
+var storeBackEnds = config.BackEnds[objstore.BackEnd]{
+	"file": new(folder.Config),
+	"s3":   new(s3.Config),
 }
 
 func startFetch(ctx context.Context, env *environment) (*part, error) {
@@ -98,7 +79,7 @@ func (c *Config) OpenFetchStore(ctx context.Context, name string) (*fetch.Store,
 }
 
 func openFetchStore(ctx context.Context, c fetch.StoreConfig, metrics prometheus.Registerer, log *slog.Logger) (*fetch.Store, error) {
-	reader, err := fetchStores[c.URL.Scheme()].open(ctx, &c)
+	reader, err := c.BackEnd.OpenReader(ctx, c.URL)
 	if err != nil {
 		return nil, fmt.Errorf("fetch store %q: %w", c.Name, err)
 	}

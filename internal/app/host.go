@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
 )
@@ -82,11 +83,11 @@ func (c *Config) Warnings() (warnings []string) {
 	if c.Ingest.Ack == ingest.AckDisk {
 		warn("with ack: disk an acknowledged event can go with it", "set ingest.ack or HOTPATH_ACK to sinks")
 	}
-	remote := slices.DeleteFunc(slices.Clone(c.Ingest.Sinks), func(s SinkConfig) bool { return s.URL.Scheme() == "file" })
+	remote := slices.DeleteFunc(slices.Clone(c.Ingest.Sinks), func(s deliver.Config) bool { return s.URL.Scheme() == "file" })
 	switch {
 	case len(remote) == 0:
 		warn("events go only to a folder", "set ingest.sinks or HOTPATH_SINKS to a bucket, a stream or a webhook")
-	case c.Ingest.Ack == ingest.AckSinks && !slices.ContainsFunc(remote, func(s SinkConfig) bool { return s.Required }):
+	case c.Ingest.Ack == ingest.AckSinks && !slices.ContainsFunc(remote, func(s deliver.Config) bool { return s.Required }):
 		warn("a 200 waits only for a folder", "set required: true on a sink that is not one")
 	}
 	return warnings

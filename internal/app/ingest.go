@@ -12,6 +12,7 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/serve/server"
 )
 
@@ -21,8 +22,8 @@ const lockPatience = time.Minute
 // IngestConfig is the `ingest` group of settings.
 type IngestConfig struct {
 	ingest.Config `yaml:",inline"`
-	Spool         spool.Config `yaml:"spool"`
-	Sinks         []SinkConfig `yaml:"sinks"`
+	Spool         spool.Config     `yaml:"spool"`
+	Sinks         []deliver.Config `yaml:"sinks"`
 }
 
 func (c *Config) enableIngest() *IngestConfig {
@@ -40,13 +41,13 @@ func (c *Config) checkIngest(at config.Place) {
 	in.Check(at)
 	in.Spool.Check(at.Key("spool"))
 	if len(in.Sinks) == 0 {
-		in.Sinks = []SinkConfig{newSinkConfig("archive", config.FileURL(filepath.Join(c.DataDir, "events")))}
+		in.Sinks = []deliver.Config{newSinkConfig("archive", config.FileURL(filepath.Join(c.DataDir, "events")))}
 	}
 	names := map[string]bool{}
 	for i := range in.Sinks {
-		in.Sinks[i].check(at.Key("sinks").Index(i), names, in.SourceNames())
+		in.Sinks[i].Check(at.Key("sinks").Index(i), names, in.SourceNames())
 	}
-	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s SinkConfig) bool { return s.Required }) {
+	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.Required }) {
 		at.Key("ack").Failf("is sinks, but every sink has required: false, so a 200 would wait for none")
 	}
 }
@@ -56,12 +57,12 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	if c.Ingest == nil {
 		return nil, nil
 	}
-	keepRunningDuringSyncs()
+	goruntime.KeepRunningDuringSyncs()
 	folder, err := c.openDataFolder(ctx, lockPatience, env.log, env.registry)
 	if err != nil {
 		return nil, err
 	}
-	sinks, err := folder.startDelivery(ctx)
+	sinks, err := folder.startDelivery()
 	if err != nil {
 		folder.close()
 		return nil, err
@@ -75,14 +76,15 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		}
 		folder.close()
 	}
-	intake, err := ingest.New(ingest.Options{
-		Config: c.Ingest.Config, Spool: folder.spool, Sinks: sinks, Loopback: server.IsLoopback(c.Listen),
-		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
-	})
+	store, err := ingest.NewSpoolStore(&c.Ingest.Config, folder.spool, sinks)
 	if err != nil {
 		stopDelivery(ctx)
 		return nil, err
 	}
+	intake := ingest.New(ingest.Options{
+		Config: c.Ingest.Config, Store: store, Spool: folder.spool, Loopback: server.IsLoopback(c.Listen),
+		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
+	})
 	intake.Register(env.admin)
 	sinks.Register(env.admin)
 	return &part{

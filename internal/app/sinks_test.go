@@ -38,6 +38,6 @@ func TestASinksMistakesAreNamedWithoutItsSecrets(t *testing.T) {
 func TestSegmentsOwnAddressImpliesItsFormatAndLimit(t *testing.T) {
 	c, err := loadOneSink(t, `url: "https://key:@api.segment.io/v1/batch"`) // Loading connects to nothing.
 	require.NoError(t, err)
-	assert.Equal(t, webhook.FormatSegment, c.Ingest.Sinks[0].Webhook.Format)
-	assert.EqualValues(t, 32_000, c.Ingest.Sinks[0].Webhook.MaxEventSize)
+	assert.Equal(t, webhook.FormatSegment, c.Ingest.Sinks[0].BackEnd.(*webhook.SecureConfig).Format)
+	assert.EqualValues(t, 32_000, c.Ingest.Sinks[0].BackEnd.(*webhook.SecureConfig).MaxEventSize)
 }

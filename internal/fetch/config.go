@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 )
 
 // Config is the fetch group of settings.
@@ -17,10 +18,10 @@ type Config struct {
 
 // StoreConfig is one store. Stores share no pool, memory or cache, so a sick one harms no other.
 type StoreConfig struct {
-	Name   string           `yaml:"name"`
-	URL    config.URL       `yaml:"url"`
-	AWS    awsclient.Config `yaml:",inline"`
-	Tokens []config.Secret  `yaml:"tokens"`
+	Name    string           `yaml:"name"`
+	URL     config.URL       `yaml:"url"`
+	BackEnd objstore.BackEnd `yaml:",backend"`
+	Tokens  []config.Secret  `yaml:"tokens"`
 
 	Timeout            time.Duration `yaml:"timeout"`
 	MaxTimeout         time.Duration `yaml:"max_timeout"`
@@ -60,7 +61,7 @@ func (c *StoreConfig) SetDefaults() {
 	c.Cache = CacheConfig{MaxSize: 128 * config.MiB, TTL: 30 * time.Second, MissingTTL: 2 * time.Second}
 }
 
-// Check validates the settings, except for the stores' URLs, whose schemes the caller knows.
+// Check validates the settings.
 func (c *Config) Check(at config.Place) {
 	checkTokens(at.Key("tokens"), c.Tokens)
 	if len(c.Stores) == 0 {
@@ -87,7 +88,9 @@ func (c *Config) tokensOf(store *StoreConfig) []config.Secret {
 func (c *StoreConfig) check(at config.Place) {
 	const year = 365 * 24 * time.Hour
 	checkTokens(at.Key("tokens"), c.Tokens)
-	c.AWS.Check(at)
+	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
+		c.BackEnd.Check(at, c.URL)
+	}
 	config.Between(at.Key("max_timeout"), c.MaxTimeout, time.Millisecond, time.Hour)
 	if !at.Key("timeout").IsSet() {
 		c.Timeout = min(c.Timeout, c.MaxTimeout)

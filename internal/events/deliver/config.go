@@ -12,6 +12,7 @@ type Config struct {
 	// Required makes `ack: sinks` wait for this sink.
 	Required bool         `yaml:"required"`
 	Filter   FilterConfig `yaml:"filter"`
+	BackEnd  BackEnd      `yaml:",backend"`
 }
 
 // FilterConfig chooses a sink's events.
@@ -24,7 +25,7 @@ type FilterConfig struct {
 // SetDefaults implements config.Defaulter.
 func (c *Config) SetDefaults() { c.Required = true }
 
-// Check validates all but the URL. A filter that names no real source would quietly drop events.
+// Check validates the settings. A filter that names no real source would quietly drop events.
 func (c *Config) Check(at config.Place, names map[string]bool, sources []string) {
 	at.Key("name").CheckName(c.Name, names)
 	for i, source := range c.Filter.Sources {
@@ -33,12 +34,7 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 	for i, eventType := range c.Filter.Types {
 		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
 	}
-}
-
-// A Target is a configured sink.
-type Target struct {
-	Config
-	// Open makes the sink. A replay has a sink of its own beside the usual one. Each gets an id,
-	// fit for a file name, that is its alone and stays the same across restarts.
-	Open func(id string) (Sink, error)
+	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
+		c.BackEnd.Check(at, Scope{c.URL, sources})
+	}
 }

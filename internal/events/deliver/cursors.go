@@ -17,13 +17,13 @@ const replaySuffix = "+replay"
 func cursorName(sink string) string       { return strings.ToLower(sink) }
 func replayCursorName(sink string) string { return cursorName(sink) + replaySuffix }
 
-func configured(targets []Target, sink string) bool {
-	return slices.ContainsFunc(targets, func(t Target) bool { return cursorName(t.Name) == cursorName(sink) })
+func configured(targets []Config, sink string) bool {
+	return slices.ContainsFunc(targets, func(t Config) bool { return cursorName(t.Name) == cursorName(sink) })
 }
 
 // matchCursors leaves the spool with a cursor for each target and none for other sinks. It changes
 // nothing if that would abandon events.
-func matchCursors(log *spool.Log, targets []Target) error {
+func matchCursors(log *spool.Log, targets []Config) error {
 	head, _ := log.Head()
 	var orphans []*spool.Cursor
 	var errs []error
@@ -46,7 +46,7 @@ func matchCursors(log *spool.Log, targets []Target) error {
 
 // replaceCursors starts new targets at the oldest undelivered record, and only then deletes the old
 // cursors: a sink that is renamed takes over its own backlog.
-func replaceCursors(log *spool.Log, targets []Target, old []*spool.Cursor) error {
+func replaceCursors(log *spool.Log, targets []Config, old []*spool.Cursor) error {
 	cursors := log.Cursors()
 	start, found := log.Oldest(), false
 	for name, c := range cursors {
@@ -71,7 +71,7 @@ func replaceCursors(log *spool.Log, targets []Target, old []*spool.Cursor) error
 
 // Forget deletes the cursor of a sink that is no longer among the targets, and returns how many
 // events it had not got. No Service may be running on the spool.
-func Forget(log *spool.Log, targets []Target, sink string) (abandoned uint64, err error) {
+func Forget(log *spool.Log, targets []Config, sink string) (abandoned uint64, err error) {
 	cursors := log.Cursors()
 	cursor := cursors[cursorName(sink)]
 	switch {

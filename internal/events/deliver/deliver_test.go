@@ -18,6 +18,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
@@ -61,7 +62,7 @@ type sink struct {
 }
 
 func (s *sink) Policy() deliver.Policy      { return s.policy }
-func (s *sink) Add(line event.Line)         { s.pending = append(s.pending, slices.Clone(line)) }
+func (s *sink) Add(r deliver.Record)        { s.pending = append(s.pending, slices.Clone(r.Line)) }
 func (s *sink) Check(context.Context) error { return nil }
 func (s *sink) Close()                      {}
 
@@ -81,7 +82,7 @@ func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
 		name := gjson.GetBytes(line, "event").Str
 		if events = append(events, name); name == "huge" {
 			s.pending = slices.Delete(s.pending, i, i+1)
-			return &deliver.TooLarge{Line: line, Reason: "over 1 MB"}
+			return &deliver.Refused{Line: line, Reason: "over 1 MB"}
 		}
 	}
 	s.batches, s.pending = append(s.batches, events), nil
@@ -102,16 +103,18 @@ func openSpool(t *testing.T, fs *disktest.FS) *node {
 	return &node{t: t, fs: fs, spool: log}
 }
 
-func targets(destinations ...*destination) (all []deliver.Target) {
+func targets(destinations ...*destination) (all []deliver.Config) {
 	for _, d := range destinations {
-		all = append(all, deliver.Target{Config: d.Config, Open: func(string) (deliver.Sink, error) { return &sink{destination: d}, nil }})
+		c := d.Config
+		c.BackEnd = sinktest.BackEnd(func(deliver.OpenOptions) (deliver.Sink, error) { return &sink{destination: d}, nil })
+		all = append(all, c)
 	}
 	return all
 }
 
 func (n *node) start(ackSinks bool, destinations ...*destination) (err error) {
 	n.Service, err = deliver.Start(deliver.Options{
-		Spool: n.spool, Targets: targets(destinations...), AckSinks: ackSinks, FS: n.fs, SetAsideDir: "/aside", Log: slog.New(slog.DiscardHandler),
+		Spool: n.spool, Sinks: targets(destinations...), AckSinks: ackSinks, FS: n.fs, SetAsideDir: "/aside", Log: slog.New(slog.DiscardHandler),
 	})
 	if service := n.Service; err == nil {
 		n.t.Cleanup(func() { service.Stop(n.t.Context()) })

@@ -18,7 +18,7 @@ const saveEvery = 250 * time.Millisecond
 // A loop carries events from one cursor to one sink.
 type loop struct {
 	*Service
-	target   *Target
+	target   *Config
 	sink     Sink
 	policy   Policy
 	filter   event.Filter
@@ -150,7 +150,7 @@ func (l *loop) read(b *batch, until spool.Position, limited bool) (full bool, er
 			l.reader.MoveTo(before)
 			return true, nil
 		}
-		l.sink.Add(e.Data)
+		l.sink.Add(Record{Line: e.Data, Seq: e.Seq, Time: time.UnixMilli(e.Time)})
 		b.events, b.bytes, b.last = b.events+1, b.bytes+len(e.Data), e.Seq
 	}
 }
@@ -160,7 +160,7 @@ func (l *loop) flush(ctx context.Context, b *batch) error {
 	if l.replay != nil {
 		name += "-replay-" + l.replay.Run
 	}
-	var refused *TooLarge
+	var refused *Refused
 	err := l.retry(ctx, func() error {
 		for {
 			if refused != nil {
@@ -170,7 +170,7 @@ func (l *loop) flush(ctx context.Context, b *batch) error {
 				b.events--
 			}
 			err := l.sink.Flush(ctx, Batch{name, b.time})
-			if refused, _ = errors.AsType[*TooLarge](err); refused == nil {
+			if refused, _ = errors.AsType[*Refused](err); refused == nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -9,6 +10,10 @@ import (
 
 type metrics struct {
 	delivered, failures, setAside *prometheus.CounterVec
+
+	registry prometheus.Registerer
+	mu       sync.Mutex
+	backEnds map[string]*prometheus.CounterVec // by name
 }
 
 type counters struct{ delivered, failures, setAside prometheus.Counter }
@@ -17,9 +22,21 @@ func (m *metrics) forSink(name string) counters {
 	return counters{m.delivered.WithLabelValues(name), m.failures.WithLabelValues(name), m.setAside.WithLabelValues(name)}
 }
 
+// backEndCounter returns a sink's OpenOptions.Counter.
+func (m *metrics) backEndCounter(sink string) func(name, help string) prometheus.Counter {
+	return func(name, help string) prometheus.Counter {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.backEnds[name] == nil {
+			m.backEnds[name] = promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"sink"})
+		}
+		return m.backEnds[name].WithLabelValues(sink)
+	}
+}
+
 func newMetrics(r prometheus.Registerer, s *Service) *metrics {
 	auto := promauto.With(r)
-	for i, t := range s.options.Targets {
+	for i, t := range s.options.Sinks {
 		gauge := func(name, help string, value func(Status) float64) {
 			auto.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"sink": t.Name}},
 				func() float64 { return value(s.Status()[i]) })
@@ -46,6 +63,7 @@ func newMetrics(r prometheus.Registerer, s *Service) *metrics {
 		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{"sink"})
 	}
 	return &metrics{
+		registry: r, backEnds: map[string]*prometheus.CounterVec{},
 		delivered: counter("hotpath_sink_delivered_events_total", "Events delivered, replayed ones included."),
 		failures:  counter("hotpath_sink_failures_total", "Attempts that failed and were retried."),
 		setAside:  counter("hotpath_sink_set_aside_events_total", "Events set aside as too large for the sink."),

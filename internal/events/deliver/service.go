@@ -23,8 +23,8 @@ const (
 
 // Options are what a Service runs on.
 type Options struct {
-	Spool   *spool.Log
-	Targets []Target
+	Spool *spool.Log
+	Sinks []Config
 	// AckSinks says that requests wait for the required sinks.
 	AckSinks    bool
 	FS          disk.FS
@@ -52,7 +52,7 @@ type Service struct {
 
 // Start gives each target its cursor and starts delivery.
 func Start(o Options) (*Service, error) {
-	if err := matchCursors(o.Spool, o.Targets); err != nil {
+	if err := matchCursors(o.Spool, o.Sinks); err != nil {
 		return nil, err
 	}
 	s := &Service{options: o, spool: o.Spool, replays: map[*loop]*replayRun{}}
@@ -62,8 +62,8 @@ func Start(o Options) (*Service, error) {
 	s.metrics = newMetrics(o.Registry, s)
 
 	cursors := o.Spool.Cursors()
-	for i := range o.Targets {
-		target := &o.Targets[i]
+	for i := range o.Sinks {
+		target := &o.Sinks[i]
 		l, err := s.newLoop(target, cursors[cursorName(target.Name)], nil)
 		if err == nil {
 			s.loops = append(s.loops, l)
@@ -79,12 +79,12 @@ func Start(o Options) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) newLoop(target *Target, cursor *spool.Cursor, r *replay) (*loop, error) {
+func (s *Service) newLoop(target *Config, cursor *spool.Cursor, r *replay) (*loop, error) {
 	log, id := s.options.Log.With("sink", target.Name), s.spool.ID()+"-"+cursorName(target.Name)
 	if r != nil {
 		log, id = log.With("replay", true), s.spool.ID()+"-"+replayCursorName(target.Name)
 	}
-	sink, err := target.Open(id)
+	sink, err := target.BackEnd.Open(s.aborted, OpenOptions{Name: target.Name, URL: target.URL, ID: id, Log: log, Counter: s.metrics.backEndCounter(target.Name)})
 	if err != nil {
 		return nil, fmt.Errorf("sink %s: %w", target.Name, err)
 	}

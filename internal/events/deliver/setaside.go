@@ -13,7 +13,7 @@ import (
 
 // setAside keeps a refused event for good. Its file is named for its content, so doing this again
 // after a crash adds no second copy.
-func (l *loop) setAside(refused *TooLarge) error {
+func (l *loop) setAside(refused *Refused) error {
 	hash := sha256.Sum256(refused.Line)
 	name := filepath.Join(l.options.SetAsideDir, l.target.Name, fmt.Sprintf("%x.json", hash[:16]))
 	content := route.Marshal(struct {
@@ -28,9 +28,9 @@ func (l *loop) setAside(refused *TooLarge) error {
 		err = disk.Replace(l.options.FS, name, append(content, '\n'))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot set aside an event that is too large: %w", err)
+		return fmt.Errorf("cannot set aside a refused event: %w", err)
 	}
 	l.counters.setAside.Inc()
-	l.log.Error("set aside an event that is too large for the sink", "reason", refused.Reason, "file", name)
+	l.log.Error("set aside an event that the sink will never take", "reason", refused.Reason, "file", name)
 	return nil
 }

@@ -14,14 +14,14 @@ import (
 type Sink interface {
 	Policy() Policy
 
-	// Add puts an event at the end of the pending batch. The line lasts only until Add returns.
-	Add(line event.Line)
+	// Add puts an event at the end of the pending batch. Its line lasts only until Add returns.
+	Add(r Record)
 
 	// Flush sends the pending batch, and returns nil only when the destination has all of it
 	// durably. The next Add then starts a new batch.
 	//
 	// After an error, Flush is called again with the same Batch and no Add between, and sends what
-	// has not gone through. A [*TooLarge] gives up one event; after any other error nothing is
+	// has not gone through. A [*Refused] gives up one event; after any other error nothing is
 	// given up. Flush limits each wait by itself, returns soon after ctx ends, and keeps
 	// credentials out of its errors.
 	Flush(ctx context.Context, batch Batch) error
@@ -32,6 +32,18 @@ type Sink interface {
 	// Close drops anything pending, without waiting for the destination.
 	Close()
 }
+
+// A Record is an event on its way to a sink.
+type Record struct {
+	Line event.Line
+	// Seq is its number in the spool, or in the input of a command.
+	Seq uint64
+	// Time is its receivedAt.
+	Time time.Time
+}
+
+// Source is the name of the source that the event came from.
+func (r Record) Source() string { return r.Line.Source() }
 
 // A Policy is how a sink wants its batches cut.
 type Policy struct {
@@ -54,14 +66,14 @@ type Batch struct {
 	Time time.Time
 }
 
-// TooLarge is Flush's error for an event that the destination will never take, for its size alone.
+// Refused is Flush's error for an event that the destination will never take, such as for its size.
 // The sink has dropped it from the batch, and the loop sets it aside.
-type TooLarge struct {
+type Refused struct {
 	Line   event.Line
 	Reason string
 }
 
-func (e *TooLarge) Error() string { return e.Reason }
+func (e *Refused) Error() string { return e.Reason }
 
 // RetryLater is Flush's error when the destination has said how long to stay away.
 type RetryLater struct {

@@ -13,6 +13,9 @@ type Line []byte
 
 func (l Line) get(key string) string { return gjson.GetBytes(l, key).String() }
 
+// Source is the event's sourceName.
+func (l Line) Source() string { return l.get("sourceName") }
+
 // Key is what keeps one user's events together: the userId, else the anonymousId.
 // It may share the line's memory.
 func (l Line) Key() []byte {

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"errors"
-	"io/fs"
 	"net/http"
 	"strconv"
 	"sync"
@@ -26,8 +25,8 @@ type submission struct {
 // A receipt is what became of a submission that was taken.
 type receipt struct {
 	reply []byte
-	// needs is the number behind the last record that holds one of its events.
-	needs uint64
+	// end is the number behind the last record that holds one of its events.
+	end uint64
 }
 
 // accept returns the body of a 200 once the events are safe, or else a refusal.
@@ -36,11 +35,8 @@ func (s *Service) accept(sub *submission) ([]byte, *route.Error) {
 		return nil, refusal
 	}
 	r, refusal := s.take(sub)
-	if refusal == nil && s.options.Ack == AckSinks {
-		// The events stay in the spool and the window, so a retry waits for the same delivery.
-		if err := s.options.Sinks.Await(r.needs, s.options.AckTimeout); err != nil {
-			refusal = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "%v", err)
-		}
+	if refusal == nil {
+		refusal = s.options.Store.Await(r.end)
 	}
 	return r.reply, refusal
 }
@@ -49,29 +45,33 @@ func (s *Service) unavailable() *route.Error {
 	if len(s.sources) == 0 && !s.options.Loopback {
 		return errNoSources
 	}
-	if s.options.Ack == AckSinks {
-		if err := s.options.Sinks.Down(); err != nil {
-			return route.Errorf(http.StatusServiceUnavailable, "sink_down", "%v", err)
-		}
-	}
-	return nil
+	return s.options.Store.Down()
 }
 
 // A workspace is the memory that one submission needs besides its buffers.
 type workspace struct {
 	parser  event.Parser
 	arrival event.Arrival
-	tags    []tag
+	records []spool.Record
 }
 
-func (w *workspace) tagsOf(events []event.Event) []tag {
-	if w.tags = w.tags[:0]; cap(w.tags) > 4*len(events)+128 {
-		w.tags = nil
+func (w *workspace) recordsOf(events []event.Event, received time.Time) []spool.Record {
+	if cap(w.records) > 4*len(events)+128 {
+		w.records = nil
 	}
 	for i := range events {
-		w.tags = append(w.tags, tagOf(events[i].Source, events[i].ID))
+		e := &events[i]
+		w.records = append(w.records, spool.Record{Time: received.UnixMilli(), Tag: tagOf(e.Source, e.ID), Data: e.Line})
 	}
-	return w.tags
+	return w.records
+}
+
+// release lets go of the request's memory, and returns the workspace to its pool.
+func (w *workspace) release() {
+	w.parser.Reset()
+	clear(w.records)
+	w.records = w.records[:0]
+	workspaces.Put(w)
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -79,7 +79,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // take reads, checks and spools a submission. It holds no memory once it returns.
 func (s *Service) take(sub *submission) (receipt, *route.Error) {
 	w := workspaces.Get().(*workspace)
-	defer func() { w.parser.Reset(); workspaces.Put(w) }()
+	defer w.release()
 	w.arrival = sub.arrival
 	parser, a, key := &w.parser, &w.arrival, sub.key
 
@@ -116,48 +116,33 @@ func (s *Service) take(sub *submission) (receipt, *route.Error) {
 	if err != nil {
 		return receipt{}, parseRefusal(err)
 	}
-	tags := w.tagsOf(events)
+	records := w.recordsOf(events, a.ReceivedAt)
 	if len(rejected) == 0 {
 		// Nothing reads the body again. The next request gets its buffer while that is still in the cache.
 		s.budget.giveBack(body)
 		body = nil
 	}
-	needs, err := s.spool(events, tags, a.ReceivedAt)
-	if err != nil {
-		return receipt{}, spoolRefusal(err)
+	end, refusal := s.store(events, records)
+	if refusal != nil {
+		return receipt{}, refusal
 	}
 	s.reject(a, key, rejected)
 	if len(rejected) > 0 && !parser.IsBatch() {
 		return receipt{}, route.Errorf(http.StatusBadRequest, "invalid_event", "%s", rejected[0].Reason)
 	}
-	return receipt{successReply(len(events), rejected), needs}, nil
+	return receipt{successReply(len(events), rejected), end}, nil
 }
 
-// spool makes the events durable, less those that are already in the spool.
-func (s *Service) spool(events []event.Event, tags []tag, now time.Time) (needs uint64, err error) {
-	if len(events) == 0 {
+// store makes the events durable, less those that are already in the spool.
+func (s *Service) store(events []event.Event, records []spool.Record) (end uint64, refusal *route.Error) {
+	if len(records) == 0 {
 		return 0, nil
 	}
-	err = s.options.Spool.Append(func(group *spool.Group) {
-		s.window.forgetFrom(group.NextSeq())
-		s.window.warm(tags)
-		for i, t := range tags {
-			e := &events[i]
-			seq, repeat := s.window.find(&t)
-			if repeat {
-				e.Line = nil
-			} else {
-				seq = group.NextSeq()
-				s.window.add(seq, &t)
-				group.Add(spool.Record{Time: now.UnixMilli(), Tag: t, Data: e.Line})
-			}
-			needs = max(needs, seq+1)
-		}
-	})
-	if err == nil {
-		s.count(events)
+	end, refusal = s.options.Store.Put(records)
+	if refusal == nil {
+		s.count(events, records)
 	}
-	return needs, err
+	return end, refusal
 }
 
 func parseRefusal(err error) *route.Error {
@@ -168,16 +153,6 @@ func parseRefusal(err error) *route.Error {
 		return route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "%v", err)
 	}
 	return invalidBody("%v", err)
-}
-
-func spoolRefusal(err error) *route.Error {
-	if errors.Is(err, spool.ErrFull) {
-		return route.Errorf(http.StatusServiceUnavailable, "spool_full", "%v", err)
-	}
-	if inFile, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inFile.Err // The path is for the log, and not for clients.
-	}
-	return route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot store events: %v", err)
 }
 
 var acceptedOne = []byte(`{"success":true,"accepted":1,"rejected":[]}`)

@@ -5,6 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/spool"
 )
 
 type counters struct{ stored, duplicate, rejected prometheus.Counter }
@@ -24,12 +25,12 @@ func (s *Service) registerMetrics() {
 	}
 }
 
-// count counts spooled events, among which a duplicate has lost its Line.
-func (s *Service) count(events []event.Event) {
+// count counts spooled events, among whose records a duplicate has lost its Data.
+func (s *Service) count(events []event.Event, records []spool.Record) {
 	for len(events) > 0 {
 		source, stored, n := events[0].Source, 0, 0
 		for ; n < len(events) && events[n].Source == source; n++ {
-			if events[n].Line != nil {
+			if records[n].Data != nil {
 				stored++
 			}
 		}
@@ -37,6 +38,6 @@ func (s *Service) count(events []event.Event) {
 		if c.stored.Add(float64(stored)); stored < n {
 			c.duplicate.Add(float64(n - stored))
 		}
-		events = events[n:]
+		events, records = events[n:], records[n:]
 	}
 }

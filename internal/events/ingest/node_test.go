@@ -17,6 +17,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
@@ -46,20 +47,21 @@ func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n
 	}
 	n.sinks, err = deliver.Start(deliver.Options{
 		Spool: n.options.Spool, FS: fs, Log: quiet, AckSinks: n.options.Ack == ingest.AckSinks,
-		Targets: []deliver.Target{{Config: deliver.Config{Name: "archive", Required: true}, Open: func(id string) (deliver.Sink, error) {
-			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", id)), nil
-		}}},
+		Sinks: []deliver.Config{{Name: "archive", Required: true, BackEnd: sinktest.BackEnd(func(o deliver.OpenOptions) (deliver.Sink, error) {
+			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", o.ID)), nil
+		})}},
 	})
 	if err != nil {
 		n.options.Spool.Close()
 		return nil, err
 	}
-	n.options.Sinks = n.sinks
 	t.Cleanup(n.kill)
-	if n.Service, err = ingest.New(n.options); err != nil {
+	n.options.Store, err = ingest.NewSpoolStore(&n.options.Config, n.options.Spool, n.sinks)
+	if err != nil {
 		n.kill()
 		return nil, err
 	}
+	n.Service = ingest.New(n.options)
 	return n, nil
 }
 

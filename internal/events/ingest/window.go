@@ -53,15 +53,15 @@ func (w *window) head(t *tag) *uint64 {
 func (w *window) entry(seq uint64) *windowEntry { return &w.ring[seq%uint64(len(w.ring))] }
 
 // warm reads what find is about to, so that the cache misses of a batch overlap and do not queue.
-func (w *window) warm(tags []tag) {
+func (w *window) warm(records []spool.Record) {
 	if len(w.ring) == 0 {
 		return
 	}
-	for i := range tags {
-		w.warmed += uint32(*w.head(&tags[i]))
+	for i := range records {
+		w.warmed += uint32(*w.head(&records[i].Tag))
 	}
-	for i := range tags {
-		w.warmed += w.entry(max(*w.head(&tags[i]), 1) - 1).back
+	for i := range records {
+		w.warmed += w.entry(max(*w.head(&records[i].Tag), 1) - 1).back
 	}
 }
 

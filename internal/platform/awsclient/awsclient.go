@@ -2,11 +2,14 @@
 package awsclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,10 +31,14 @@ type Config struct {
 	Region   string     `yaml:"region"`
 	// Profile names a section of the shared AWS files, and wins over keys in the environment.
 	Profile string `yaml:"profile"`
+
+	// Credentials changes with the variables and shared files that the SDK reads.
+	Credentials config.Fingerprint `diff:"aws_credentials"`
 }
 
 // Check validates the settings. at is the group that holds them.
 func (c *Config) Check(at config.Place) {
+	c.Credentials = credentialsFingerprint()
 	if c.Endpoint != "" {
 		at := at.Key("endpoint")
 		at.CheckURL(c.Endpoint, "http", "https")
@@ -44,6 +51,19 @@ func (c *Config) Check(at config.Place) {
 	if c.Region != "" {
 		at.Key("region").CheckName(c.Region, nil)
 	}
+}
+
+func credentialsFingerprint() config.Fingerprint {
+	texts := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "AWS_") })
+	slices.Sort(texts)
+	for _, name := range []string{
+		cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), awsconfig.DefaultSharedCredentialsFilename()),
+		cmp.Or(os.Getenv("AWS_CONFIG_FILE"), awsconfig.DefaultSharedConfigFilename()),
+	} {
+		text, _ := config.ReadFile(name) // Most hosts have neither.
+		texts = append(texts, string(text))
+	}
+	return config.FingerprintOf(texts...)
 }
 
 // Load returns a configuration with the SDK's usual chain of credentials. It reads only the

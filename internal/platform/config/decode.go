@@ -129,33 +129,33 @@ func (d *decoder) eachPair(n ast.Node, at Place, visit func(key string, value as
 }
 
 func (d *decoder) decodeStruct(n ast.Node, v reflect.Value, at Place) {
-	fields := map[string]reflect.Value{}
-	collectFields(v, fields)
+	var scheme string
+	var backEnds backEndTypes
+	if field, ok := backEndField(v); ok {
+		scheme = d.chooseBackEnd(n, field, at)
+		backEnds = d.doc.backEnds[field.Type()]
+	}
+	settings := settingsOf(v)
 	d.eachPair(n, at, func(key string, value ast.Node, at Place) {
-		if field, ok := fields[key]; ok {
+		if field, ok := settings[key]; ok {
 			d.decode(value, field, at)
 			return
 		}
-		keys := slices.Sorted(maps.Keys(fields))
-		near := slices.IndexFunc(keys, func(k string) bool { return levenshtein.ComputeDistance(k, strings.ToLower(key)) <= 2 })
-		if near >= 0 {
-			at.Failf("unknown setting; did you mean %q?", keys[near])
-		} else {
-			at.Failf("unknown setting; the settings here are %s", strings.Join(keys, ", "))
+		switch others := backEnds.schemesWith(key); {
+		case others == "":
+			failUnknown(at, key, slices.Sorted(maps.Keys(settings)))
+		case backEnds[scheme] != nil: // Otherwise the mistake is in the url.
+			at.Failf("is for %s, and this url is %s://", others, scheme)
 		}
 	})
 }
 
-// collectFields finds a struct's settings by key, with those of fields tagged ",inline".
-func collectFields(v reflect.Value, into map[string]reflect.Value) {
-	for field, value := range v.Fields() {
-		switch key := field.Tag.Get("yaml"); key {
-		case "":
-		case ",inline":
-			collectFields(value, into)
-		default:
-			into[key] = value
-		}
+func failUnknown(at Place, key string, known []string) {
+	near := slices.IndexFunc(known, func(k string) bool { return levenshtein.ComputeDistance(k, strings.ToLower(key)) <= 2 })
+	if near >= 0 {
+		at.Failf("unknown setting; did you mean %q?", known[near])
+	} else {
+		at.Failf("unknown setting; the settings here are %s", strings.Join(known, ", "))
 	}
 }
 

@@ -27,6 +27,7 @@ type Document struct {
 	lookup   func(string) (string, bool)
 	origins  map[string]origin // by path, such as "ingest.sinks[0].url"
 	problems []problem
+	backEnds map[reflect.Type]backEndTypes // by the interface that they implement
 }
 
 type origin struct {
@@ -42,7 +43,7 @@ type problem struct {
 // New returns a Document for the YAML called name. Relative paths start at dir, and lookup gives
 // the value of a ${NAME}.
 func New(name, dir string, lookup func(string) (string, bool)) *Document {
-	return &Document{name: name, dir: dir, lookup: lookup, origins: map[string]origin{}}
+	return &Document{name: name, dir: dir, lookup: lookup, origins: map[string]origin{}, backEnds: map[reflect.Type]backEndTypes{}}
 }
 
 // Decode fills the struct that into points to. It fails only if text is not YAML; problems with

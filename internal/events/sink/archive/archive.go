@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/archive/jsongz"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 )
 
-// Config says when a file is finished. Zero values are filled in by Check.
+// Config says when a file is finished. Zero values are filled in by check.
 type Config struct {
 	// RollSize is of the lines before compression.
 	RollSize config.Size   `yaml:"roll_size"`
@@ -22,12 +21,12 @@ type Config struct {
 
 // The default RollAge. A folder's makes a file appear within ten seconds; a bucket charges by the object.
 const (
-	FolderRollAge = 8 * time.Second
-	BucketRollAge = time.Minute
+	folderRollAge = 8 * time.Second
+	bucketRollAge = time.Minute
 )
 
-// Check validates the settings and fills in those that are not set.
-func (c *Config) Check(at config.Place, defaultRollAge time.Duration) {
+// check validates the settings and fills in those that are not set.
+func (c *Config) check(at config.Place, defaultRollAge time.Duration) {
 	if !at.Key("roll_size").IsSet() {
 		c.RollSize = 64 * config.MiB
 	}
@@ -58,9 +57,9 @@ func (s *Sink) Policy() deliver.Policy {
 }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(line event.Line) {
+func (s *Sink) Add(r deliver.Record) {
 	s.file = nil
-	s.lines.Add(line)
+	s.lines.Add(r.Line)
 }
 
 // An attempt to publish gets putTimeout, and the time to send the file at slowestUpload bytes a second.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,13 +16,17 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"hotpath/internal/events/deliver"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tlsclient"
 )
 
 // Config has a Kafka sink's own settings.
 type Config struct {
-	SASL        *SASL  `yaml:"sasl"`
-	Compression string `yaml:"compression"`
+	SASL        *SASL             `yaml:"sasl"`
+	Compression string            `yaml:"compression"`
+	TLS         *tlsclient.Config `yaml:"tls"`
+	Wait        deliver.Timeout   `yaml:",inline"`
 }
 
 // SASL is how to log in.
@@ -45,9 +50,18 @@ var mechanisms = map[string]func(user, pass string) sasl.Mechanism{
 // SetDefaults implements config.Defaulter.
 func (c *Config) SetDefaults() { c.Compression = "snappy" }
 
-// Check validates the settings of the sink at u.
-func (c *Config) Check(at config.Place, u config.URL) {
-	if _, _, err := split(u); err != nil {
+// Open implements deliver.BackEnd.
+func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+	return New(o.URL, *c, c.TLS, c.Wait.Timeout)
+}
+
+// Check implements deliver.BackEnd.
+func (c *Config) Check(at config.Place, scope deliver.Scope) {
+	c.Wait.Check(at)
+	if c.TLS != nil {
+		c.TLS.Check(at.Key("tls"))
+	}
+	if _, _, err := split(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)
 	}
 	config.OneOf(at.Key("compression"), c.Compression, slices.Sorted(maps.Keys(codecs))...)

@@ -74,7 +74,7 @@ func New(u config.URL, c Config, trust *tlsclient.Config, timeout time.Duration)
 func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(line event.Line) { s.pending.Add(line) }
+func (s *Sink) Add(r deliver.Record) { s.pending.Add(r.Line) }
 
 // Flush implements deliver.Sink.
 func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {

@@ -5,12 +5,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 	"unicode/utf16"
 
@@ -19,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/event"
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
 )
@@ -40,25 +37,6 @@ type Sink struct {
 	// One of these is set.
 	name, arn *string
 	pending   []record
-}
-
-var validStream = regexp.MustCompile(`^(?:arn:[a-z-]+:kinesis:([a-z0-9-]+):\d{12}:stream/)?[A-Za-z0-9_.-]{1,128}$`)
-
-// split returns the stream's name or ARN, and for an ARN its region.
-func split(u config.URL) (stream, region string, err error) {
-	_, stream, _ = strings.Cut(string(u), "://")
-	match := validStream.FindStringSubmatch(stream)
-	if match == nil {
-		return "", "", errors.New("must be kinesis:// and a stream's name or ARN; a server's address goes in `endpoint`")
-	}
-	return stream, match[1], nil
-}
-
-// CheckURL reports a kinesis:// URL that New would refuse.
-func CheckURL(at config.Place, u config.URL) {
-	if _, _, err := split(u); err != nil {
-		at.Failf("%v", err)
-	}
 }
 
 // New returns a sink that gives each request until timeout.
@@ -83,13 +61,13 @@ func New(ctx context.Context, u config.URL, settings awsclient.Config, timeout t
 func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(line event.Line) {
-	key := string(line.Key())
+func (s *Sink) Add(r deliver.Record) {
+	key := string(r.Line.Key())
 	// Kinesis counts in UTF-16, where a character takes at most as many units as it takes bytes here.
 	if len(key) > maxKeyLength && len(utf16.Encode([]rune(key))) > maxKeyLength {
 		key = fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
 	}
-	s.pending = append(s.pending, record{PartitionKey: &key, Data: bytes.Clone(line)})
+	s.pending = append(s.pending, record{PartitionKey: &key, Data: bytes.Clone(r.Line)})
 }
 
 // Flush implements deliver.Sink.

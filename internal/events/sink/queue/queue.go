@@ -91,5 +91,5 @@ func (q *Queue) Refused(piece []event.Line, cause error) error {
 // GiveUp removes the first event, and returns the error that has it set aside.
 func (q *Queue) GiveUp(reason string) error {
 	q.gone++
-	return &deliver.TooLarge{Line: q.lines[q.gone-1], Reason: reason}
+	return &deliver.Refused{Line: q.lines[q.gone-1], Reason: reason}
 }

@@ -14,6 +14,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 
@@ -39,12 +40,13 @@ func Events(n int) []string {
 // Add adds lines as the loop does, from a buffer that it then overwrites, and names the batch.
 func Add(s deliver.Sink, lines ...string) deliver.Batch {
 	var buffer []byte
-	for _, line := range lines {
+	received := time.Unix(1_800_000_000, 0).UTC()
+	for i, line := range lines {
 		buffer = append(buffer[:0], line...)
-		s.Add(buffer)
+		s.Add(deliver.Record{Line: buffer, Seq: uint64(i), Time: received})
 		clear(buffer)
 	}
-	return deliver.Batch{Name: fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), Time: time.Unix(1_800_000_000, 0).UTC()}
+	return deliver.Batch{Name: fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), Time: received}
 }
 
 // Deliver flushes as the loop does, until that succeeds, and returns the lines that were given up.
@@ -52,7 +54,7 @@ func Deliver(t *testing.T, s deliver.Sink, batch deliver.Batch) (givenUp []strin
 	t.Helper()
 	testbed.WaitFor(t, "the batch to be delivered", func() bool {
 		err := s.Flush(context.Background(), batch)
-		if refused, ok := errors.AsType[*deliver.TooLarge](err); ok {
+		if refused, ok := errors.AsType[*deliver.Refused](err); ok {
 			require.NotEmpty(t, refused.Reason)
 			givenUp = append(givenUp, string(refused.Line))
 		} else if err != nil {
@@ -67,7 +69,7 @@ func Deliver(t *testing.T, s deliver.Sink, batch deliver.Batch) (givenUp []strin
 func RequireOutage(t *testing.T, err error) {
 	t.Helper()
 	require.Error(t, err)
-	require.NotErrorAs(t, err, new(*deliver.TooLarge))
+	require.NotErrorAs(t, err, new(*deliver.Refused))
 }
 
 // ByUser groups lines by their key, in order.
@@ -88,4 +90,15 @@ func FirstOfEach(lines []string) []string {
 		seen[line] = true
 		return repeat
 	})
+}
+
+// A BackEnd has no settings, and opens its sinks by being called.
+type BackEnd func(deliver.OpenOptions) (deliver.Sink, error)
+
+// Check implements deliver.BackEnd.
+func (BackEnd) Check(config.Place, deliver.Scope) {}
+
+// Open implements deliver.BackEnd.
+func (open BackEnd) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+	return open(o)
 }

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -8,9 +9,11 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/net/http/httpguts"
 
+	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/tlsclient"
 )
 
 // The forms in which events are sent.
@@ -26,24 +29,53 @@ const segmentEventSize = 32_000
 type Config struct {
 	Headers map[string]config.Secret `yaml:"headers"`
 	// Secret signs requests. During a rotation it is two secrets with a space between.
-	Secret         config.Secret `yaml:"secret"`
-	Format         string        `yaml:"format"`
-	MaxBatchSize   config.Size   `yaml:"max_batch_size"`
-	MaxBatchEvents int           `yaml:"max_batch_events"`
-	MaxEventSize   config.Size   `yaml:"max_event_size"`
+	Secret         config.Secret   `yaml:"secret"`
+	Format         string          `yaml:"format"`
+	MaxBatchSize   config.Size     `yaml:"max_batch_size"`
+	MaxBatchEvents int             `yaml:"max_batch_events"`
+	MaxEventSize   config.Size     `yaml:"max_event_size"`
+	Wait           deliver.Timeout `yaml:",inline"`
+}
+
+// SecureConfig is Config for an https:// URL.
+type SecureConfig struct {
+	Config `yaml:",inline"`
+	TLS    *tlsclient.Config `yaml:"tls"`
+}
+
+// Check implements deliver.BackEnd.
+func (c *SecureConfig) Check(at config.Place, scope deliver.Scope) {
+	c.Config.Check(at, scope)
+	if c.TLS != nil {
+		c.TLS.Check(at.Key("tls"))
+	}
+}
+
+// Open implements deliver.BackEnd.
+func (c *SecureConfig) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+	return New(c.Config, post.NewClient(o.URL, c.TLS, c.Wait.Timeout))
+}
+
+// Open implements deliver.BackEnd.
+func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+	return New(*c, post.NewClient(o.URL, nil, c.Wait.Timeout))
 }
 
 // SetDefaults implements config.Defaulter. A batch is within Segment's limits.
 func (c *Config) SetDefaults() {
-	*c = Config{Format: FormatStored, MaxBatchSize: 475_000, MaxBatchEvents: 2500, MaxEventSize: event.MaxEventSize}
+	c.Format = FormatStored
+	c.MaxBatchSize = 475_000
+	c.MaxBatchEvents = 2500
+	c.MaxEventSize = event.MaxEventSize
 }
 
-// Check validates the settings of the sink at u, and adjusts the defaults for Segment.
-func (c *Config) Check(at config.Place, u config.URL) {
-	if err := post.CheckURL(u); err != nil {
+// Check implements deliver.BackEnd, and adjusts the defaults for Segment.
+func (c *Config) Check(at config.Place, scope deliver.Scope) {
+	c.Wait.Check(at)
+	if err := post.CheckURL(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)
 	}
-	if !at.Key("format").IsSet() && isSegment(u) {
+	if !at.Key("format").IsSet() && isSegment(scope.URL) {
 		c.Format = FormatSegment
 	}
 	if !at.Key("max_event_size").IsSet() && c.Format == FormatSegment {

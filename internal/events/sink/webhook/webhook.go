@@ -43,7 +43,7 @@ func (s *Sink) Policy() deliver.Policy {
 }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(line event.Line) { s.pending.Add(line) }
+func (s *Sink) Add(r deliver.Record) { s.pending.Add(r.Line) }
 
 // Flush implements deliver.Sink.
 func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {

@@ -1,0 +1,59 @@
+package deliver
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"hotpath/internal/platform/config"
+)
+
+// A BackEnd is the settings that one kind of sink has for itself, beside those in [Config].
+type BackEnd interface {
+	// Check validates them, and the URL. at is the group that holds the sink's settings.
+	Check(at config.Place, scope Scope)
+	Open(ctx context.Context, o OpenOptions) (Sink, error)
+}
+
+// A Scope is what a back end's settings must fit.
+type Scope struct {
+	URL config.URL
+	// Sources has the names of all of ingest's sources.
+	Sources []string
+}
+
+// OpenOptions are what a sink is made with.
+type OpenOptions struct {
+	Name string
+	URL  config.URL
+	// ID is fit for a file name, is this sink's alone, and stays the same across restarts. A replay
+	// has a sink of its own beside the usual one.
+	ID  string
+	Log *slog.Logger
+	// Counter returns a metric of the back end's own, labelled with the sink's name. Every sink that
+	// is opened under that name gets the same one.
+	Counter func(name, help string) prometheus.Counter
+}
+
+// Open makes the sink for a command, which runs no [Service] and has no metrics.
+func (c *Config) Open(ctx context.Context, id string, log *slog.Logger) (Sink, error) {
+	unregistered := func(name, help string) prometheus.Counter {
+		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	return c.BackEnd.Open(ctx, OpenOptions{Name: c.Name, URL: c.URL, ID: id, Log: log, Counter: unregistered})
+}
+
+// A Timeout is the setting of that name, for the back ends that have it.
+type Timeout struct {
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// SetDefaults implements config.Defaulter. It lets a sink that hung resume within ten seconds.
+func (t *Timeout) SetDefaults() { t.Timeout = 8 * time.Second }
+
+// Check validates the setting in the group at `at`.
+func (t *Timeout) Check(at config.Place) {
+	config.Between(at.Key("timeout"), t.Timeout, 100*time.Millisecond, 10*time.Minute)
+}

@@ -1,0 +1,109 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/route"
+)
+
+// A Store makes checked events safe. It is this process's spool or, during an upgrade, its successor's.
+type Store interface {
+	// Down says why no event could be acknowledged now, or is nil.
+	Down() *route.Error
+	// Put makes the records durable. Those that are repeats are left out, and lose their Data.
+	// end is the number behind the last record that holds one of the events.
+	Put(records []spool.Record) (end uint64, refusal *route.Error)
+	// Await returns nil once the records below end are as safe as `ack` asks.
+	Await(end uint64) *route.Error
+}
+
+// Sinks is what `ack: sinks` waits for.
+type Sinks interface {
+	// Down names a required sink that is failing, or is nil.
+	Down() error
+	// Await returns nil once every required sink has all records below seq.
+	Await(seq uint64, timeout time.Duration) error
+}
+
+// A SpoolStore is the Store of the process that has the data folder. It must be the only writer of
+// its spool.
+type SpoolStore struct {
+	spool      *spool.Log
+	window     *window // used only within spool.Append
+	sinks      Sinks   // nil if a 200 does not wait for them
+	ackTimeout time.Duration
+}
+
+// NewSpoolStore rebuilds the duplicate window from the spool.
+func NewSpoolStore(c *Config, log *spool.Log, sinks Sinks) (*SpoolStore, error) {
+	s := &SpoolStore{spool: log, window: newWindow(c.DuplicateWindow), ackTimeout: c.AckTimeout}
+	if c.Ack == AckSinks {
+		s.sinks = sinks
+	}
+	if err := s.window.rebuild(log); err != nil {
+		return nil, fmt.Errorf("cannot read the spool: %w", err)
+	}
+	return s, nil
+}
+
+// Down implements Store.
+func (s *SpoolStore) Down() *route.Error {
+	if s.sinks == nil {
+		return nil
+	}
+	if err := s.sinks.Down(); err != nil {
+		return route.Errorf(http.StatusServiceUnavailable, "sink_down", "%v", err)
+	}
+	return nil
+}
+
+// Put implements Store.
+func (s *SpoolStore) Put(records []spool.Record) (end uint64, refusal *route.Error) {
+	err := s.spool.Append(func(group *spool.Group) {
+		s.window.forgetFrom(group.NextSeq())
+		s.window.warm(records)
+		for i := range records {
+			r := &records[i]
+			seq, repeat := s.window.find(&r.Tag)
+			if repeat {
+				r.Data = nil
+			} else {
+				seq = group.NextSeq()
+				s.window.add(seq, &r.Tag)
+				group.Add(*r)
+			}
+			end = max(end, seq+1)
+		}
+	})
+	if err != nil {
+		return 0, spoolRefusal(err)
+	}
+	return end, nil
+}
+
+// Await implements Store. After a timeout the events stay in the spool and the window, so a retry
+// waits for the same delivery.
+func (s *SpoolStore) Await(end uint64) *route.Error {
+	if s.sinks == nil {
+		return nil
+	}
+	if err := s.sinks.Await(end, s.ackTimeout); err != nil {
+		return route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "%v", err)
+	}
+	return nil
+}
+
+func spoolRefusal(err error) *route.Error {
+	if errors.Is(err, spool.ErrFull) {
+		return route.Errorf(http.StatusServiceUnavailable, "spool_full", "%v", err)
+	}
+	if inFile, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inFile.Err // The path is for the log, and not for clients.
+	}
+	return route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot store events: %v", err)
+}
