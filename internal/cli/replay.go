@@ -34,7 +34,7 @@ func replayCommand(g *globals) *cobra.Command {
 				fmt.Fprintf(out, "cancelled the replay to %s\n", sink)
 				return nil
 			}
-			from, err := parseSince(since, time.Now())
+			from, _, err := parseRange(since, "", time.Now())
 			if err != nil {
 				return err
 			}
@@ -52,25 +52,11 @@ func replayCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&sink, "sink", "", "the sink's `name`")
-	cmd.Flags().StringVar(&since, "since", "", "an RFC 3339 `time`, a date (UTC), or how long ago, such as 90m")
+	cmd.Flags().StringVar(&since, "since", "", timeUsage)
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "end the sink's running replay")
 	cobra.CheckErr(cmd.MarkFlagRequired("sink"))
 	cmd.MarkFlagsOneRequired("since", "cancel")
 	cmd.MarkFlagsMutuallyExclusive("since", "cancel")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"sink": g.fromIngest(sinkNames)})
 	return cmd
-}
-
-func parseSince(text string, now time.Time) (time.Time, error) {
-	if ago, err := time.ParseDuration(text); err == nil {
-		return now.Add(-ago.Abs()), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateTime, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil && t.After(now) {
-			return t, fmt.Errorf("--since %s is in the future; without a zone it is read as UTC", text)
-		} else if err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, fmt.Errorf("--since %q must be like 2026-03-01T09:00:00Z, 2026-03-01 or 90m", text)
 }
