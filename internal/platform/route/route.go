@@ -24,6 +24,9 @@ type Route struct {
 	Methods []string
 	// CORS opens the route to every origin: the server answers preflights and marks every reply.
 	CORS bool
+	// Credentials extends CORS to requests that carry cookies, as every beacon does. It is only for
+	// routes that read none.
+	Credentials bool
 	// NotFound marks a prefix whose handler only explains a 404.
 	NotFound bool
 	Handler  Handler
@@ -51,9 +54,17 @@ type Request struct {
 	Fields []Field
 	// Length is that of the body, or -1 if it is not known.
 	Length int64
-	// Body fails with os.ErrDeadlineExceeded if the client is too slow.
+	// Body fails with os.ErrDeadlineExceeded if the client is too slow. The server's bodies are
+	// also an [Interrupter].
 	Body io.Reader
 	Client
+}
+
+// An Interrupter is a request's body for which the handler can stop waiting.
+type Interrupter interface {
+	// Interrupt makes a Read that waits for the client fail with os.ErrDeadlineExceeded, now or
+	// later. It does not block, and any goroutine may call it until the handler returns.
+	Interrupt()
 }
 
 // A Client is who sent a request and what they asked for, seen through any trusted proxies.

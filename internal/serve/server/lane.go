@@ -8,7 +8,9 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hotpath/internal/platform/route"
@@ -135,7 +137,7 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 		l.body.left = 0
 	}
 	// A stream is not chunked, so that all clients can share its bytes: it ends with the connection.
-	last = last || l.body.left > 0 || w.Stream != nil || l.server.draining.Load()
+	last = last || l.body.left > 0 || l.body.interrupted.Load() || w.Stream != nil || l.server.draining.Load()
 	took := time.Since(start)
 	now := start.Add(took)
 	l.writeBy.extend(now, l.server.opts.WriteTimeout)
@@ -160,6 +162,14 @@ type laneBody struct {
 	lane  *lane
 	left  int64
 	start time.Time
+	// interrupted is never cleared, because the connection ends with the reply.
+	interrupted atomic.Bool
+}
+
+// Interrupt implements route.Interrupter.
+func (b *laneBody) Interrupt() {
+	b.interrupted.Store(true)
+	_ = b.lane.conn.SetReadDeadline(time.Unix(1, 0))
 }
 
 func (b *laneBody) Read(p []byte) (int, error) {
@@ -168,6 +178,10 @@ func (b *laneBody) Read(p []byte) (int, error) {
 	}
 	if b.lane.in.Buffered() == 0 {
 		b.lane.readBy.extend(b.start, b.lane.server.opts.BodyTimeout)
+	}
+	// This comes second, since the line above may undo the deadline that Interrupt has just set.
+	if b.interrupted.Load() {
+		return 0, os.ErrDeadlineExceeded
 	}
 	n, err := b.lane.in.Read(p[:min(int64(len(p)), b.left)])
 	b.left -= int64(n)

@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -56,7 +57,8 @@ func refuser(mux *http.ServeMux) http.Handler {
 
 func (s *Server) serveRoute(e *entry, w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	request := route.Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Fields: fields(r.Header), Length: r.ContentLength, Body: r.Body}
+	request := route.Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Fields: fields(r.Header), Length: r.ContentLength}
+	request.Body = interruptibleBody{r.Body, w}
 	request.Client = s.client(peerOf(r), r.Host, request.Fields)
 	var reply route.Reply
 	s.dispatch(e, &reply, &request)
@@ -70,6 +72,16 @@ func (s *Server) serveRoute(e *entry, w http.ResponseWriter, r *http.Request) {
 	if reply.Stream != nil {
 		s.streams.follow(w, r, reply.Stream)
 	}
+}
+
+// An interruptibleBody is a body from net/http as a route.Interrupter.
+type interruptibleBody struct {
+	io.Reader
+	w http.ResponseWriter
+}
+
+func (b interruptibleBody) Interrupt() {
+	_ = http.NewResponseController(b.w).SetReadDeadline(time.Unix(1, 0))
 }
 
 // metered gives a mounted handler its client, and counts its replies.

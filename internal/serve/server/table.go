@@ -59,7 +59,7 @@ func (s *Server) dispatch(e *entry, w *route.Reply, r *route.Request) {
 			w.Fail(route.Errorf(http.StatusInternalServerError, "internal", "the server failed on this request; its log has the cause"))
 		}
 		if e.CORS {
-			w.Add("Access-Control-Allow-Origin", "*")
+			allowOrigin(e, w, r)
 		}
 	}()
 	w.Status = http.StatusOK
@@ -79,6 +79,21 @@ func (s *Server) dispatch(e *entry, w *route.Reply, r *route.Request) {
 		w.Add("Allow", e.allow)
 		w.Fail(wrongMethod(r.Method, e.allow))
 	}
+}
+
+// allowOrigin names the request's origin where credentials are allowed, since browsers then refuse a "*".
+func allowOrigin(e *entry, w *route.Reply, r *route.Request) {
+	origin := ""
+	if e.Credentials {
+		origin = r.Header("Origin")
+	}
+	if origin == "" {
+		w.Add("Access-Control-Allow-Origin", "*")
+		return
+	}
+	w.Add("Access-Control-Allow-Origin", origin)
+	w.Add("Access-Control-Allow-Credentials", "true")
+	w.Add("Vary", "Origin")
 }
 
 func wrongMethod(method, allow string) *route.Error {
