@@ -49,7 +49,7 @@ func (s *Service) oldestKept() time.Time {
 	head, _ := s.spool.Head()
 	reader := s.spool.NewReader(s.spool.Oldest())
 	defer reader.Close()
-	if e, ok, _ := reader.Next(head); ok { // The replay itself will report a disk that cannot be read.
+	if e, ok, _ := reader.NextKept(head); ok { // The replay itself will report a disk that cannot be read.
 		return time.UnixMilli(e.Time).UTC()
 	}
 	return time.Time{}

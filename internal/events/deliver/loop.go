@@ -126,16 +126,16 @@ func (l *loop) collect(ctx context.Context, b *batch) (finished bool, err error)
 }
 
 // maxPassedOver ends a step that a filter has left empty, so that the cursor moves and a stop is seen.
-const maxPassedOver = 64 << 20
+const maxPassedOver = 100_000 // records
 
 // read adds the events up to until. If limited, it stops early at a full batch.
 func (l *loop) read(b *batch, until spool.Position, limited bool) (full bool, err error) {
 	for {
 		before := l.reader.Position()
-		if limited && (b.bytes >= l.policy.MaxBytes || b.events == 0 && before.Offset-l.mark.At.Offset >= maxPassedOver) {
+		if limited && (b.bytes >= l.policy.MaxBytes || b.events == 0 && before.Seq-l.mark.At.Seq >= maxPassedOver) {
 			return true, nil
 		}
-		e, ok, err := l.reader.Next(until)
+		e, ok, err := l.reader.NextKept(until)
 		if !ok {
 			return false, err
 		}

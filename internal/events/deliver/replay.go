@@ -15,15 +15,14 @@ import (
 
 // A replay is stored as the note of its cursor, and so goes on after a restart.
 type replay struct {
-	Since       int64  `json:"since_ms"`
-	UntilSeq    uint64 `json:"until_seq"`
-	UntilOffset uint64 `json:"until_offset"`
+	Since    int64  `json:"since_ms"`
+	UntilSeq uint64 `json:"until_seq"`
 	// Run is random. It keeps an archive from taking the replay's files for ones that it has.
 	Run string `json:"run"`
 }
 
 func (r *replay) until() spool.Position {
-	return spool.Position{Seq: r.UntilSeq, Offset: r.UntilOffset}
+	return spool.Position{Seq: r.UntilSeq}
 }
 
 type replayRun struct {
@@ -58,7 +57,7 @@ func (s *Service) Replay(sink string, since time.Time) *route.Error {
 		return route.Errorf(http.StatusConflict, "replay_running", "a replay to %s is still running; wait for it, or run `hotpath replay --sink %[1]s --cancel`", sink)
 	}
 	until := own.progress.get().at
-	note := route.Marshal(replay{since.UnixMilli(), until.Seq, until.Offset, strings.ToLower(rand.Text()[:8])})
+	note := route.Marshal(replay{since.UnixMilli(), until.Seq, strings.ToLower(rand.Text()[:8])})
 	cursor, err := s.spool.NewCursor(replayCursorName(sink), spool.Mark{At: s.spool.BeforeTime(since), Note: string(note)})
 	if err == nil {
 		err = s.startReplay(own, cursor)

@@ -45,7 +45,7 @@ func (l *loop) backlog(end spool.Position) Backlog {
 	p := l.progress.get()
 	b := Backlog{OldestWaiting: p.oldest, Failing: p.failing, LastErrorTime: p.errTime}
 	if p.at.Before(end) {
-		b.Events, b.Bytes = end.Seq-p.at.Seq, end.Offset-p.at.Offset
+		b.Events, b.Bytes = end.Seq-p.at.Seq, l.spool.Bytes(p.at, end)
 	}
 	if p.err != nil {
 		b.LastError = p.err.Error()

@@ -67,7 +67,7 @@ func (s *Service) observe(r *http.Request, from spool.Position) *observer {
 // stored shows the events up to head, while show returns true. An Event lasts only for the call.
 func (o *observer) stored(head spool.Position, show func(Observation) bool) error {
 	for {
-		e, ok, err := o.reader.Next(head)
+		e, ok, err := o.reader.NextKept(head)
 		if !ok || o.filter.Matches(e.Data) && !show(Observation{Seq: e.Seq + 1, Event: e.Data}) {
 			return err
 		}
@@ -123,17 +123,15 @@ func (s *Service) tail(w http.ResponseWriter, r *http.Request) {
 
 // recent answers with the last stored and rejected events, oldest first.
 func (s *Service) recent(w http.ResponseWriter, r *http.Request) {
-	from, err := s.options.Spool.Recent(recentBytes)
-	o := s.observe(r, from)
+	o := s.observe(r, s.options.Spool.Recent(recentBytes))
 	defer o.reader.Close()
 	var stored []Observation
-	if head, _ := s.options.Spool.Head(); err == nil {
-		err = o.stored(head, func(seen Observation) bool {
-			seen.Event = bytes.Clone(seen.Event)
-			stored = append(stored, seen)
-			return true
-		})
-	}
+	head, _ := s.options.Spool.Head()
+	err := o.stored(head, func(seen Observation) bool {
+		seen.Event = bytes.Clone(seen.Event)
+		stored = append(stored, seen)
+		return true
+	})
 	if err != nil {
 		route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot read the spool: %v", err).Send(w)
 		return

@@ -127,10 +127,10 @@ func (w *window) rebuild(log *spool.Log) error {
 		return nil
 	}
 	head, _ := log.Head()
-	reader := log.NewReader(log.BeforeSeq(head.Seq - min(head.Seq, uint64(len(w.ring)))))
+	reader := log.NewReader(spool.Position{Seq: head.Seq - min(head.Seq, uint64(len(w.ring)))})
 	defer reader.Close()
 	for {
-		e, ok, err := reader.Next(head)
+		e, ok, err := reader.NextKept(head)
 		if !ok {
 			return err
 		}

@@ -60,7 +60,7 @@ func (c *committer) run() {
 
 // take returns the group to commit, if any. First it lets runnable requests join: on a busy core
 // the committer would otherwise run as soon as one had arrived, and sync for that one alone.
-func (c *committer) take() (g *Group, head Position, closed bool) {
+func (c *committer) take() (g *Group, head place, closed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for size, yields := 0, 0; size < len(c.filling.records) && len(c.filling.records) < ampleGroup && yields < maxYields; yields++ {
@@ -75,7 +75,7 @@ func (c *committer) take() (g *Group, head Position, closed bool) {
 	return c.writing, c.head, c.closed
 }
 
-func (c *committer) commit(records []Record, head Position) (end Position, err error) {
+func (c *committer) commit(records []Record, head place) (end place, err error) {
 	if err := c.prepare(head); err != nil {
 		return head, err
 	}
@@ -98,7 +98,7 @@ func (c *committer) commit(records []Record, head Position) (end Position, err e
 }
 
 // prepare sees to it that there is room, and a segment to write to.
-func (c *committer) prepare(head Position) error {
+func (c *committer) prepare(head place) error {
 	if c.full() != nil {
 		c.trim()
 		if err := c.full(); err != nil {
@@ -112,11 +112,11 @@ func (c *committer) prepare(head Position) error {
 	return nil
 }
 
-func (c *committer) write(records []Record, at Position) (Position, error) {
+func (c *committer) write(records []Record, at place) (place, error) {
 	b := c.buffer[:0]
 	for i := range records {
 		b = appendRecord(b, &records[i], at)
-		at = Position{at.Seq + 1, at.Offset + records[i].size()}
+		at = place{at.Seq + 1, at.Offset + records[i].size()}
 		if len(b) >= writeChunk || i == len(records)-1 {
 			if _, err := c.file.WriteAt(b, c.active.fileOffset(at.Offset)-int64(len(b))); err != nil {
 				return at, err
@@ -143,7 +143,7 @@ func (c *committer) announce() {
 	c.grown = make(chan struct{})
 }
 
-func (c *committer) finish(g *Group, end Position, err error) {
+func (c *committer) finish(g *Group, end place, err error) {
 	c.announce() // for a commit that failed before it wrote
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -174,7 +174,7 @@ func (c *committer) setTrouble(err error) {
 }
 
 // startSegment begins a segment at head, in place of an empty one that begins there.
-func (c *committer) startSegment(head Position) error {
+func (c *committer) startSegment(head place) error {
 	c.closeFile()
 	s := segment{head, time.Now()}
 	if err := disk.Replace(c.fs, c.path(s), s.header()); err != nil {
@@ -197,7 +197,7 @@ func (c *committer) startSegment(head Position) error {
 // sealSegment ends the last segment, if it has records, by starting an empty one. A sealed segment
 // needs no recovery, and can be removed.
 func (c *committer) sealSegment() {
-	head, _ := c.Head()
+	head, _ := c.end()
 	if last, _ := c.locate(head.Offset); last.base != head {
 		_ = c.startSegment(head) // Unsealed, it is as safe as after a crash.
 	}

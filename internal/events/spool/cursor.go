@@ -39,7 +39,12 @@ type Cursor struct {
 	name string
 	turn uint64 // of the last durable save
 	mark Mark   // under log.mu
+
+	rebuilt bool
 }
+
+// Rebuilt reports whether Open found the cursor unreadable, and put it at the oldest record.
+func (c *Cursor) Rebuilt() bool { return c.rebuilt }
 
 func (c *Cursor) path() string { return filepath.Join(c.log.dir, cursorDir, c.name+cursorSuffix) }
 
@@ -114,7 +119,7 @@ func encodeSlot(turn uint64, m Mark) []byte {
 		panic(fmt.Sprintf("spool: a note of %d bytes", len(m.Note)))
 	}
 	b := le.AppendUint64(le.AppendUint32([]byte(cursorMagic), formatVersion), turn)
-	b = appendPosition(appendPosition(b, m.At), m.Promised)
+	b = appendPosition(appendPosition(b, place{Seq: m.At.Seq}), place{Seq: m.Promised.Seq})
 	b = append(le.AppendUint16(b, uint16(len(m.Note))), m.Note...)
 	return seal(append(b, make([]byte, slotSize-4-len(b))...))
 }
@@ -145,12 +150,15 @@ func (l *Log) loadCursor(name string) error {
 		}
 		if turn := le.Uint64(slot[12:]); !found || turn > c.turn {
 			note := slot[noteOffset:][:min(int(le.Uint16(slot[52:])), maxNoteSize)]
-			c.turn, c.mark, found = turn, Mark{positionAt(slot[20:]), positionAt(slot[36:]), string(note)}, true
+			c.turn, c.mark, found = turn, Mark{Position{positionAt(slot[20:]).Seq}, Position{positionAt(slot[36:]).Seq}, string(note)}, true
 		}
 	}
 	if !found {
 		l.log.Error("a cursor is damaged; it starts again from the oldest record, which repeats events", "file", c.path())
-		_, err := l.NewCursor(name, Mark{At: l.Oldest()})
+		c, err := l.NewCursor(name, Mark{At: l.Oldest()})
+		if err == nil {
+			c.rebuilt = true
+		}
 		return err
 	}
 	l.cursors[name] = c

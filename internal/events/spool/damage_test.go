@@ -152,7 +152,7 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 func FuzzReaderSurvivesAnyOverwrite(f *testing.F) {
 	f.Add(uint16(0), []byte("HOTSPOOL"), uint16(9999), true)
 	f.Add(uint16(100), bytes.Repeat([]byte{0xff}, 200), uint16(9999), false)
-	f.Add(uint16(40), appendRecord(nil, &Record{Data: []byte("from elsewhere")}, Position{1, 1}), uint16(300), true)
+	f.Add(uint16(40), appendRecord(nil, &Record{Data: []byte("from elsewhere")}, place{1, 1}), uint16(300), true)
 	f.Add(uint16(700), make([]byte, 100), uint16(20), false)
 	f.Fuzz(func(t *testing.T, at uint16, junk []byte, length uint16, sealed bool) {
 		fs := disktest.New()

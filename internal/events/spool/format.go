@@ -42,8 +42,8 @@ func newerFormat(name string, version uint32) error {
 	return fmt.Errorf("%s has format version %d, and this release reads up to %d; run a newer hotpath", name, version, formatVersion)
 }
 
-// A Position is a place between two records.
-type Position struct {
+// A place is a place between two records.
+type place struct {
 	// Seq counts the records before it.
 	Seq uint64
 	// Offset counts their bytes, and alone decides which of two positions comes first.
@@ -51,13 +51,13 @@ type Position struct {
 }
 
 // Before reports whether p is earlier than q.
-func (p Position) Before(q Position) bool { return p.Offset < q.Offset }
+func (p place) Before(q place) bool { return p.Offset < q.Offset }
 
-func appendPosition(b []byte, p Position) []byte {
+func appendPosition(b []byte, p place) []byte {
 	return le.AppendUint64(le.AppendUint64(b, p.Seq), p.Offset)
 }
 
-func positionAt(b []byte) Position { return Position{le.Uint64(b), le.Uint64(b[8:])} }
+func positionAt(b []byte) place { return place{le.Uint64(b), le.Uint64(b[8:])} }
 
 // A Record is one entry of the log.
 type Record struct {
@@ -79,7 +79,7 @@ func headerChecksum(header []byte, offset uint64) uint32 {
 // dataChecksum takes a third of the time of a CRC at the size of an event.
 func dataChecksum(data []byte) uint32 { return uint32(xxh3.Hash(data)) }
 
-func appendRecord(b []byte, r *Record, at Position) []byte {
+func appendRecord(b []byte, r *Record, at place) []byte {
 	start := len(b)
 	b = le.AppendUint32(b, uint32(len(r.Data)))
 	b = le.AppendUint64(b, at.Seq)

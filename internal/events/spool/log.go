@@ -40,7 +40,7 @@ type Log struct {
 
 	mu       sync.Mutex
 	segments []segment
-	head     Position      // the end of the synced records
+	head     place         // the end of the synced records
 	grown    chan struct{} // closed soon after head moves
 	filling  *Group
 	writing  *Group // or nil
@@ -83,8 +83,8 @@ func (l *Log) Close() {
 // ID is random, and made with the log.
 func (l *Log) ID() string { return l.id }
 
-// Head returns the end of the synced records, and a channel that is closed when it moves.
-func (l *Log) Head() (Position, <-chan struct{}) {
+// end returns the end of the synced records, and a channel that is closed when it moves.
+func (l *Log) end() (place, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.head, l.grown

@@ -15,28 +15,16 @@ type Entry struct {
 	Seq uint64
 }
 
-// A Reader goes through the log in order. It is for one goroutine.
-type Reader struct {
+// A rawReader goes through the log in order. It is for one goroutine.
+type rawReader struct {
 	log    *Log
-	at     Position
+	at     place
 	window window
-	end    Position // of the window
-}
-
-// NewReader returns a reader at from, or at the oldest record if from is no longer kept.
-func (l *Log) NewReader(from Position) *Reader { return &Reader{log: l, at: from} }
-
-// Position is just behind the last entry that was read.
-func (r *Reader) Position() Position { return r.at }
-
-// MoveTo puts the reader at a position that it or the log gave earlier.
-func (r *Reader) MoveTo(p Position) {
-	r.Close()
-	r.at = p
+	end    place // of the window
 }
 
 // Close lets go of the reader's file. The reader can still be used.
-func (r *Reader) Close() {
+func (r *rawReader) Close() {
 	if r.window.file != nil {
 		_ = r.window.file.Close() // It was only read.
 	}
@@ -46,7 +34,7 @@ func (r *Reader) Close() {
 // Next returns the next entry, or false on reaching until, which must not be beyond the head. The
 // entry's Data lasts until the next call. Damage is set aside and passed over; an error is the
 // disk's refusal to read, and Next may be tried again.
-func (r *Reader) Next(until Position) (Entry, bool, error) {
+func (r *rawReader) Next(until place) (Entry, bool, error) {
 	for r.at.Before(until) {
 		if r.at.Offset >= r.window.end {
 			if err := r.open(until); err != nil {
@@ -60,12 +48,12 @@ func (r *Reader) Next(until Position) (Entry, bool, error) {
 		}
 		if at > r.at.Offset {
 			r.log.setAside(&r.window, r.at.Offset, at)
-			if r.at = (Position{e.Seq, at}); at == r.end.Offset {
+			if r.at = (place{e.Seq, at}); at == r.end.Offset {
 				r.at = r.end
 			}
 			continue
 		}
-		r.at = Position{e.Seq + 1, at + e.size()}
+		r.at = place{e.Seq + 1, at + e.size()}
 		return e, true, nil
 	}
 	// A file that is held open keeps its room on the disk after it has been removed.
@@ -75,7 +63,7 @@ func (r *Reader) Next(until Position) (Entry, bool, error) {
 
 // open points the window at the segment that holds the reader's position, or moves the position
 // past a segment that is gone.
-func (r *Reader) open(until Position) error {
+func (r *rawReader) open(until place) error {
 	r.Close()
 	s, end := r.log.locate(r.at.Offset)
 	if r.at.Before(s.base) {
@@ -87,7 +75,7 @@ func (r *Reader) open(until Position) error {
 	}
 	file, err := r.log.fs.Open(r.log.path(s))
 	if errors.Is(err, fs.ErrNotExist) {
-		if !r.at.Before(r.log.Oldest()) { // If it is, the segment was trimmed just now.
+		if !r.at.Before(r.log.oldest()) { // If it is, the segment was trimmed just now.
 			r.log.setAside(nil, r.at.Offset, end.Offset)
 		}
 		r.at = end
@@ -97,24 +85,6 @@ func (r *Reader) open(until Position) error {
 		r.window.segment, r.window.file, r.window.end, r.end = s, file, end.Offset, end
 	}
 	return err
-}
-
-// Recent returns the position of a record that is at most bytes behind the head.
-func (l *Log) Recent(bytes uint64) (Position, error) {
-	head, _ := l.Head()
-	r := l.NewReader(Position{Offset: head.Offset - min(bytes, head.Offset)})
-	defer r.Close()
-	if !r.at.Before(head) {
-		return head, nil
-	}
-	if err := r.open(head); err != nil || r.window.file == nil {
-		return r.at, err
-	}
-	e, at, err := r.window.search(r.at.Offset)
-	if at == r.end.Offset {
-		return r.end, err
-	}
-	return Position{e.Seq, at}, err
 }
 
 // setAside counts the unreadable stretch between two offsets, once, and keeps a copy of whatever w

@@ -30,8 +30,8 @@ func (l *Log) recover() error {
 	// records must not take their places, or that cursor would pass them by.
 	for _, c := range l.cursors {
 		for _, p := range []Position{c.mark.At, c.mark.Promised} {
-			if l.head.Before(p) {
-				l.head = p
+			if l.head.Seq < p.Seq {
+				l.head = place{p.Seq, l.head.Offset + 1}
 			}
 		}
 	}
@@ -98,7 +98,7 @@ func (l *Log) recoverTail(s segment) error {
 			l.log.Warn("cut a half-written tail off the spool", "file", l.path(s), "bytes", w.end-l.head.Offset)
 			break
 		}
-		l.head = Position{e.Seq + 1, at + e.size()}
+		l.head = place{e.Seq + 1, at + e.size()}
 	}
 
 	// These records may be only in the page cache, and if their sync failed the system counts them

@@ -15,7 +15,7 @@ import (
 type segment struct {
 	// base is the position of its first record, and so also where its predecessor's committed
 	// records end. Whatever follows them in that file is from a write that failed.
-	base    Position
+	base    place
 	created time.Time
 }
 
@@ -63,7 +63,7 @@ func (l *Log) readHeader(s *segment) error {
 
 // locate returns the segment that holds offset, or the first if offset is no longer kept, and
 // where its committed records end.
-func (l *Log) locate(offset uint64) (s segment, end Position) {
+func (l *Log) locate(offset uint64) (s segment, end place) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.segments) == 0 {
@@ -76,14 +76,14 @@ func (l *Log) locate(offset uint64) (s segment, end Position) {
 	return l.segments[i], l.head
 }
 
-// Oldest is the position of the first record that is still kept.
-func (l *Log) Oldest() Position {
+// oldest is the position of the first record that is still kept.
+func (l *Log) oldest() place {
 	s, _ := l.locate(0)
 	return s.base
 }
 
 // lastBase returns the base of the last segment, other than the first, that is early enough.
-func (l *Log) lastBase(early func(segment) bool) Position {
+func (l *Log) lastBase(early func(segment) bool) place {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	base := l.head
@@ -98,10 +98,10 @@ func (l *Log) lastBase(early func(segment) bool) Position {
 
 // BeforeTime returns a position ahead of all kept records that were appended at t or later.
 func (l *Log) BeforeTime(t time.Time) Position {
-	return l.lastBase(func(s segment) bool { return s.created.Before(t) })
+	return Position{l.lastBase(func(s segment) bool { return s.created.Before(t) }).Seq}
 }
 
-// BeforeSeq returns a position ahead of all kept records from seq on.
-func (l *Log) BeforeSeq(seq uint64) Position {
+// beforeSeq returns a position ahead of all kept records from seq on.
+func (l *Log) beforeSeq(seq uint64) place {
 	return l.lastBase(func(s segment) bool { return s.base.Seq <= seq })
 }

@@ -37,7 +37,7 @@ func (l *Log) delivered() uint64 {
 	}
 	offset := l.head.Offset
 	for _, c := range l.cursors {
-		offset = min(offset, c.mark.At.Offset)
+		offset = min(offset, l.offsetOf(c.mark.At))
 	}
 	return offset
 }
@@ -61,7 +61,7 @@ func (c *committer) lowOnDisk() error {
 // tend applies the age limits, and looks for the end of any trouble: a load balancer that has seen
 // the trouble sends no request that could find it gone.
 func (c *committer) tend() {
-	head, _ := c.Head()
+	head, _ := c.end()
 	last, _ := c.locate(head.Offset)
 	if time.Since(last.created) >= c.config.segmentAge() || c.Usage().UndeliveredBytes == 0 && errors.Is(c.lowOnDisk(), ErrFull) {
 		c.sealSegment()

@@ -58,7 +58,7 @@ func readAll(t testing.TB, l *Log, from Position) (texts []string) {
 	t.Helper()
 	head, _ := l.Head()
 	for r := l.NewReader(from); ; {
-		e, ok, err := r.Next(head)
+		e, ok, err := r.NextKept(head)
 		require.NoError(t, err)
 		if !ok {
 			require.Equal(t, head, r.Position())
@@ -311,9 +311,7 @@ func TestSeeking(t *testing.T) {
 		later := addKiB(t, l, 20)
 
 		assert.EqualValues(t, 16, l.BeforeTime(middle).Seq)
-		assert.EqualValues(t, 24, l.BeforeSeq(31).Seq)
-		recent, err := l.Recent(3000)
-		require.NoError(t, err)
+		recent := l.Recent(3000)
 		assert.Equal(t, later[18:], readAll(t, l, recent))
 		assert.Zero(t, l.Usage().Damaged)
 	})
