@@ -1,5 +1,5 @@
-// Package archive is the sink that writes gzipped JSON Lines, by date and hour, to a folder or a
-// bucket.
+// Package archive is the sink that writes gzipped JSON Lines or Parquet, by date and hour, to a
+// folder or a bucket.
 package archive
 
 import (
@@ -7,48 +7,25 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/sink/archive/jsongz"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 )
-
-// Config says when a file is finished. Zero values are filled in by check.
-type Config struct {
-	// RollSize is of the lines before compression.
-	RollSize config.Size   `yaml:"roll_size"`
-	RollAge  time.Duration `yaml:"roll_age"`
-}
-
-// The default RollAge. A folder's makes a file appear within ten seconds; a bucket charges by the object.
-const (
-	folderRollAge = 8 * time.Second
-	bucketRollAge = time.Minute
-)
-
-// check validates the settings and fills in those that are not set.
-func (c *Config) check(at config.Place, defaultRollAge time.Duration) {
-	if !at.Key("roll_size").IsSet() {
-		c.RollSize = 64 * config.MiB
-	}
-	if !at.Key("roll_age").IsSet() {
-		c.RollAge = defaultRollAge
-	}
-	config.Between(at.Key("roll_size"), c.RollSize, config.KiB, config.GiB)
-	config.Between(at.Key("roll_age"), c.RollAge, time.Millisecond, time.Hour)
-}
 
 // A Sink compresses events into memory as they come, and publishes each batch as one object.
 type Sink struct {
 	config Config
 	store  objstore.Writer
-	lines  *jsongz.Writer
+	format Format
+	buffer buffer
+	// countExtra is told how many values went to the extra column.
+	countExtra func(float64)
 	// file is the pending batch once it has been finished, which is at its first Flush.
 	file []byte
 }
 
 // New returns a sink that writes to store.
 func New(c Config, store objstore.Writer) *Sink {
-	return &Sink{config: c, store: store, lines: new(jsongz.Writer)}
+	format := c.FileFormat()
+	return &Sink{config: c, store: store, format: format, buffer: format.newBuffer(), countExtra: func(float64) {}}
 }
 
 // Policy implements deliver.Sink.
@@ -59,7 +36,10 @@ func (s *Sink) Policy() deliver.Policy {
 // Add implements deliver.Sink.
 func (s *Sink) Add(r deliver.Record) {
 	s.file = nil
-	s.lines.Add(r.Line)
+	extraValues := s.buffer.add(r.Line)
+	if extraValues > 0 {
+		s.countExtra(float64(extraValues))
+	}
 }
 
 // An attempt to publish gets putTimeout, and the time to send the file at slowestUpload bytes a second.
@@ -68,12 +48,19 @@ const putTimeout, slowestUpload = 8 * time.Second, 256 << 10
 // Flush implements deliver.Sink.
 func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
 	if s.file == nil {
-		s.file = s.lines.Finish()
+		file, err := s.buffer.finish()
+		if err != nil {
+			return err
+		}
+		s.file = file
 	}
 	ctx, cancel := context.WithTimeout(ctx, putTimeout+time.Duration(len(s.file)/slowestUpload)*time.Second)
 	defer cancel()
-	return s.store.Put(ctx, batch.Time.Format("dt=2006-01-02/hour=15/")+batch.Name+".jsonl.gz", s.file)
+	return s.store.Put(ctx, Partition(batch.Time)+batch.Name+s.format.Extension(), s.file)
 }
+
+// Partition is the folder, with its final slash, for events that were received at t.
+func Partition(t time.Time) string { return t.UTC().Format("dt=2006-01-02/hour=15/") }
 
 // Check implements deliver.Sink.
 func (s *Sink) Check(ctx context.Context) error { return s.store.Check(ctx) }

@@ -20,7 +20,7 @@ func (c *FolderConfig) Check(at config.Place, _ deliver.Scope) { c.check(at, fol
 
 // Open implements deliver.BackEnd.
 func (c *FolderConfig) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
-	return New(c.Config, folder.NewWriter(disk.OS, o.URL.FilePath(), o.ID)), nil
+	return c.open(folder.NewWriter(disk.OS, o.URL.FilePath(), o.ID), o), nil
 }
 
 // BucketConfig has the settings of an s3:// sink.
@@ -41,5 +41,19 @@ func (c *BucketConfig) Open(ctx context.Context, o deliver.OpenOptions) (deliver
 	if err != nil {
 		return nil, err
 	}
-	return New(c.Config, bucket), nil
+	return c.open(bucket, o), nil
+}
+
+// WithBatchFormat returns a copy of the settings that writes what [Config.BatchFormat] once named.
+func (c *FolderConfig) WithBatchFormat(name string) deliver.BackEnd {
+	changed := *c
+	changed.Format = formatNamed(name).Name()
+	return &changed
+}
+
+// WithBatchFormat returns a copy of the settings that writes what [Config.BatchFormat] once named.
+func (c *BucketConfig) WithBatchFormat(name string) deliver.BackEnd {
+	changed := *c
+	changed.Format = formatNamed(name).Name()
+	return &changed
 }

@@ -1,0 +1,65 @@
+package archive
+
+import (
+	"time"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
+)
+
+// Config says how files are written, and when one is finished. Zero values are filled in by check.
+type Config struct {
+	// Format is the name of one of [Formats].
+	Format string `yaml:"format"`
+	// RollSize is of the lines before compression.
+	RollSize config.Size   `yaml:"roll_size"`
+	RollAge  time.Duration `yaml:"roll_age"`
+}
+
+// The default RollAge. A folder's makes a file appear within ten seconds, and a bucket charges by the
+// object. A Parquet file has a footer of some kilobytes, which every query reads.
+const (
+	folderRollAge  = 8 * time.Second
+	bucketRollAge  = time.Minute
+	parquetRollAge = 5 * time.Minute
+)
+
+// FileFormat is the format of new files.
+func (c *Config) FileFormat() Format { return formatNamed(c.Format) }
+
+// BatchFormat is kept with a batch that may be repeated after a crash. In another format the repeat
+// would have another name, and be stored twice. It is "" for JSON Lines, which older cursors stand for.
+func (c *Config) BatchFormat() string {
+	if c.FileFormat() == JSONLines {
+		return ""
+	}
+	return c.Format
+}
+
+// check validates the settings and fills in those that are not set.
+func (c *Config) check(at config.Place, defaultRollAge time.Duration) {
+	if !at.Key("format").IsSet() {
+		c.Format = JSONLines.Name()
+	}
+	if c.FileFormat() == Parquet {
+		defaultRollAge = parquetRollAge
+	}
+	if !at.Key("roll_size").IsSet() {
+		c.RollSize = 64 * config.MiB
+	}
+	if !at.Key("roll_age").IsSet() {
+		c.RollAge = defaultRollAge
+	}
+	config.OneOf(at.Key("format"), c.Format, JSONLines.Name(), Parquet.Name())
+	config.Between(at.Key("roll_size"), c.RollSize, config.KiB, config.GiB)
+	config.Between(at.Key("roll_age"), c.RollAge, time.Millisecond, time.Hour)
+}
+
+func (c *Config) open(store objstore.Writer, o deliver.OpenOptions) *Sink {
+	sink := New(*c, store)
+	if sink.format == Parquet {
+		sink.countExtra = o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column.").Add
+	}
+	return sink
+}

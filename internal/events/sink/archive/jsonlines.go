@@ -1,0 +1,106 @@
+package archive
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"iter"
+
+	"github.com/klauspost/compress/gzip"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink/archive/jsongz"
+)
+
+// maxLineSize is far above event.MaxEventSize. It only bounds what a foreign file can cost.
+const maxLineSize = 16 << 20
+
+const ioBufferSize = 256 << 10
+
+type jsonLines struct{}
+
+func (jsonLines) Name() string      { return "jsonl" }
+func (jsonLines) Extension() string { return ".jsonl.gz" }
+func (jsonLines) newBuffer() buffer { return new(gzipBuffer) }
+
+func (jsonLines) NewEncoder(w io.Writer) Encoder {
+	file := bufio.NewWriterSize(w, ioBufferSize)
+	return &gzipEncoder{file: file, lines: gzip.NewWriter(file)}
+}
+
+func (jsonLines) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error] {
+	return func(yield func(event.Line, error) bool) {
+		text, err := gzip.NewReader(bufio.NewReaderSize(io.NewSectionReader(file, 0, size), ioBufferSize))
+		if err != nil {
+			yield(nil, notEOF(err))
+			return
+		}
+		source := &failureReader{Reader: text}
+		lines := bufio.NewScanner(source)
+		lines.Buffer(make([]byte, ioBufferSize), maxLineSize)
+		lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+			// What is left when a read fails is part of a line, not the last one.
+			return bufio.ScanLines(data, atEOF && !source.failed)
+		})
+		for lines.Scan() {
+			isBlank := len(bytes.TrimSpace(lines.Bytes())) == 0
+			if !isBlank && !yield(lines.Bytes(), nil) {
+				return
+			}
+		}
+		if lines.Err() != nil {
+			yield(nil, lines.Err())
+		}
+	}
+}
+
+// notEOF keeps a file that is empty from passing for one that has ended.
+func notEOF(err error) error {
+	if err == io.EOF { //nolint:errorlint // Readers return it bare.
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// A failureReader notes whether its input ended with an error.
+type failureReader struct {
+	io.Reader
+	failed bool
+}
+
+func (r *failureReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.failed = err != nil && err != io.EOF
+	return n, err
+}
+
+type gzipEncoder struct {
+	file  *bufio.Writer
+	lines *gzip.Writer
+}
+
+var lineBreak = []byte{'\n'}
+
+func (e *gzipEncoder) Add(line event.Line) error {
+	if _, err := e.lines.Write(line); err != nil {
+		return err
+	}
+	_, err := e.lines.Write(lineBreak)
+	return err
+}
+
+func (e *gzipEncoder) Close() error {
+	if err := e.lines.Close(); err != nil {
+		return err
+	}
+	return e.file.Flush()
+}
+
+type gzipBuffer struct{ lines jsongz.Writer }
+
+func (b *gzipBuffer) add(line event.Line) (extraValues int) {
+	b.lines.Add(line)
+	return 0
+}
+
+func (b *gzipBuffer) finish() ([]byte, error) { return b.lines.Finish(), nil }

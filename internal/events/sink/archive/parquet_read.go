@@ -1,0 +1,105 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/parquet-go/parquet-go"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/table"
+)
+
+// rowsPerRead bounds the pages that are held at once, even if every event is of the largest size.
+const rowsPerRead = 32
+
+var errStopped = errors.New("the caller has stopped")
+
+func (parquetFormat) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error] {
+	return func(yield func(event.Line, error) bool) {
+		var line event.Line
+		err := readParquet(file, size, func(row *table.Row) bool {
+			line = row.AppendLine(line[:0])
+			return yield(line, nil)
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(nil, notEOF(err))
+		}
+	}
+}
+
+func readParquet(r io.ReaderAt, size int64, visit func(*table.Row) bool) error {
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(ioBufferSize))
+	if err != nil {
+		return err
+	}
+	if err := checkColumns(file); err != nil {
+		return err
+	}
+	for _, group := range file.RowGroups() {
+		if err := readRowGroup(group, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkColumns refuses a file that could not be turned back into events without loss.
+func checkColumns(file *parquet.File) error {
+	version, _ := file.Lookup(versionKey)
+	if version == "" {
+		return errors.New("the Parquet file was not written by Hotpath")
+	}
+	if version != tableVersion {
+		return fmt.Errorf("the Parquet file has version %q of the table, and this Hotpath reads version %s", version, tableVersion)
+	}
+	// Other tools carry the metadata over when they rewrite a file.
+	fields := file.Schema().Fields()
+	if len(fields) != table.Width {
+		return fmt.Errorf("the Parquet file has %d columns, and Hotpath writes %d", len(fields), table.Width)
+	}
+	for i, written := range parquetSchema().Fields() {
+		found := fields[i]
+		if found.Name() != written.Name() || !found.Leaf() || found.Repeated() || found.Type().String() != written.Type().String() {
+			return fmt.Errorf("column %d of the Parquet file is not %s of type %s", i+1, written.Name(), written.Type())
+		}
+	}
+	return nil
+}
+
+func readRowGroup(group parquet.RowGroup, visit func(*table.Row) bool) error {
+	rows := group.Rows()
+	defer rows.Close()
+	var row table.Row
+	buffer := make([]parquet.Row, rowsPerRead)
+	for left := group.NumRows(); left > 0; {
+		n, err := rows.ReadRows(buffer)
+		left -= int64(n)
+		endedInTime := errors.Is(err, io.EOF) && left == 0
+		if err != nil && !endedInTime {
+			return err
+		}
+		for _, values := range buffer[:n] {
+			fillRow(&row, values)
+			if !visit(&row) {
+				return errStopped
+			}
+		}
+	}
+	return nil
+}
+
+func fillRow(row *table.Row, values parquet.Row) {
+	*row = table.Row{}
+	for _, value := range values {
+		switch column := value.Column(); {
+		case value.IsNull():
+		case table.Columns[column].Kind == table.Time:
+			row[column] = table.Cell{Valid: true, Millis: value.Int64()}
+		default:
+			row[column] = table.Cell{Valid: true, Bytes: value.ByteArray()}
+		}
+	}
+}
