@@ -93,6 +93,16 @@ type Reply struct {
 	Body []byte
 	// Stream, if set, follows Body. The reply then has no Content-Length.
 	Stream Stream
+	// Sent, if set, is called once, when the server has written Body or has given up.
+	Sent func()
+}
+
+// Finish is how the server says that it no longer needs Body.
+func (w *Reply) Finish() {
+	if w.Sent != nil {
+		w.Sent()
+	}
+	w.Body, w.Sent = nil, nil
 }
 
 // Add adds a header.

@@ -142,7 +142,7 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 	now := start.Add(took)
 	l.writeBy.extend(now, l.server.opts.WriteTimeout)
 	err := writeReply(l.stream, w, now, r.Method == http.MethodHead, last)
-	w.Body = nil
+	w.Finish()
 	l.server.record(entry.meter, r.Method, cmp.Or(entry.LogAs, r.Path), r.Addr, w.Status, took)
 
 	if w.Stream != nil && (err != nil || r.Method == http.MethodHead) {

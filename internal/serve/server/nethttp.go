@@ -68,6 +68,7 @@ func (s *Server) serveRoute(e *entry, w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).SetWriteDeadline(now.Add(s.opts.WriteTimeout))
 	w.Header().Set("Date", httpDate(now))
 	reply.Send(w)
+	reply.Finish()
 	s.record(e.meter, r.Method, cmp.Or(e.LogAs, request.Path), request.Addr, reply.Status, took)
 	if reply.Stream != nil {
 		s.streams.follow(w, r, reply.Stream)
