@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
@@ -34,14 +36,15 @@ type Sinks interface {
 // its spool.
 type SpoolStore struct {
 	spool      *spool.Log
-	window     *window // used only within spool.Append
-	sinks      Sinks   // nil if a 200 does not wait for them
-	ackTimeout time.Duration
+	window     *window      // used only within spool.Append
+	sinks      Sinks        // nil if a 200 does not wait for them
+	ackTimeout atomic.Int64 // a time.Duration
 }
 
 // NewSpoolStore rebuilds the duplicate window from the spool.
 func NewSpoolStore(c *Config, log *spool.Log, sinks Sinks) (*SpoolStore, error) {
-	s := &SpoolStore{spool: log, window: newWindow(c.DuplicateWindow), ackTimeout: c.AckTimeout}
+	s := &SpoolStore{spool: log, window: newWindow(c.DuplicateWindow)}
+	s.ackTimeout.Store(int64(c.AckTimeout))
 	if c.Ack == AckSinks {
 		s.sinks = sinks
 	}
@@ -49,6 +52,11 @@ func NewSpoolStore(c *Config, log *spool.Log, sinks Sinks) (*SpoolStore, error) 
 		return nil, fmt.Errorf("cannot read the spool: %w", err)
 	}
 	return s, nil
+}
+
+// Prepare readies the store for new settings.
+func (s *SpoolStore) Prepare(change *reload.Change, next *Config) {
+	change.OnCommit(func() { s.ackTimeout.Store(int64(next.AckTimeout)) })
 }
 
 // Down implements Store.
@@ -92,7 +100,7 @@ func (s *SpoolStore) Await(end uint64) *route.Error {
 	if s.sinks == nil {
 		return nil
 	}
-	if err := s.sinks.Await(end, s.ackTimeout); err != nil {
+	if err := s.sinks.Await(end, time.Duration(s.ackTimeout.Load())); err != nil {
 		return route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "%v", err)
 	}
 	return nil
