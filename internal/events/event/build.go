@@ -70,7 +70,7 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	if b.fault != "" {
 		return e, b.fault
 	}
-	if o.flaws&^saysDirect != 0 {
+	if o.flaws&^notes != 0 {
 		if o, reason = b.clean(o); reason != "" {
 			return e, reason
 		}

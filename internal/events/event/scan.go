@@ -21,6 +21,10 @@ const (
 
 	// saysDirect is no flaw. It notes a "direct":true somewhere, which saves a search of every context.
 	saysDirect
+	// hasDevice likewise notes a "device":{ somewhere.
+	hasDevice
+
+	notes = saysDirect | hasDevice
 )
 
 // maxComparedKeys bounds the quadratic search for a repeated key. Wider objects go to repair.
@@ -68,6 +72,9 @@ func (s *scanner) value(i, depth int) int {
 		i, _ = s.text(i)
 		return i
 	case '{':
+		if bytes.HasSuffix(s.b[:i], []byte(`"device":`)) {
+			s.flaws |= hasDevice
+		}
 		return s.object(i, depth+1, nil)
 	case '[':
 		return s.array(i, depth+1, nil)
