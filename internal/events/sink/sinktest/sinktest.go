@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
@@ -28,6 +29,11 @@ type Kind struct {
 	Once bool
 	// Refuses says that the destination can be made small.
 	Refuses bool
+	// Keyed sinks know a repeat by its messageId, so Once does not need an Exact policy.
+	Keyed bool
+	// Columns sinks take events apart. They are sent lines with a timestamp, a receivedAt and the source
+	// "web", and Received puts each together again with the same [Values].
+	Columns bool
 }
 
 // A Destination is where one test's events go.
@@ -78,10 +84,26 @@ func (t *trial) open() {
 	t.sink = sink
 }
 
+func (t *trial) add(lines ...string) deliver.Batch { return Add(t.sink, t.asSent(lines)...) }
+
+func (t *trial) asSent(lines []string) []string {
+	if !t.Columns {
+		return lines
+	}
+	sent := make([]string, len(lines))
+	for i, line := range lines {
+		sent[i] = stamped(line)
+	}
+	return sent
+}
+
 // requireArrived compares ids first, since a difference between the lines themselves is unreadable.
 func (t *trial) requireArrived(sent, received []string) {
 	t.Helper()
 	arrange := func(lines []string) (arranged []string) {
+		if t.Columns {
+			return slices.SortedFunc(slices.Values(lines), byMessageID)
+		}
 		if !t.Ordered {
 			return slices.Sorted(slices.Values(lines))
 		}
@@ -91,9 +113,17 @@ func (t *trial) requireArrived(sent, received []string) {
 		}
 		return arranged
 	}
-	sent, received = arrange(sent), arrange(received)
+	sent, received = arrange(t.asSent(sent)), arrange(received)
 	require.Equal(t, testbed.MessageIDs(sent), testbed.MessageIDs(received))
-	require.True(t, slices.Equal(sent, received), "an event was changed on its way")
+	require.True(t, slices.EqualFunc(sent, received, t.same), "an event was changed on its way")
+}
+
+func byMessageID(a, b string) int {
+	return strings.Compare(gjson.Get(a, "messageId").Str, gjson.Get(b, "messageId").Str)
+}
+
+func (t *trial) same(sent, received string) bool {
+	return sent == received || t.Columns && maps.Equal(Values(sent), Values(received))
 }
 
 func (t *trial) arrives() {
@@ -106,7 +136,7 @@ func (t *trial) arrives() {
 	}
 	var sent []string
 	for _, lines := range [][]string{Events(1), Events(3000), odd, Events(10)} {
-		require.NoError(t, t.sink.Flush(t.Context(), Add(t.sink, lines...)))
+		require.NoError(t, t.sink.Flush(t.Context(), t.add(lines...)))
 		sent = append(sent, lines...)
 	}
 	t.requireArrived(sent, t.Received())
@@ -126,20 +156,20 @@ func (t *trial) downAtStart() {
 
 func (t *trial) downLater() {
 	before := Events(50)
-	require.NoError(t, t.sink.Flush(t.Context(), Add(t.sink, before...)))
+	require.NoError(t, t.sink.Flush(t.Context(), t.add(before...)))
 	t.Outage.Cut()
 	t.throughOutage(before)
 }
 
 func (t *trial) throughOutage(before []string) {
 	during, after := Events(600), Events(50)
-	batch := Add(t.sink, during...)
+	batch := t.add(during...)
 	for range 2 {
 		RequireOutage(t.T, t.sink.Flush(t.Context(), batch))
 	}
 	t.Outage.Mend()
 	require.NoError(t, t.sink.Flush(t.Context(), batch), "the first try after the outage must work")
-	require.NoError(t, t.sink.Flush(t.Context(), Add(t.sink, after...)))
+	require.NoError(t, t.sink.Flush(t.Context(), t.add(after...)))
 	t.requireArrived(slices.Concat(before, during, after), t.Received())
 }
 
@@ -149,9 +179,9 @@ func (t *trial) hangs() {
 		return
 	}
 	sent := Events(20)
-	require.NoError(t, t.sink.Flush(t.Context(), Add(t.sink, sent[:10]...)))
+	require.NoError(t, t.sink.Flush(t.Context(), t.add(sent[:10]...)))
 	gate.Silence()
-	batch := Add(t.sink, sent[10:]...)
+	batch := t.add(sent[10:]...)
 	ctx, stop := context.WithCancel(t.Context())
 	result := make(chan error, 1)
 	go func() {
@@ -171,12 +201,12 @@ func (t *trial) hangs() {
 }
 
 func (t *trial) repeats() {
-	require.True(t, t.sink.Policy().Exact)
+	require.True(t, t.Keyed || t.sink.Policy().Exact)
 	sent := Events(50)
-	batch := Add(t.sink, sent...)
+	batch := t.add(sent...)
 	require.NoError(t, t.sink.Flush(t.Context(), batch))
 	t.open()
-	Add(t.sink, sent...)
+	t.add(sent...)
 	require.NoError(t, t.sink.Flush(t.Context(), batch))
 	t.requireArrived(sent, t.Received())
 }
@@ -185,7 +215,7 @@ func (t *trial) tooLarge() {
 	large := []string{Event("user-1", "large-1", 3*SizeLimit), Event("user-2", "large-2", 2*SizeLimit), Event("user-1", "large-3", 2*SizeLimit)}
 	// Each of these is far more than the destination takes at once.
 	first, second, fits := Events(1000), Events(1000), []string{Event("user-1", "fits", SizeLimit-1000)}
-	givenUp := Deliver(t.T, t.sink, Add(t.sink, slices.Concat(large[:1], first, large[1:2], fits, second, large[2:])...))
+	givenUp := Deliver(t.T, t.sink, t.add(slices.Concat(large[:1], first, large[1:2], fits, second, large[2:])...))
 	t.requireArrived(large, givenUp)
 	t.requireArrived(slices.Concat(first, fits, second), t.Received())
 }
