@@ -2,10 +2,8 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -13,6 +11,7 @@ import (
 	"hotpath/internal/carve/mount"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
 )
@@ -44,14 +43,20 @@ func reaches(u *url.URL, listen string) bool {
 	return host == "" || net.ParseIP(host).IsUnspecified() || plain(host) == plain(u.Hostname())
 }
 
+var carvePart = partKind{
+	name:    "carve",
+	enabled: func(c *Config, _ []route.Mount) bool { return c.Carve != nil },
+	start:   startCarve,
+	probes: func(c *Config) (probes []Probe) {
+		for _, b := range c.Carve.BackEnds() {
+			probes = append(probes, Probe{Kind: b.Role, Name: b.Name, URL: b.URL, try: b.Try})
+		}
+		return probes
+	},
+}
+
 func startCarve(_ context.Context, env *environment) (*part, error) {
 	c := env.config.Carve
-	if c == nil {
-		return nil, nil
-	}
-	if err := checkLocalCandidates(c, env); err != nil {
-		return nil, err
-	}
 	if env.config.Ingest == nil { // whose duplicate window has the same effect
 		goruntime.SetLeastHeap()
 	}
@@ -60,17 +65,9 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 		BodyTimeout: env.config.Server.BodyTimeout, WriteTimeout: env.config.Server.WriteTimeout,
 		Log: env.log, Metrics: env.registry,
 	})
-	env.admin.HandleFunc("GET /api/carve", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, proxy.Report()) })
-	env.admin.HandleFunc("POST /api/carve/reset", func(w http.ResponseWriter, r *http.Request) {
-		if name := r.URL.Query().Get("route"); !proxy.Reset(name) {
-			route.Errorf(http.StatusNotFound, "not_found", "no route is called %.100q", name).Send(w)
-			return
-		}
-		route.SendJSON(w, proxy.Report())
-	})
+	proxy.Register(env.admin)
 	return &part{
-		name:     "carve",
-		listener: &server.Options{Address: c.Listen, CatchAll: &route.Mount{Name: "carve", Handler: proxy}},
+		catchAll: &route.Mount{Name: "carve", Handler: proxy},
 		describe: func(url string) []string {
 			lines := []string{fmt.Sprintf("carve: %s is in front of %s", url, c.Monolith)}
 			for _, r := range c.Routes {
@@ -78,28 +75,13 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 			}
 			return lines
 		},
-		reload: func(next *Config) error {
-			if next.Carve == nil || next.Carve.Listen != c.Listen {
-				return errors.New("removing carve or changing carve.listen needs a restart")
-			}
-			err := checkLocalCandidates(next.Carve, env)
-			if err == nil {
-				proxy.Reload(next.Carve)
-			}
-			return err
+		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
+			change.OnCommit(func() { proxy.Reload(next.Carve) })
+			return nil
 		},
 		stop: func(ctx context.Context) error {
 			proxy.Close(ctx)
 			return nil
 		},
 	}, nil
-}
-
-// checkLocalCandidates tries carve's settings against the parts that run, which a reload leaves as they are.
-func checkLocalCandidates(c *carve.Config, env *environment) error {
-	warnings, err := env.config.checkCandidates(c, env.mounts)
-	for _, warning := range warnings {
-		env.log.Warn(warning)
-	}
-	return err
 }

@@ -1,11 +1,7 @@
 package app
 
 import (
-	"errors"
-	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"time"
 
 	"hotpath/internal/carve"
@@ -17,32 +13,32 @@ import (
 )
 
 const (
-	defaultFile        = "hotpath.yaml"
+	configVariable     = "HOTPATH_CONFIG"
 	defaultAdminListen = "127.0.0.1:8089"
 )
 
 // Config is the whole of hotpath.yaml.
 type Config struct {
-	Listen string `yaml:"listen"`
+	Listen string `yaml:"listen" reload:"restart"`
 	// AdminListen is "" for the default address or, if that is taken, any free port.
-	AdminListen     string        `yaml:"admin_listen"`
+	AdminListen     string        `yaml:"admin_listen" reload:"restart"`
 	AdminToken      config.Secret `yaml:"admin_token"`
-	DataDir         string        `yaml:"data_dir"`
+	DataDir         string        `yaml:"data_dir" reload:"restart"`
 	LogLevel        slog.Level    `yaml:"log_level"`
-	LogFormat       string        `yaml:"log_format"`
+	LogFormat       string        `yaml:"log_format" reload:"restart"`
 	DrainDelay      time.Duration `yaml:"drain_delay"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
 	Server          server.Config `yaml:",inline"`
 
-	Ingest *IngestConfig `yaml:"ingest"`
+	Ingest *IngestConfig `yaml:"ingest" reload:"restart-to-switch"`
 	Fetch  *fetch.Config `yaml:"fetch"`
 	Live   *live.Config  `yaml:"live"`
-	Carve  *carve.Config `yaml:"carve"`
+	Carve  *carve.Config `yaml:"carve" reload:"restart-to-switch"`
 	Mounts mount.Config  `yaml:"mounts"`
 
 	// Source names the file or variable that the settings came from, and is "" if there was none.
 	Source string
-	file   string // as given to Load
+	loader loader
 }
 
 // SetDefaults implements config.Defaulter.
@@ -53,64 +49,9 @@ func (c *Config) SetDefaults() {
 	c.ShutdownTimeout = 25 * time.Second // Heroku and Kubernetes kill after 30.
 }
 
-// Load reads and validates the settings. With file "" they come from HOTPATH_CONFIG, else from
-// hotpath.yaml if there is one.
-func Load(file string) (*Config, error) {
-	dir, err := filepath.Abs(filepath.Dir(file))
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(config.LoadDotEnv(filepath.Join(dir, ".env")), config.LoadDotEnv(".env")); err != nil {
-		return nil, err
-	}
-	source, text, err := readSettings(file)
-	if err != nil {
-		return nil, err
-	}
-	return decode(&Config{Source: source, file: file}, dir, text, os.LookupEnv)
-}
-
-// LoadAlone is Load for a file that must mean the same anywhere: it reads no .env, and no variable
-// fills in or overrides a setting. The file must set listen, whose default is the host's.
-func LoadAlone(file string) (*Config, error) {
-	dir, err := filepath.Abs(filepath.Dir(file))
-	if err != nil {
-		return nil, err
-	}
-	text, err := config.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	return decode(&Config{Source: file, file: file}, dir, text, func(string) (string, bool) { return "", false })
-}
-
-func decode(c *Config, dir string, text []byte, lookup func(variable string) (string, bool)) (*Config, error) {
-	doc := config.New(c.Source, dir, lookup)
+func offerBackEnds(doc *config.Document) {
 	sinkBackEnds.Offer(doc)
 	storeBackEnds.Offer(doc)
-	if err := doc.Decode(text, c); err != nil {
-		return nil, err
-	}
-	c.applyEnvironment(doc.Root(), lookup)
-	c.check(doc.Root())
-	if err := doc.Err(); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-func readSettings(file string) (source string, text []byte, err error) {
-	if file != "" {
-		text, err = config.ReadFile(file)
-		return file, text, err
-	}
-	if inline := os.Getenv("HOTPATH_CONFIG"); inline != "" {
-		return "HOTPATH_CONFIG", []byte(inline), nil
-	}
-	if text, err = config.ReadFile(defaultFile); errors.Is(err, fs.ErrNotExist) {
-		return "", nil, nil
-	}
-	return defaultFile, text, err
 }
 
 func (c *Config) check(at config.Place) {
@@ -122,7 +63,8 @@ func (c *Config) check(at config.Place) {
 			at.Key("admin_listen").Failf("%q is reachable from other machines, so admin_token must be set", c.AdminListen)
 		}
 	}
-	if c.DataDir = at.Path(c.DataDir); c.DataDir == "" {
+	c.DataDir = at.Path(c.DataDir)
+	if c.DataDir == "" {
 		at.Key("data_dir").Failf("must name a folder")
 	}
 	config.OneOf(at.Key("log_format"), c.LogFormat, "text", "json")

@@ -5,16 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
-
-	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/fetch"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/objstore/folder"
 	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
@@ -23,42 +21,39 @@ var storeBackEnds = config.BackEnds[objstore.BackEnd]{
 	"s3":   new(s3.Config),
 }
 
+var fetchPart = partKind{
+	name:    "fetch",
+	enabled: func(c *Config, _ []route.Mount) bool { return c.Fetch != nil },
+	start:   startFetch,
+	routes:  func(c *Config) []route.Route { return c.Fetch.Routes() },
+	probes: func(c *Config) (probes []Probe) {
+		for _, store := range c.Fetch.Stores {
+			probes = append(probes, Probe{Kind: "store", Name: store.Name, URL: store.URL, try: store.Try})
+		}
+		return probes
+	},
+}
+
 func startFetch(ctx context.Context, env *environment) (*part, error) {
 	c := env.config.Fetch
-	if c == nil {
-		return nil, nil
+	service, err := fetch.Start(ctx, c, fetch.Options{WriteTimeout: env.config.Server.WriteTimeout, Log: env.log, Metrics: env.registry})
+	if err != nil {
+		return nil, err
 	}
-	stores := make([]*fetch.Store, len(c.Stores))
-	for i, settings := range c.Stores {
-		var err error
-		if stores[i], err = openFetchStore(ctx, settings, env.registry, env.log); err != nil {
-			return nil, err
-		}
-	}
-	service := fetch.NewService(c, stores, env.config.Server.WriteTimeout)
-	env.admin.HandleFunc("GET /api/fetch", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, service.State()) })
+	service.Register(env.admin)
 	return &part{
-		name:   "fetch",
 		mounts: []route.Mount{service.Mount()},
 		ready:  service.Ready,
-		stop:   service.Close,
-		drain: func() {
-			for _, store := range stores {
-				store.Drain(env.config.ShutdownTimeout / 4) // Connections are cut at half of it.
-			}
+		prepare: func(ctx context.Context, change *reload.Change, next *Config) error {
+			return service.Prepare(ctx, change, next.Fetch)
 		},
+		drain: func(c *Config) { service.Drain(c.ShutdownTimeout / 4) }, // Connections are cut at half of it.
+		stop:  service.Close,
 		describe: func(url string) (lines []string) {
 			for _, store := range c.Stores {
 				lines = append(lines, fmt.Sprintf("fetch: POST %s/v1/fetch/%s reads %s", url, store.Name, store.URL))
 			}
 			return lines
-		},
-		reload: func(next *Config) error {
-			if next.Fetch == nil {
-				return errors.New("turning fetch off takes a restart")
-			}
-			service.SetTokens(next.Fetch)
-			return nil
 		},
 	}, nil
 }
@@ -71,17 +66,9 @@ func (c *Config) OpenFetchStore(ctx context.Context, name string) (*fetch.Store,
 	var names []string
 	for _, settings := range c.Fetch.Stores {
 		if settings.Name == name {
-			return openFetchStore(ctx, settings, nil, slog.New(slog.DiscardHandler))
+			return settings.Open(ctx, slog.New(slog.DiscardHandler))
 		}
 		names = append(names, settings.Name)
 	}
 	return nil, fmt.Errorf("no store is called %q; the settings have %s", name, strings.Join(names, ", "))
-}
-
-func openFetchStore(ctx context.Context, c fetch.StoreConfig, metrics prometheus.Registerer, log *slog.Logger) (*fetch.Store, error) {
-	reader, err := c.BackEnd.OpenReader(ctx, c.URL)
-	if err != nil {
-		return nil, fmt.Errorf("fetch store %q: %w", c.Name, err)
-	}
-	return fetch.NewStore(c, reader, metrics, log), nil
 }

@@ -6,20 +6,22 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-func (a *App) healthRoutes() []route.Route {
-	get := []string{http.MethodGet, http.MethodHead}
-	routes := []route.Route{
-		{Name: "ping", Path: "/ping", Methods: get, Handler: text("pong")},
-		{Name: "health", Path: "/healthz", Methods: get, Handler: text("ok")},
-		{Name: "health", Path: "/readyz", Methods: get, Handler: a.readiness(nil)},
-		{Name: "health", Path: "/readyz/*", Methods: get, NotFound: true, Handler: func(w *route.Reply, r *route.Request) {
+var getAndHead = []string{http.MethodGet, http.MethodHead}
+
+// healthRoutes are those that every server has. ready answers for the process as a whole.
+func healthRoutes(ready route.Handler) []route.Route {
+	return []route.Route{
+		{Name: "ping", Path: "/ping", Methods: getAndHead, Handler: text("pong")},
+		{Name: "health", Path: "/healthz", Methods: getAndHead, Handler: text("ok")},
+		{Name: "health", Path: "/readyz", Methods: getAndHead, Handler: ready},
+		{Name: "health", Path: "/readyz/*", Methods: getAndHead, NotFound: true, Handler: func(w *route.Reply, r *route.Request) {
 			w.Fail(route.Errorf(http.StatusNotFound, "not_found", "%.100q names no part that is configured", r.Path))
 		}},
 	}
-	for _, p := range a.parts {
-		routes = append(routes, route.Route{Name: "health", Path: "/readyz/" + p.name, Methods: get, Handler: a.readiness(p.ready)})
-	}
-	return routes
+}
+
+func readinessRoute(kind *partKind, ready route.Handler) route.Route {
+	return route.Route{Name: "health", Path: "/readyz/" + kind.name, Methods: getAndHead, Handler: ready}
 }
 
 func (a *App) readiness(ready func() error) route.Handler {

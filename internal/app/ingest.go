@@ -2,17 +2,22 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
+	"hotpath/internal/platform/reload"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
 )
 
@@ -52,11 +57,16 @@ func (c *Config) checkIngest(at config.Place) {
 	}
 }
 
+var ingestPart = partKind{
+	name:    "ingest",
+	enabled: func(c *Config, _ []route.Mount) bool { return c.Ingest != nil },
+	start:   startIngest,
+	routes:  func(*Config) []route.Route { return new(ingest.Service).Routes() },
+	probes:  sinkProbes,
+}
+
 func startIngest(ctx context.Context, env *environment) (*part, error) {
 	c := env.config
-	if c.Ingest == nil {
-		return nil, nil
-	}
 	goruntime.KeepRunningDuringSyncs()
 	folder, err := c.openDataFolder(ctx, lockPatience, env.log, env.registry)
 	if err != nil {
@@ -81,18 +91,34 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		stopDelivery(ctx)
 		return nil, err
 	}
+	owner := &folderOwner{store: relay.NewSwitch(store)}
+	var closing sync.Once
+	owner.release = func() {
+		closing.Do(func() {
+			now, cancel := context.WithCancel(context.Background())
+			cancel()
+			sinks.Stop(now)
+			folder.close()
+		})
+	}
 	intake := ingest.New(ingest.Options{
-		Config: c.Ingest.Config, Store: store, Spool: folder.spool, Loopback: server.IsLoopback(c.Listen),
+		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Loopback: server.IsLoopback(c.Listen),
 		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
 	})
 	intake.Register(env.admin)
 	sinks.Register(env.admin)
 	return &part{
-		name: "ingest", routes: intake.Routes(), ready: intake.Ready,
+		routes: intake.Routes(), ready: intake.Ready, folder: owner,
+		prepare: func(_ context.Context, _ *reload.Change, next *Config) error {
+			if !config.Same(c.Ingest, next.Ingest) {
+				return errors.New("ingest was changed, which needs a restart or an upgrade")
+			}
+			return nil
+		},
 		describe: func(url string) []string { return c.describeIngest(url, sinks.Status()) },
 		stop: func(ctx context.Context) error {
 			intake.Close()
-			stopDelivery(ctx)
+			closing.Do(func() { stopDelivery(ctx) })
 			return nil
 		},
 	}, nil

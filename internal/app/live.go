@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -14,6 +15,7 @@ import (
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
@@ -75,11 +77,15 @@ func (c *Config) checkLive(at config.Place) {
 	}
 }
 
+var livePart = partKind{
+	name:    "live",
+	enabled: func(c *Config, _ []route.Mount) bool { return c.Live != nil },
+	start:   startLive,
+	routes:  func(c *Config) []route.Route { return live.Outline(c.Live) },
+}
+
 func startLive(ctx context.Context, env *environment) (*part, error) {
 	c := env.config.Live
-	if c == nil {
-		return nil, nil
-	}
 	var sources []live.Source
 	for _, d := range c.Documents {
 		source, err := liveSources[d.URL.Scheme()].open(ctx, &d)
@@ -94,7 +100,13 @@ func startLive(ctx context.Context, env *environment) (*part, error) {
 	running := live.Start(c, sources, env.log, env.registry)
 	env.admin.HandleFunc("GET /api/live", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, running.Status()) })
 	return &part{
-		name: "live", routes: running.Routes(), ready: running.Ready,
+		routes: running.Routes(), ready: running.Ready,
+		prepare: func(_ context.Context, _ *reload.Change, next *Config) error {
+			if !config.Same(c, next.Live) {
+				return errors.New("live was changed, which needs a restart or an upgrade")
+			}
+			return nil
+		},
 		describe: func(url string) (lines []string) {
 			for _, d := range c.Documents {
 				lines = append(lines, fmt.Sprintf("live: %s/v1/live/%s (and /events), from %s every %v", url, d.Name, d.URL, d.Every))

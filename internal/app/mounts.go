@@ -3,45 +3,41 @@ package app
 import (
 	"context"
 	"fmt"
-	"net/http"
 
-	"hotpath/internal/carve/cpu"
 	"hotpath/internal/carve/mount"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
 )
 
-func startMounts(_ context.Context, env *environment) (*part, error) {
-	if len(env.mounts) == 0 {
-		return nil, nil
-	}
-	c, slots := env.config, cpu.Shared()
-	slots.Resize(c.Mounts.Pool.Slots, c.Mounts.Pool.Queue)
-	env.registry.MustRegister(mount.PoolMetrics(slots))
-	loopback := server.IsLoopback(c.Listen)
-	guard := mount.NewGuard(mount.Options{
-		Config: c.Mounts, Loopback: loopback, WriteTimeout: c.Server.WriteTimeout, Log: env.log, Metrics: env.registry,
-	})
+var mountsPart = partKind{
+	name:    "mounts",
+	enabled: func(_ *Config, mounts []route.Mount) bool { return len(mounts) > 0 },
+	start:   startMounts,
+}
 
-	p := &part{name: "mounts"}
-	if !loopback {
-		p.reload = func(next *Config) error {
-			guard.SetAccess(next.Mounts)
-			return nil
-		}
-	}
-	var patterns, lines []string
+func startMounts(_ context.Context, env *environment) (*part, error) {
+	c := env.config
+	guard := mount.NewGuard(mount.Options{
+		Config: c.Mounts, Loopback: server.IsLoopback(c.Listen), WriteTimeout: c.Server.WriteTimeout, Log: env.log, Metrics: env.registry,
+	})
+	guard.Register(env.admin)
+
+	var guarded []route.Mount
+	var lines []string
 	for _, m := range env.mounts {
 		if m.Handler == nil {
 			return nil, fmt.Errorf("cannot mount %q: its handler is nil", m.Pattern)
 		}
-		p.mounts = append(p.mounts, guard.Wrap(m))
-		patterns = append(patterns, m.Pattern)
+		guarded = append(guarded, guard.Wrap(m))
 		lines = append(lines, fmt.Sprintf("mounted: %s (%s)", m.Pattern, guard.Access()))
 	}
-	p.describe = func(string) []string { return lines }
-	env.admin.HandleFunc("GET /api/mounts", func(w http.ResponseWriter, _ *http.Request) {
-		route.SendJSON(w, mount.Report{Patterns: patterns, Access: guard.Access(), Pool: mount.ReportPool(slots.Stats())})
-	})
-	return p, nil
+	return &part{
+		mounts:   guarded,
+		describe: func(string) []string { return lines },
+		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
+			change.OnCommit(func() { guard.Apply(next.Mounts) })
+			return nil
+		},
+	}, nil
 }

@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 	"log/slog"
-	"sync"
-	"time"
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
@@ -29,33 +27,17 @@ func newSinkConfig(name string, url config.URL) deliver.Config {
 	return *c
 }
 
-const connectTimeout = 15 * time.Second
-
-// A SinkCheck is the result of trying one sink.
-type SinkCheck struct {
-	deliver.Config
-	Err error
-}
-
-// CheckSinks tries every sink at once, without sending an event.
-func (c *Config) CheckSinks(ctx context.Context) []SinkCheck {
-	if c.Ingest == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	checks := make([]SinkCheck, len(c.Ingest.Sinks))
-	var all sync.WaitGroup
-	for i, settings := range c.Ingest.Sinks {
-		all.Go(func() {
+func sinkProbes(c *Config) (probes []Probe) {
+	for _, settings := range c.Ingest.Sinks {
+		try := func(ctx context.Context) error {
 			sink, err := settings.Open(ctx, "check", slog.New(slog.DiscardHandler))
-			if err == nil {
-				defer sink.Close()
-				err = sink.Check(ctx)
+			if err != nil {
+				return err
 			}
-			checks[i] = SinkCheck{settings, err}
-		})
+			defer sink.Close()
+			return sink.Check(ctx)
+		}
+		probes = append(probes, Probe{Kind: "sink", Name: settings.Name, URL: settings.URL, try: try})
 	}
-	all.Wait()
-	return checks
+	return probes
 }

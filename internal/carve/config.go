@@ -21,7 +21,7 @@ const (
 
 // Config is the `carve` group of settings.
 type Config struct {
-	Listen      string        `yaml:"listen"`
+	Listen      string        `yaml:"listen" reload:"restart"`
 	Monolith    config.URL    `yaml:"monolith"`
 	Timeout     time.Duration `yaml:"timeout"`
 	KeepAlive   string        `yaml:"keep_alive"`

@@ -3,9 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"hotpath/internal/app"
 	"hotpath/internal/platform/terminal"
 )
 
@@ -32,21 +35,26 @@ func checkCommand(g *globals) *cobra.Command {
 			if !connect {
 				return nil
 			}
-			checks, failed := c.CheckSinks(cmd.Context()), 0
-			for _, check := range checks {
-				result := "ok"
-				if check.Err != nil {
-					result = terminal.Text(check.Err.Error())
-					failed++
-				}
-				fmt.Fprintf(out, "sink %s (%s): %s\n", check.Name, check.URL, result)
-			}
-			if failed > 0 {
-				return fmt.Errorf("%d of %d sinks cannot take events", failed, len(checks))
-			}
-			return nil
+			return printProbes(out, c.Connect(cmd.Context()))
 		},
 	}
-	cmd.Flags().BoolVar(&connect, "connect", false, "also try every sink, without sending an event")
+	cmd.Flags().BoolVar(&connect, "connect", false, "also try every sink, store, live source and back end of carve, without sending an event")
 	return cmd
+}
+
+func printProbes(out io.Writer, probes []app.Probe) error {
+	failed := 0
+	for _, probe := range probes {
+		result := "ok"
+		if probe.Err != nil {
+			result = probe.Err.Error()
+			failed++
+		}
+		name := strings.TrimSpace(probe.Kind + " " + probe.Name)
+		fmt.Fprintln(out, terminal.Text(fmt.Sprintf("%s (%s): %s", name, probe.URL, result)))
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d of %d sinks and other back ends cannot be used", failed, len(probes))
+	}
+	return nil
 }

@@ -18,6 +18,7 @@ import (
 
 // globals is what all commands share.
 type globals struct {
+	ctx        context.Context // of the command
 	configFile string
 	mounts     []route.Mount
 }
@@ -25,19 +26,13 @@ type globals struct {
 func (g *globals) load() (*app.Config, error) { return app.Load(g.configFile) }
 
 // dial finds the running server that the settings describe.
-func (g *globals) dial() (*admin.Client, error) {
-	c, err := g.load()
-	if err != nil {
-		return nil, err
-	}
-	return admin.Dial(c.DataDir, c.AdminToken)
-}
+func (g *globals) dial() (*admin.Client, error) { return app.Dial(g.ctx, g.configFile) }
 
 // Run runs the command in the process's arguments and returns its exit status. The command's
 // context ends on SIGINT or SIGTERM. More of those change nothing, since some hosts send two.
 func Run(mounts []route.Mount) int {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	g := &globals{mounts: mounts}
+	g := &globals{ctx: ctx, mounts: mounts}
 	root := &cobra.Command{
 		Use:           "hotpath",
 		Short:         "Hotpath takes the hottest endpoints off a monolith",
@@ -52,7 +47,7 @@ func Run(mounts []route.Mount) int {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		serveCommand(g), checkCommand(g), demoCommand(g), versionCommand(),
+		serveCommand(g), checkCommand(g), reloadCommand(g), demoCommand(g), versionCommand(),
 		tailCommand(g), statusCommand(g), replayCommand(g), forgetCommand(g), drainCommand(g), sendCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)

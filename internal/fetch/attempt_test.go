@@ -160,7 +160,7 @@ func TestFetchIsNotReadyWhileItsStoreIsDown(t *testing.T) {
 	for name, fault := range map[string]answer{"failing": {err: errors.New("refused")}, "hung": {wait: never}} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, nil, func(t *testing.T, r *rig) {
-				service := NewService(&Config{}, []*Store{r.Store}, time.Second)
+				service := r.service(time.Second)
 				r.always(fault)
 				r.fetch(keys("a", downAfter)...)
 				require.ErrorContains(t, service.Ready(), `store "test" is down`)

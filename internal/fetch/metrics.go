@@ -7,9 +7,10 @@ import (
 
 var secondsBuckets = []float64{.001, .0025, .005, .01, .025, .05, .075, .1, .15, .25, .5, 1, 1.25, 2.5, 5, 10}
 
-// register exports the figures that State reports, so that the two cannot disagree.
-func (s *Store) register(registerer prometheus.Registerer) {
-	with := promauto.With(registerer)
+// registerMetrics exports the figures that State reports, so that the two cannot disagree.
+func (s *Store) registerMetrics() {
+	s.metrics = prometheus.NewRegistry()
+	with := promauto.With(s.metrics)
 	opts := func(name, help string) prometheus.Opts {
 		return prometheus.Opts{Name: name, Help: help, ConstLabels: prometheus.Labels{"store": s.config.Name}}
 	}

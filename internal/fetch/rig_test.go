@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/route"
 )
@@ -57,7 +58,7 @@ func newRig(t *testing.T, adjust func(*StoreConfig)) *rig {
 	}
 	r := &rig{t: t, traffic: traffic{calls: map[string]int{}}}
 	r.always(answer{wait: usual})
-	r.Store = NewStore(c, r, nil, slog.New(slog.DiscardHandler))
+	r.Store = NewStore(c, r, slog.New(slog.DiscardHandler))
 	t.Cleanup(func() {
 		require.NoError(t, r.Close(context.Background()))
 		state := r.State()
@@ -197,4 +198,11 @@ func keys(prefix string, n int) []string {
 		all[i] = fmt.Sprint(prefix, i)
 	}
 	return all
+}
+
+// service serves the rig's store to the token t.
+func (r *rig) service(writeTimeout time.Duration) *Service {
+	s := &Service{writeTimeout: writeTimeout}
+	s.replace([]*servedStore{{Store: r.Store}}, map[string][]config.Secret{r.config.Name: {"t"}})
+	return s
 }

@@ -4,47 +4,61 @@ package fetch
 
 import (
 	"context"
-	"errors"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
 const ndjson = "application/x-ndjson"
 
+const pathPrefix = "/v1/fetch/"
+
+// Options are what a Service has besides its settings.
+type Options struct {
+	// WriteTimeout is how long after its deadline a caller may take to read the reply.
+	WriteTimeout time.Duration
+	Log          *slog.Logger
+	Metrics      prometheus.Registerer
+}
+
 // A Service is the HTTP face of some stores.
 type Service struct {
-	stores []*Store
-	// tokens are by the store's name.
-	tokens       atomic.Pointer[map[string][]config.Secret]
+	storeSet
 	writeTimeout time.Duration
 }
 
-// NewService serves stores with the tokens in c. A caller has until writeTimeout after its deadline
-// to read the reply.
-func NewService(c *Config, stores []*Store, writeTimeout time.Duration) *Service {
-	s := &Service{stores: stores, writeTimeout: writeTimeout}
-	s.SetTokens(c)
-	return s
+// Start opens the stores in c.
+func Start(ctx context.Context, c *Config, o Options) (*Service, error) {
+	s := &Service{storeSet: storeSet{log: o.Log, retiring: map[*servedStore]struct{}{}}, writeTimeout: o.WriteTimeout}
+	var first reload.Change
+	if err := s.Prepare(ctx, &first, c); err != nil {
+		first.Abort()
+		return nil, err
+	}
+	first.Commit()
+	o.Metrics.MustRegister(prometheus.CollectorFunc(s.collect))
+	return s, nil
 }
 
-// SetTokens replaces the tokens. A store that c lacks is closed to all.
-func (s *Service) SetTokens(c *Config) {
-	tokens := map[string][]config.Secret{}
-	for i := range c.Stores {
-		tokens[c.Stores[i].Name] = c.tokensOf(&c.Stores[i])
+// Routes lists, without handlers, the requests that Mount answers with more than a 404.
+func (c *Config) Routes() (routes []route.Route) {
+	for _, store := range c.Stores {
+		routes = append(routes, route.Route{Methods: []string{http.MethodPost}, Path: pathPrefix + store.Name})
 	}
-	s.tokens.Store(&tokens)
+	return routes
 }
 
 // Mount is the public route.
 func (s *Service) Mount() route.Mount {
-	return route.Mount{Name: "fetch", Pattern: "POST /v1/fetch/{store}", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return route.Mount{Name: "fetch", Pattern: "POST " + pathPrefix + "{store}", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if refusal := s.serve(w, r); refusal != nil {
 			if refusal.Status == http.StatusUnauthorized {
 				w.Header().Set("WWW-Authenticate", "Bearer")
@@ -54,22 +68,14 @@ func (s *Service) Mount() route.Mount {
 	})}
 }
 
-// Close closes the stores.
-func (s *Service) Close(ctx context.Context) error {
-	var errs []error
-	for _, store := range s.stores {
-		errs = append(errs, store.Close(ctx))
-	}
-	return errors.Join(errs...)
-}
-
 func (s *Service) serve(w http.ResponseWriter, r *http.Request) *route.Error {
 	arrival := time.Now()
 	store, refusal := s.authorize(r.PathValue("store"), route.BearerToken(r))
 	if refusal != nil {
 		return refusal
 	}
-	tab := &tab{store: store}
+	defer store.requests.Done()
+	tab := &tab{store: store.Store}
 	defer tab.close()
 	request, refusal := decodeRequest(&chargedBody{body: r.Body, tab: tab})
 	if refusal != nil {
@@ -107,17 +113,20 @@ func (s *Service) send(w http.ResponseWriter, b *batch, lines bool) {
 	}
 }
 
-// authorize tells only those who hold some token which stores exist.
-func (s *Service) authorize(name, token string) (*Store, *route.Error) {
-	tokens := *s.tokens.Load()
-	opens := func(store *Store) bool { return config.MatchesAny(tokens[store.config.Name], token) }
-	i := slices.IndexFunc(s.stores, func(store *Store) bool { return store.config.Name == name })
+// authorize tells only those who hold some token which stores exist. It counts the request among
+// those of the store that it returns.
+func (s *Service) authorize(name, token string) (*servedStore, *route.Error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	opens := func(store *servedStore) bool { return config.MatchesAny(s.tokens[store.config.Name], token) }
+	i := slices.IndexFunc(s.current, func(store *servedStore) bool { return store.config.Name == name })
 	switch {
 	case token == "":
 		return nil, route.Errorf(http.StatusUnauthorized, "unauthorized", "send a token in the header `Authorization: Bearer TOKEN`")
-	case i >= 0 && opens(s.stores[i]):
-		return s.stores[i], nil
-	case i < 0 && slices.ContainsFunc(s.stores, opens):
+	case i >= 0 && opens(s.current[i]):
+		s.current[i].requests.Add(1)
+		return s.current[i], nil
+	case i < 0 && slices.ContainsFunc(s.current, opens):
 		return nil, route.Errorf(http.StatusNotFound, "unknown_store", "no store is called %.100q", name)
 	}
 	return nil, route.Errorf(http.StatusUnauthorized, "unauthorized", "the token does not open this store")

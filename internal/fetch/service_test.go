@@ -26,7 +26,7 @@ import (
 
 // serve puts the rig on a real socket, and returns the URL of its store.
 func (r *rig) serve(writeTimeout time.Duration) string {
-	mount := NewService(&Config{Tokens: []config.Secret{"t"}, Stores: []StoreConfig{r.config}}, []*Store{r.Store}, writeTimeout).Mount()
+	mount := r.service(writeTimeout).Mount()
 	mux := http.NewServeMux()
 	mux.Handle(mount.Pattern, mount.Handler)
 	server := httptest.NewServer(mux)

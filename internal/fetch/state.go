@@ -1,9 +1,11 @@
 package fetch
 
 import (
+	"net/http"
 	"time"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 // State is the body of GET /api/fetch.
@@ -105,10 +107,15 @@ func latencyOf(w *window) Latency {
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
+// Register adds the admin API.
+func (s *Service) Register(admin *http.ServeMux) {
+	admin.HandleFunc("GET /api/fetch", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, s.State()) })
+}
+
 // State describes the stores, in the order of the settings.
 func (s *Service) State() State {
 	var state State
-	for _, store := range s.stores {
+	for _, store := range s.stores() {
 		state.Stores = append(state.Stores, store.State())
 	}
 	return state

@@ -22,6 +22,7 @@ type Store struct {
 	reader objstore.Reader
 	log    *slog.Logger
 
+	metrics                   *prometheus.Registry
 	batchSeconds, readSeconds prometheus.Observer
 
 	attempts sync.WaitGroup
@@ -47,8 +48,8 @@ type Store struct {
 	closed     bool
 }
 
-// NewStore registers the store's metrics unless registerer is nil.
-func NewStore(c StoreConfig, reader objstore.Reader, registerer prometheus.Registerer, log *slog.Logger) *Store {
+// NewStore returns a store that reads from reader.
+func NewStore(c StoreConfig, reader objstore.Reader, log *slog.Logger) *Store {
 	s := &Store{
 		config: c, reader: reader, log: log.With("part", "fetch", "store", c.Name),
 		flights: map[string]*flight{}, started: map[*flight]struct{}{},
@@ -58,7 +59,7 @@ func NewStore(c StoreConfig, reader objstore.Reader, registerer prometheus.Regis
 		hedging: newHedging(c.HedgePercent),
 		retries: allowance{tokens: retryBurst, most: retryBurst, rate: retriesPerSuccess},
 	}
-	s.register(registerer)
+	s.registerMetrics()
 	return s
 }
 
@@ -89,9 +90,14 @@ func (s *Store) Close(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 
+	return await(ctx, &s.attempts) // A read from a dead network file system cannot be cancelled.
+}
+
+// await waits for a group until ctx ends.
+func await(ctx context.Context, group *sync.WaitGroup) error {
 	done := make(chan struct{})
 	go func() {
-		s.attempts.Wait() // A read from a dead network file system cannot be cancelled.
+		group.Wait()
 		close(done)
 	}()
 	select {

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"hotpath/internal/carve/cpu"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
 )
@@ -41,28 +42,31 @@ type Options struct {
 
 // A Guard stands in front of every mounted handler.
 type Guard struct {
-	opts   Options
-	panics *prometheus.CounterVec
-	access atomic.Pointer[access]
+	opts     Options
+	panics   *prometheus.CounterVec
+	config   atomic.Pointer[Config]
+	pool     *cpu.Pool
+	patterns []string
 }
 
-// access is who may call from another machine.
-type access struct {
-	tokens []config.Secret
-	public bool
-}
-
-// NewGuard returns a Guard.
+// NewGuard returns a Guard, and sizes the process's CPU pool.
 func NewGuard(opts Options) *Guard {
-	g := &Guard{opts: opts, panics: promauto.With(opts.Metrics).NewCounterVec(prometheus.CounterOpts{
+	g := &Guard{opts: opts, pool: cpu.Shared()}
+	g.panics = promauto.With(opts.Metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "hotpath_mounts_panics_total", Help: "Panics in mounted handlers.",
-	}, []string{"route"})}
-	g.SetAccess(opts.Config)
+	}, []string{"route"})
+	if opts.Metrics != nil {
+		opts.Metrics.MustRegister(poolMetrics(g.pool))
+	}
+	g.Apply(opts.Config)
 	return g
 }
 
-// SetAccess replaces the tokens, and whether one is needed.
-func (g *Guard) SetAccess(c Config) { g.access.Store(&access{c.Tokens, c.Public}) }
+// Apply switches to settings that have passed Check.
+func (g *Guard) Apply(c Config) {
+	g.config.Store(&c)
+	g.pool.Resize(c.Pool.Slots, c.Pool.Queue)
+}
 
 type insideKey struct{}
 
@@ -75,12 +79,12 @@ func Inside(next http.Handler) http.Handler {
 
 // Access tells a person who may call the handlers.
 func (g *Guard) Access() string {
-	switch a := g.access.Load(); {
+	switch c := g.config.Load(); {
 	case g.opts.Loopback:
 		return "open to this machine"
-	case a.public:
+	case c.Public:
 		return "open to everyone"
-	case len(a.tokens) > 0:
+	case len(c.Tokens) > 0:
 		return "needs a token from mounts.tokens"
 	}
 	return "closed until mounts.tokens or mounts.public is set"
@@ -88,6 +92,7 @@ func (g *Guard) Access() string {
 
 // Wrap returns m behind the guard.
 func (g *Guard) Wrap(m route.Mount) route.Mount {
+	g.patterns = append(g.patterns, m.Pattern)
 	next, panics := m.Handler, g.panics.WithLabelValues(m.Name)
 	m.Handler = http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
 		timeout, refusal := g.admit(to, r)
@@ -129,27 +134,29 @@ func (g *Guard) Wrap(m route.Mount) route.Mount {
 
 // admit returns the time that the request may take.
 func (g *Guard) admit(w http.ResponseWriter, r *http.Request) (time.Duration, *route.Error) {
-	if a := g.access.Load(); !g.opts.Loopback && !a.public && r.Context().Value(insideKey{}) == nil {
-		if !config.MatchesAny(a.tokens, route.BearerToken(r)) {
+	c := g.config.Load()
+	if !g.opts.Loopback && !c.Public && r.Context().Value(insideKey{}) == nil {
+		if !config.MatchesAny(c.Tokens, route.BearerToken(r)) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			return 0, route.Errorf(http.StatusUnauthorized, "unauthorized", "send a bearer token from mounts.tokens, or set mounts.public: true")
 		}
 	}
 	asked := r.Header.Get(timeoutHeader)
 	if asked == "" {
-		return g.opts.Timeout, nil
+		return c.Timeout, nil
 	}
 	ms, err := strconv.ParseUint(asked, 10, 32)
 	if err != nil || ms == 0 {
 		return 0, route.Errorf(http.StatusBadRequest, "bad_timeout", "%s must be a whole number of milliseconds above 0, not %.40q", timeoutHeader, asked)
 	}
-	return min(g.opts.Timeout, time.Duration(ms)*time.Millisecond), nil
+	return min(c.Timeout, time.Duration(ms)*time.Millisecond), nil
 }
 
 func (g *Guard) limitBody(w http.ResponseWriter, r *http.Request) *route.Error {
-	switch limit := int64(g.opts.MaxBody); {
+	maxBody := g.config.Load().MaxBody
+	switch limit := int64(maxBody); {
 	case r.ContentLength > limit:
-		return route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the body has %d bytes, and mounts.max_body is %v", r.ContentLength, g.opts.MaxBody)
+		return route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the body has %d bytes, and mounts.max_body is %v", r.ContentLength, maxBody)
 	case r.ContentLength > 0 && r.ContentLength <= smallBody:
 		// net/http watches for a hang-up only once the body has been read to its end.
 		body, err := io.ReadAll(r.Body)

@@ -56,7 +56,9 @@ func TestATokenCanBeWithdrawnWhileHandlersRun(t *testing.T) {
 	opts.SetDefaults()
 	g := NewGuard(opts)
 	h := g.Wrap(route.Mount{Name: "test", Handler: http.NotFoundHandler()}).Handler
-	g.SetAccess(Config{Tokens: []config.Secret{"new"}})
+	next := *config.Defaults[Config]()
+	next.Tokens = []config.Secret{"new"}
+	g.Apply(next)
 	assert.Equal(t, http.StatusUnauthorized, call(h, nil, "Authorization", "Bearer old").Code)
 	assert.Equal(t, http.StatusNotFound, call(h, nil, "Authorization", "Bearer new").Code)
 }

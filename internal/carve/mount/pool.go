@@ -1,9 +1,12 @@
 package mount
 
 import (
+	"net/http"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/carve/cpu"
+	"hotpath/internal/platform/route"
 )
 
 // A Report is the answer to GET /api/mounts.
@@ -21,15 +24,21 @@ type PoolReport struct {
 	Jobs   map[string]int64 `json:"jobs"`
 }
 
-// ReportPool describes a pool.
-func ReportPool(s cpu.Stats) PoolReport {
+// Register adds the admin API.
+func (g *Guard) Register(admin *http.ServeMux) {
+	admin.HandleFunc("GET /api/mounts", func(w http.ResponseWriter, _ *http.Request) {
+		route.SendJSON(w, Report{Patterns: g.patterns, Access: g.Access(), Pool: reportPool(g.pool.Stats())})
+	})
+}
+
+func reportPool(s cpu.Stats) PoolReport {
 	return PoolReport{s.Slots, s.Busy, s.Queued, map[string]int64{
 		"done": s.Done, "failed": s.Failed, "cancelled": s.Cancelled, "busy": s.RefusedBusy, "too_late": s.TooLate,
 	}}
 }
 
-// PoolMetrics reads a pool's metrics when they are scraped.
-func PoolMetrics(p *cpu.Pool) prometheus.Collector {
+// poolMetrics reads a pool's metrics when they are scraped.
+func poolMetrics(p *cpu.Pool) prometheus.Collector {
 	var (
 		slots  = prometheus.NewDesc("hotpath_pool_slots", "CPU slots.", nil, nil)
 		busy   = prometheus.NewDesc("hotpath_pool_busy_slots", "CPU slots at work.", nil, nil)
@@ -43,7 +52,7 @@ func PoolMetrics(p *cpu.Pool) prometheus.Collector {
 		out <- prometheus.MustNewConstMetric(busy, prometheus.GaugeValue, float64(s.Busy))
 		out <- prometheus.MustNewConstMetric(queued, prometheus.GaugeValue, float64(s.Queued))
 		out <- prometheus.MustNewConstMetric(worked, prometheus.CounterValue, s.Worked.Seconds())
-		for outcome, n := range ReportPool(s).Jobs {
+		for outcome, n := range reportPool(s).Jobs {
 			out <- prometheus.MustNewConstMetric(jobs, prometheus.CounterValue, float64(n), outcome)
 		}
 	})

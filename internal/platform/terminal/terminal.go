@@ -21,9 +21,9 @@ func Text(s string) string {
 	return b.String()
 }
 
-// Lines is Text that keeps line breaks.
+// Lines is Text for a message that people read. It keeps line breaks, and gives spaces for a tab.
 func Lines(s string) string {
-	lines := strings.Split(s, "\n")
+	lines := strings.Split(strings.ReplaceAll(s, "\t", "    "), "\n")
 	for i, line := range lines {
 		lines[i] = Text(line)
 	}

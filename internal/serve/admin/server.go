@@ -4,6 +4,7 @@ package admin
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"net/http/pprof"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,15 +34,24 @@ func NewMux(metrics prometheus.Gatherer) *http.ServeMux {
 	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		part, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/api/"), "/")
-		route.Errorf(http.StatusNotFound, "not_found", "this server has no %s %.200s; is %.40s configured?", r.Method, r.URL.Path, part).Send(w)
+		if part == "sinks" {
+			part = "ingest"
+		}
+		route.Errorf(http.StatusNotFound, "not_found", "this server does not run %.40s, or it has no such route; is %[1]s configured?", part).Send(w)
 	})
 	return mux
 }
 
 // A Server is a running admin listener.
 type Server struct {
-	addr   net.Addr
-	http   *http.Server
+	listener net.Listener
+	http     *http.Server
+	log      *slog.Logger
+	token    atomic.Pointer[config.Secret]
+	key      config.Secret
+	dataDir  string // set by Publish
+
+	closed <-chan struct{}
 	cancel context.CancelFunc
 	done   sync.WaitGroup
 }
@@ -48,19 +59,33 @@ type Server struct {
 // Serve answers on listener until Close.
 func Serve(listener net.Listener, token config.Secret, routes http.Handler, log *slog.Logger) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{addr: listener.Addr(), cancel: cancel, http: &http.Server{
-		Handler:           guard(token, http.MaxBytesHandler(routes, maxRequestBody)),
+	s := &Server{listener: listener, log: log, key: config.Secret(rand.Text()), closed: ctx.Done(), cancel: cancel}
+	s.SetToken(token)
+	s.http = &http.Server{
+		Handler:           s.guard(http.MaxBytesHandler(routes, maxRequestBody)),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}}
-	s.done.Go(func() { _ = s.http.Serve(listener) }) // It ends only by Close.
+	}
+	s.done.Go(func() { _ = s.http.Serve(listener) }) // It ends only when the listener is closed.
 	return s
 }
 
+// SetToken replaces admin_token for the requests that come from now on.
+func (s *Server) SetToken(token config.Secret) { s.token.Store(&token) }
+
+// StopAccepting leaves new connections to another process that has the same socket, and closes
+// those that are idle, so that their clients move too.
+func (s *Server) StopAccepting() {
+	_ = s.listener.Close()
+	s.http.SetKeepAlivesEnabled(false)
+}
+
 // URL reaches the listener from this machine.
-func (s *Server) URL() string { return fmt.Sprintf("http://%s", server.LocalAddress(s.addr)) }
+func (s *Server) URL() string {
+	return fmt.Sprintf("http://%s", server.LocalAddress(s.listener.Addr()))
+}
 
 // Close ends open streams, gives them a second to say so, and stops.
 func (s *Server) Close() {
@@ -71,19 +96,22 @@ func (s *Server) Close() {
 		_ = s.http.Close()
 	}
 	s.done.Wait()
+	s.retract()
 }
 
 // guard keeps web pages out. Without a token, a page could reach a loopback listener by pointing
 // its own host name at 127.0.0.1, and the Host header gives that away. With a token any name may
 // be used, as Prometheus does, since such a page does not have the token.
-func guard(token config.Secret, next http.Handler) http.Handler {
+func (s *Server) guard(next http.Handler) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		token := *s.token.Load()
 		_, password, _ := r.BasicAuth()
+		allowed := token == "" || token.Matches(route.BearerToken(r)) || token.Matches(password) || s.key.Matches(r.Header.Get(keyHeader))
 		switch {
 		case token == "" && !server.IsLoopback(r.Host):
 			route.Errorf(http.StatusForbidden, "foreign_host", "the admin listener answers as localhost, not as %.100q; set admin_token to use other names", r.Host).Send(w)
-		case token != "" && !token.Matches(route.BearerToken(r)) && !token.Matches(password):
+		case !allowed:
 			w.Header().Set("WWW-Authenticate", `Basic realm="hotpath admin"`)
 			route.Errorf(http.StatusUnauthorized, "unauthorized", "send admin_token as a bearer token or as the Basic password").Send(w)
 		case origins.Check(r) != nil:

@@ -4,6 +4,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,15 +42,29 @@ func TestATokenIsNeededOnceItIsSet(t *testing.T) {
 	}
 }
 
-func TestCommandsFindTheServerThroughTheDataFolder(t *testing.T) {
-	dir := t.TempDir()
-	retract, err := serve(t, "s3cret").Publish(dir)
-	require.NoError(t, err)
-	client, err := admin.Dial(dir, "s3cret")
+func TestCommandsFindTheServerThroughTheDataFolderWhateverTheirToken(t *testing.T) {
+	where := admin.Identity{DataDir: t.TempDir()}
+	s := serve(t, "s3cret")
+	s.Publish(where.DataDir)
+	client, err := admin.Dial(t.Context(), where, "127.0.0.1:0", "not yet reloaded")
 	require.NoError(t, err)
 	require.ErrorContains(t, client.Call(t.Context(), http.MethodGet, "/api/carve", nil, new(any)), "is carve configured?")
 
-	retract()
-	_, err = admin.Dial(dir, "s3cret")
-	assert.ErrorContains(t, err, "no server is running")
+	s.Close()
+	_, err = admin.Dial(t.Context(), where, "127.0.0.1:0", "s3cret")
+	assert.ErrorIs(t, err, admin.ErrNoServer)
+}
+
+func TestAnAddressThatCannotBeWrittenIsNotLeftEmptyAndComesLater(t *testing.T) {
+	dir := t.TempDir()
+	obstacle := testbed.WriteFile(t, dir, "admin.key/in the way", "")
+	s := serve(t, "")
+	s.Publish(dir)
+	require.NoFileExists(t, filepath.Join(dir, "admin.url"))
+
+	require.NoError(t, os.RemoveAll(filepath.Dir(obstacle)))
+	testbed.WaitFor(t, "the address", func() bool {
+		text, _ := os.ReadFile(filepath.Join(dir, "admin.url"))
+		return string(text) == s.URL()
+	})
 }

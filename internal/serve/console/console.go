@@ -31,7 +31,7 @@ var contentTypes = map[string]string{
 // Options are what a console shows.
 type Options struct {
 	// Parts names those that are running.
-	Parts []string
+	Parts func() []string
 	// Requests has the labels route and code, and Durations has route alone.
 	Requests  *prometheus.CounterVec
 	Durations *prometheus.HistogramVec
@@ -53,7 +53,7 @@ func Start(admin *http.ServeMux, o Options) (stop func()) {
 	admin.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, "index.html") })
 	admin.HandleFunc("GET /console/{name}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, r.PathValue("name")) })
 	admin.HandleFunc("GET /api/console", func(w http.ResponseWriter, request *http.Request) {
-		route.SendJSON(w, Report{o.Parts, started.UTC(), time.Now().UTC(), r.history(request.URL.Query().Get("route"))})
+		route.SendJSON(w, Report{o.Parts(), started.UTC(), time.Now().UTC(), r.history(request.URL.Query().Get("route"))})
 	})
 
 	ctx, cancel := context.WithCancel(context.Background())

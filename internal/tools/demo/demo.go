@@ -57,7 +57,7 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer log.Close()
-	running, err := app.Start(context.WithoutCancel(ctx), c, nil, log)
+	running, err := app.Start(context.WithoutCancel(ctx), c, app.Options{Logs: log})
 	if err != nil {
 		return err
 	}

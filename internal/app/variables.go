@@ -8,11 +8,12 @@ import (
 	"hotpath/internal/platform/config"
 )
 
-// applyEnvironment lets the HOTPATH_* variables override the file.
-func (c *Config) applyEnvironment(at config.Place, lookup func(variable string) (string, bool)) {
+// applyVariables lets the HOTPATH_* variables override the file.
+func (c *Config) applyVariables(at config.Place, lookup func(variable string) (string, bool)) {
 	override := func(variable string, at config.Place, set func(value string)) {
 		value, _ := lookup(variable)
-		if value = strings.TrimSpace(value); value != "" {
+		value = strings.TrimSpace(value)
+		if value != "" {
 			at.SetBy(variable)
 			set(value)
 		}

@@ -1,0 +1,114 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/reload"
+)
+
+const defaultFile = "hotpath.yaml"
+
+// A loader remembers how settings were read, so that a reload reads them the same way.
+type loader struct {
+	file string // as given to Load
+	// alone is true for [LoadAlone].
+	alone bool
+	// dotEnv is what .env has added to the process's environment.
+	dotEnv config.DotEnv
+}
+
+// Load reads and validates the settings. With file "" they come from HOTPATH_CONFIG, else from
+// hotpath.yaml if there is one.
+func Load(file string) (*Config, error) { return loader{file: file}.load(new(reload.Change)) }
+
+// LoadAlone is Load for a file that must mean the same anywhere: it reads no .env, and no variable
+// fills in or overrides a setting. The file must set listen, whose default is the host's.
+func LoadAlone(file string) (*Config, error) {
+	return loader{file: file, alone: true}.load(new(reload.Change))
+}
+
+// loadAgain reads the settings as they are now. Aborting the change puts the environment back.
+func (c *Config) loadAgain(change *reload.Change) (*Config, error) {
+	next, err := c.loader.load(change)
+	if err != nil {
+		return nil, err
+	}
+	// A file that is gone for a moment must not turn into the defaults, which take any write key.
+	if c.Source != "" && next.Source != c.Source {
+		return nil, fmt.Errorf("the settings came from %s, and would now come from %s, which needs a restart", c.Source, cmp.Or(next.Source, "the defaults"))
+	}
+	return next, c.loader.dotEnv.RefuseRestarts(next.loader.dotEnv)
+}
+
+func (l loader) load(change *reload.Change) (*Config, error) {
+	if !l.alone {
+		before := l.dotEnv
+		after, err := before.Read(l.dotEnvFiles()...)
+		if err != nil {
+			return nil, err
+		}
+		before.Replace(after)
+		change.OnAbort(func() { after.Replace(before) })
+		l.dotEnv = after
+	}
+	source, text, err := l.read()
+	if err != nil {
+		return nil, err
+	}
+	c := &Config{Source: source, loader: l}
+	doc, err := l.document(source)
+	if err != nil {
+		return nil, err
+	}
+	if err := doc.Decode(text, c); err != nil {
+		return nil, err
+	}
+	c.applyVariables(doc.Root(), l.lookup)
+	c.check(doc.Root())
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (l loader) dotEnvFiles() []string {
+	return []string{filepath.Join(filepath.Dir(l.file), ".env"), ".env"}
+}
+
+func (l loader) lookup(variable string) (value string, set bool) {
+	if l.alone {
+		return "", false
+	}
+	return os.LookupEnv(variable)
+}
+
+func (l loader) document(source string) (*config.Document, error) {
+	dir, err := filepath.Abs(filepath.Dir(l.file))
+	if err != nil {
+		return nil, err
+	}
+	doc := config.New(source, dir, l.lookup)
+	offerBackEnds(doc)
+	return doc, nil
+}
+
+func (l loader) read() (source string, text []byte, err error) {
+	if l.file != "" {
+		text, err = config.ReadFile(l.file)
+		return l.file, text, err
+	}
+	if inline := os.Getenv(configVariable); inline != "" {
+		return configVariable, []byte(inline), nil
+	}
+	text, err = config.ReadFile(defaultFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil, nil
+	}
+	return defaultFile, text, err
+}
