@@ -40,12 +40,13 @@ var (
 type builder struct {
 	*Arrival
 	envelope
-	out     []byte
-	merged  int // bytes built, those of events that turned out too large included
-	stamp   [len(timeLayout)]byte
-	scanner scanner
-	scratch []byte
-	cleaned outline
+	out         []byte
+	merged      int // bytes built, those of events that turned out too large included
+	stamp       [len(timeLayout)]byte
+	scanner     scanner
+	scratch     []byte
+	cleaned     outline
+	lastLibrary libraryMemo
 }
 
 func (b *builder) begin(buffer []byte, a *Arrival) {
@@ -71,7 +72,8 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 		return e, b.fault
 	}
 	if o.flaws&^notes != 0 {
-		if o, reason = b.clean(o); reason != "" {
+		o, reason = b.clean(o)
+		if reason != "" {
 			return e, reason
 		}
 	}
@@ -89,7 +91,7 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	b.copyExcept(o, rewritten)
 	e.ID = b.appendIdentity(o, rewritten, eventType)
 	b.appendInherited(o, rewritten)
-	b.appendTimes(o)
+	e.TimeUnreadable = !b.appendTimes(o)
 	b.out = append(append(append(b.out, `"sourceName":"`...), source...), `"}`...)
 
 	e.Line, e.Source = b.out[start:], source
@@ -119,7 +121,8 @@ func (b *builder) clean(o *outline) (_ *outline, reason string) {
 	if reason := o.flaws.reason(); reason != "" {
 		return nil, reason
 	}
-	if b.scanner.b = clean(&b.scratch, o.raw(), o.flaws); b.scanner.b == nil {
+	b.scanner.b = clean(&b.scratch, o.raw(), o.flaws)
+	if b.scanner.b == nil {
 		return nil, reasonTooLarge
 	}
 	b.cleaned = outline{}
@@ -164,7 +167,8 @@ func (b *builder) sourceOf(o *outline) (source string, dropped fieldSet, ok bool
 	}
 	if key := o.get(fieldAppID).text(); len(key) > 0 && (len(b.appID) == 0 || bytes.Equal(key, b.appID)) {
 		// Beside a key from elsewhere in the batch, an unknown appId is just a field.
-		if source, ok = b.SourceOf(string(key)); ok {
+		source, ok = b.SourceOf(string(key))
+		if ok {
 			return source, 1 << fieldAppID, true
 		}
 	}
@@ -195,7 +199,8 @@ func (b *builder) copyExcept(o *outline, rewritten fieldSet) {
 	for set := rewritten; set != 0; set &= set - 1 {
 		if m := o.members[bits.TrailingZeros32(uint32(set))]; m.end > 0 {
 			i := n
-			for n++; i > 0 && cuts[i-1].start > m.key; i-- {
+			n++
+			for ; i > 0 && cuts[i-1].start > m.key; i-- {
 				cuts[i] = cuts[i-1]
 			}
 			cuts[i] = span{m.key, m.end + 1} // with the comma or brace behind it
@@ -236,37 +241,4 @@ func (b *builder) appendIdentity(o *outline, rewritten fieldSet, eventType strin
 
 func (b *builder) appendMember(key string, v []byte) {
 	b.out = append(append(append(b.out, key...), v...), ',')
-}
-
-func (b *builder) appendTimes(o *outline) {
-	original := o.get(fieldTimestamp)
-	if original.kind() == 0 {
-		original = o.get(fieldOriginalTimestamp)
-	}
-	if original.kind() != 0 {
-		b.appendMember(`"originalTimestamp":`, original)
-	}
-
-	b.out = append(b.out, `"timestamp":"`...)
-	ms, ok := readTime(original)
-	if ok && b.sentAt.kind() != 0 {
-		ms += b.skew
-	} else if ok {
-		ms += b.skewOf(o.get(fieldSentAt))
-	}
-	if ok && inRange(ms) {
-		b.out = appendTime(b.out, ms)
-	} else {
-		b.out = append(b.out, b.stamp[:]...)
-	}
-	b.out = append(append(append(b.out, `","receivedAt":"`...), b.stamp[:]...), `",`...)
-}
-
-// skewOf is how many milliseconds the client's clock is behind, or 0 if that is within tolerance.
-func (b *builder) skewOf(sentAt value) int64 {
-	sent, ok := readTime(sentAt)
-	if skew := b.ReceivedAt.UnixMilli() - sent; ok && max(skew, -skew) > b.ClockTolerance.Milliseconds() {
-		return skew
-	}
-	return 0
 }

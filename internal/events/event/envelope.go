@@ -10,6 +10,8 @@ type envelope struct {
 
 	sentAt value
 	skew   int64
+	// library is the name of the SDK that made the batch, if the envelope has it.
+	library string
 
 	context, integrations defaults
 	// fault says why one of the above cannot be stored, which makes the batch's events invalid.
@@ -30,7 +32,53 @@ func (b *builder) useEnvelope(o *outline, events int) {
 	b.sentAt = b.cleanPart(o.get(fieldSentAt))
 	b.skew = b.skewOf(b.sentAt)
 	b.context = b.defaultsOf(o.get(fieldContext))
+	if b.context.index != nil && mayBeWait(b.skew) {
+		b.library = libraryOf(o.get(fieldContext)).Str
+	}
 	b.integrations = b.defaultsOf(o.get(fieldIntegrations))
+}
+
+// inheritedFields are those that an envelope passes on.
+var inheritedFields = [...]struct {
+	field field
+	key   string
+}{{fieldContext, `"context":`}, {fieldIntegrations, `"integrations":`}, {fieldSentAt, `"sentAt":`}}
+
+// inheritedSize is about how many bytes the envelope adds to each event.
+func (p *Parser) inheritedSize() (size int) {
+	if !p.isBatch {
+		return 0
+	}
+	for _, inherited := range inheritedFields {
+		size += len(p.top.get(inherited.field))
+	}
+	return size
+}
+
+// Envelope returns, as one object, what the batch passes on to its events, or nil if that is
+// nothing. It is strict JSON unless a part cannot be made so. It may be called after Build.
+func (p *Parser) Envelope() []byte {
+	if !p.isBatch {
+		return nil
+	}
+	object := []byte{'{'}
+	for _, inherited := range inheritedFields {
+		part := p.top.get(inherited.field)
+		if part.kind() == 0 {
+			continue
+		}
+		if cleaned := p.builder.cleanPart(part); cleaned != nil {
+			part = cleaned
+		}
+		object = append(object, inherited.key...)
+		object = append(object, part...)
+		object = append(object, ',')
+	}
+	if len(object) == len("{") {
+		return nil
+	}
+	object[len(object)-1] = '}'
+	return object
 }
 
 // cleanPart returns one of the envelope's values as strict JSON, or nothing if it cannot be.
@@ -45,9 +93,9 @@ func (b *builder) cleanPart(v value) value {
 		b.fault = reason + ", with what its envelope adds"
 		return nil
 	}
-	if v = clean(new([]byte), v, s.flaws); v == nil || len(v) > maxRepairSize {
-		// The merge is not worth doing, but counts as if it had been.
-		b.fault, b.merged = reasonTooLarge+", with what its envelope adds", b.merged+b.events*len(s.b)
+	v = clean(new([]byte), v, s.flaws)
+	if v == nil || len(v) > maxRepairSize {
+		b.fault = reasonTooLarge + ", with what its envelope adds"
 		return nil
 	}
 	return v
@@ -57,7 +105,8 @@ func (b *builder) defaultsOf(v value) (d defaults) {
 	if v.kind() != '{' {
 		return d
 	}
-	if v = b.cleanPart(v); len(v) > len("{}") {
+	v = b.cleanPart(v)
+	if len(v) > len("{}") {
 		d.index = map[string]int{}
 		b.scanner.eachMember(v, func(key, member []byte) {
 			d.index[string(key)] = len(d.members)
@@ -72,7 +121,7 @@ func (b *builder) defaultsOf(v value) (d defaults) {
 func (b *builder) inherits(o *outline) (set fieldSet) {
 	// A value that is neither an object nor null is the client's, and stays.
 	open := func(v value) bool { return v.kind() == 0 || v.kind() == '{' }
-	if own := o.get(fieldContext); open(own) && (b.Direct || b.context.index != nil || own.kind() != 0 && o.flaws&saysDirect != 0) {
+	if own := o.get(fieldContext); open(own) && (b.Direct || b.context.index != nil || own.kind() != 0 && o.flaws&notes != 0) {
 		set |= 1 << fieldContext
 	}
 	if b.integrations.index != nil && open(o.get(fieldIntegrations)) {
@@ -97,13 +146,20 @@ func (b *builder) appendInherited(o *outline, rewritten fieldSet) {
 		return
 	}
 	direct, hasIP, hasAgent := b.Direct, false, false
+	var device, library []byte
 	b.out = append(b.out, `"context":{`...)
 	b.appendMerged(o.get(fieldContext), &b.context, func(member []byte) {
 		direct = direct || string(member) == `"direct":true`
 		hasIP = hasIP || bytes.HasPrefix(member, []byte(`"ip":`))
 		hasAgent = hasAgent || bytes.HasPrefix(member, []byte(`"userAgent":`))
+		if bytes.HasPrefix(member, []byte(`"device":`)) {
+			device = member[len(`"device":`):]
+		}
+		if bytes.HasPrefix(member, []byte(`"library":`)) {
+			library = member[len(`"library":`):]
+		}
 	})
-	if direct && !hasIP && b.IP.IsValid() {
+	if !hasIP && b.IP.IsValid() && (direct || sentByPhone(o, device, library)) {
 		b.out = append(b.IP.WithZone("").AppendTo(append(b.out, `"ip":"`...)), `",`...)
 	}
 	if direct && !hasAgent && b.UserAgent != "" {

@@ -97,7 +97,7 @@ func (s *scanner) outline(i int, o *outline, batch func(int) int) int {
 			}
 			f := fieldOf(name)
 			if f == fieldBatch && batch != nil && s.at(start) == '[' {
-				end = s.array(start, 0, batch)
+				end = s.batch(start, batch)
 			} else {
 				end = s.value(start, 1)
 			}

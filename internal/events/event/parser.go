@@ -21,6 +21,16 @@ const (
 // ErrTooLarge marks a request that is over a limit, as against one that does not parse.
 var ErrTooLarge = errors.New("the request is too large")
 
+// ErrNoMemory is the error of a Scan that was refused the memory for its events.
+var ErrNoMemory = errors.New("there is no memory for the request's events")
+
+// DuplicatesHeader is where a 200 says how many of its accepted events were duplicates, if any were.
+const DuplicatesHeader = "X-Hotpath-Duplicates"
+
+// memoryPerEvent is about what it takes to keep track of one event, from Scan to the spool. That is
+// far more than a tiny event's own bytes.
+const memoryPerEvent = 512
+
 // A Parser reads one body at a time: [Parser.Scan], then [Parser.Build]. It keeps its memory for
 // the next, so all that it returns lasts only until [Parser.Reset].
 type Parser struct {
@@ -52,14 +62,24 @@ func (p *Parser) Reset() {
 // Scan checks a body of at most MaxBodySize and finds its events: those of a "batch" array if
 // mayBeBatch, and otherwise the body itself.
 func (p *Parser) Scan(body []byte, mayBeBatch bool) error {
+	return p.ScanWithin(body, mayBeBatch, func(int) bool { return true })
+}
+
+// ScanWithin is Scan for a caller that limits memory. It asks reserve before it keeps track of more
+// than a few events, and fails with ErrNoMemory if that returns false.
+func (p *Parser) ScanWithin(body []byte, mayBeBatch bool, reserve func(bytes int) bool) error {
 	s := &p.scanner
 	s.b = bytes.TrimPrefix(body, []byte("\ufeff"))
 	var item func(int) int
-	tooMany := false
+	var overLimit error
+	room := 8
 	if mayBeBatch {
 		item = func(i int) int {
-			if tooMany = len(p.outlines) == MaxEvents; tooMany {
-				return ^i
+			if len(p.outlines) == room {
+				room, overLimit = growRoom(room, reserve)
+				if overLimit != nil {
+					return ^i
+				}
 			}
 			p.outlines = append(p.outlines, outline{})
 			return s.outline(i, &p.outlines[len(p.outlines)-1], nil)
@@ -70,15 +90,32 @@ func (p *Parser) Scan(body []byte, mayBeBatch bool) error {
 		end = ^s.space(end)
 	}
 	switch {
-	case tooMany:
-		return fmt.Errorf("%w: a batch may have %d events", ErrTooLarge, MaxEvents)
+	case overLimit != nil:
+		return overLimit
 	case end < 0:
 		return syntaxError(s.b, ^end)
 	}
+	return p.chooseEvents(mayBeBatch)
+}
 
+// growRoom returns how many events may be kept track of, once there are more than room.
+func growRoom(room int, reserve func(bytes int) bool) (int, error) {
+	if room == MaxEvents {
+		return room, fmt.Errorf("%w: a batch may have %d events", ErrTooLarge, MaxEvents)
+	}
+	larger := min(4*room, MaxEvents)
+	if !reserve((larger - room) * memoryPerEvent) {
+		return room, ErrNoMemory
+	}
+	return larger, nil
+}
+
+// chooseEvents leaves in p.outlines the batch's events, or else the body as one event.
+func (p *Parser) chooseEvents(mayBeBatch bool) error {
 	batch := p.top.members[fieldBatch]
 	kind := p.top.get(fieldBatch).kind()
-	if p.isBatch = mayBeBatch && kind == '['; p.isBatch {
+	p.isBatch = mayBeBatch && kind == '['
+	if p.isBatch {
 		overruled := 0 // If the key came twice, the last one counts.
 		for overruled < len(p.outlines) && p.outlines[overruled].whole.start < batch.value {
 			overruled++
@@ -89,9 +126,12 @@ func (p *Parser) Scan(body []byte, mayBeBatch bool) error {
 	if mayBeBatch && batch.end > 0 && p.top.get(fieldType).kind() == 0 && p.top.get(fieldEvent).kind() == 0 {
 		return errors.New(`"batch" must be an array of events`)
 	}
-	if mayBeBatch && len(p.outlines) > 0 {
+	if mayBeBatch && batch.end > 0 {
 		// An overruled batch array was scanned as events, and so its flaws were not the body's.
-		s.outline(int(p.top.whole.start), &p.top, nil)
+		end := p.scanner.outline(int(p.top.whole.start), &p.top, nil)
+		if end < 0 {
+			return syntaxError(p.scanner.b, ^end)
+		}
 	}
 	clear(p.outlines)
 	p.outlines = append(p.outlines[:0], p.top)
@@ -132,10 +172,7 @@ func (p *Parser) WriteKey() string {
 // SizeHint is about the most that Build will append.
 func (p *Parser) SizeHint(a *Arrival) int {
 	const serverFields = 256
-	each := serverFields + len(a.Source) + len(a.UserAgent)
-	if p.isBatch {
-		each += len(p.top.get(fieldContext)) + len(p.top.get(fieldIntegrations)) + len(p.top.get(fieldSentAt))
-	}
+	each := serverFields + len(a.Source) + len(a.UserAgent) + p.inheritedSize()
 	return min(len(p.top.b)+len(p.outlines)*each, MaxMergedSize)
 }
 
@@ -146,6 +183,9 @@ type Event struct {
 	Source string
 	// ID is the messageId by which a repeat is known, or nil if the client gave none.
 	ID []byte
+	// TimeUnreadable says that the client gave a time that could not be read, so that the event
+	// has the time of its arrival.
+	TimeUnreadable bool
 }
 
 // A Rejection is an invalid event.
@@ -164,7 +204,11 @@ func (p *Parser) Build(buffer []byte, a *Arrival) ([]Event, []Rejection, error) 
 		b.useEnvelope(&p.top, len(p.outlines))
 	}
 	for i := range p.outlines {
+		before := b.merged
 		e, reason := b.build(&p.outlines[i])
+		if reason != "" { // A rejected event is kept with its envelope, so that counts too.
+			b.merged = max(b.merged, before+p.inheritedSize())
+		}
 		if b.merged > MaxMergedSize {
 			return nil, nil, fmt.Errorf("%w: its events come to over %d MiB once each has the envelope's context and integrations", ErrTooLarge, MaxMergedSize>>20)
 		}

@@ -1,6 +1,8 @@
 package event
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -10,8 +12,9 @@ import (
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
-// inRange reports whether a time in Unix milliseconds has a year from 1 to 9999.
-func inRange(ms int64) bool { return ms >= -62135596800000 && ms <= 253402300799999 }
+// inRange reports whether a time in Unix milliseconds has a year from 1 to 9999. The very first
+// moment is out, since Go and C# send it for a time that was never set.
+func inRange(ms int64) bool { return ms > -62135596800000 && ms <= 253402300799999 }
 
 // appendTime is AppendFormat with timeLayout, at a quarter of the cost.
 func appendTime(b []byte, ms int64) []byte {
@@ -32,10 +35,19 @@ var (
 	// quietly read as moments of 1970.
 	epochText = regexp.MustCompile(`^\d{9,}(\.\d+)?$`)
 
-	otherLayouts = []string{
-		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
-		"2006-01-02T15:04:05 Z07:00", "2006-01-02T15:04:05 Z0700", "2006-01-02T15:04:05 UTC", time.DateOnly,
-	}
+	// yearFirst matches RFC 3339 and its loose relatives, in upper case. Its groups are the year,
+	// month, day, hour, minute, second and fraction, and the zone's signed hours and its minutes.
+	yearFirst = regexp.MustCompile(`^(\d{4})[-/](\d\d?)[-/](\d\d?)` +
+		`(?:[T ](\d\d?):(\d\d?)(?::(\d\d?)([.,]\d+)?)?` +
+		` ?(?:Z|UTC|GMT|([+-]\d\d)(?::?(\d\d))?` +
+		`(?: [A-Z0-9+-]+)?(?: M=[+-][\d.]+)?)?` + // Go prints the zone's name, and its monotonic clock.
+		`)?$`)
+
+	// zoneName is what JavaScript and Java print behind an offset.
+	zoneName = regexp.MustCompile(`(\d|Z)(?: \(.*\)|\[.*\])$`)
+
+	// Each of these has an offset or is in UTC. A zone's abbreviation alone could mean several.
+	otherLayouts = []string{"20060102T150405Z0700", "Mon, 2 Jan 2006 15:04:05 GMT", "Mon, 2 Jan 2006 15:04:05 -0700", "Mon Jan 2 2006 15:04:05 GMT-0700"}
 )
 
 // readTime returns a client's time in Unix milliseconds.
@@ -44,7 +56,7 @@ func readTime(v value) (ms int64, ok bool) {
 		return ms, true
 	}
 	text := v.text()
-	if len(text) == 0 || len(text) > 64 {
+	if len(text) == 0 || len(text) > 128 {
 		return 0, false
 	}
 	if v.kind() == '0' {
@@ -76,21 +88,29 @@ func readUsualTime(v value) (ms int64, ok bool) {
 }
 
 func readOtherTime(text string) (ms int64, ok bool) {
-	if text = strings.ToUpper(strings.TrimSpace(text)); epochText.MatchString(text) {
+	text = strings.ToUpper(strings.TrimSpace(text))
+	if epochText.MatchString(text) {
 		return readEpoch(text)
 	}
-	if len(text) >= len(time.DateTime) {
-		text = strings.Replace(text[:11], " ", "T", 1) + text[11:]
-		if text[16:19] == ":60" { // RFC 3339 has leap seconds, and package time does not.
-			text = text[:16] + ":59" + text[19:]
-		}
+	text = zoneName.ReplaceAllString(text, "$1")
+	layouts := otherLayouts
+	if parts := yearFirst.FindStringSubmatch(text); parts != nil {
+		text, layouts = asRFC3339(parts[1:]), []string{time.RFC3339}
 	}
-	for _, layout := range otherLayouts {
+	for _, layout := range layouts {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t.UnixMilli(), inRange(t.UnixMilli())
 		}
 	}
 	return 0, false
+}
+
+// asRFC3339 spells out the groups of yearFirst. What is absent is zero.
+func asRFC3339(p []string) string {
+	if p[5] == "60" { // RFC 3339 has leap seconds, and package time does not.
+		p[5] = "59"
+	}
+	return fmt.Sprintf("%s-%02s-%02sT%02s:%02s:%02s%s%s:%02s", p[0], p[1], p[2], p[3], p[4], p[5], p[6], cmp.Or(p[7], "+00"), p[8])
 }
 
 // readEpoch takes a number for seconds up to the year 5138, which as milliseconds is in 1973.
