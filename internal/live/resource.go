@@ -3,7 +3,6 @@ package live
 import (
 	"bytes"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -53,10 +52,10 @@ func newResource(body []byte, hash, contentType string) resource {
 func (res *resource) serve(w *route.Reply, r *route.Request) {
 	body, encoding, tag := res.body, "", res.strongTag
 	if accepted := r.Header("Accept-Encoding"); accepted != "" {
-		if res.gzip != nil && accepts(accepted, "gzip") {
+		if res.gzip != nil && route.Accepts(accepted, "gzip") {
 			body, encoding, tag = res.gzip, "gzip", res.weakTag
 		}
-		if res.zstd != nil && len(res.zstd) < len(body) && accepts(accepted, "zstd") {
+		if res.zstd != nil && len(res.zstd) < len(body) && route.Accepts(accepted, "zstd") {
 			body, encoding, tag = res.zstd, "zstd", res.weakTag
 		}
 	}
@@ -72,21 +71,4 @@ func (res *resource) serve(w *route.Reply, r *route.Request) {
 		w.Add("Content-Encoding", encoding)
 	}
 	w.Body = body
-}
-
-// accepts reports whether an Accept-Encoding header names a coding with a weight above zero.
-func accepts(header, coding string) bool {
-	for item := range strings.SplitSeq(header, ",") {
-		name, parameter, weighted := strings.Cut(item, ";")
-		if !strings.EqualFold(strings.TrimSpace(name), coding) {
-			continue
-		}
-		if !weighted {
-			return true
-		}
-		_, q, _ := strings.Cut(parameter, "=")
-		weight, err := strconv.ParseFloat(strings.TrimSpace(q), 64)
-		return err == nil && weight > 0
-	}
-	return false
 }

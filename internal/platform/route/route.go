@@ -27,6 +27,8 @@ type Route struct {
 	// Credentials extends CORS to requests that carry cookies, as every beacon does. It is only for
 	// routes that read none.
 	Credentials bool
+	// Alias marks a second name for a route, which is left out if a Mount has a use for the path.
+	Alias bool
 	// NotFound marks a prefix whose handler only explains a 404.
 	NotFound bool
 	Handler  Handler

@@ -4,12 +4,11 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 // Config has the settings that all public listeners share.
@@ -73,12 +72,8 @@ func CheckAddress(at config.Place, address string) {
 	}
 }
 
-// IsLoopback reports whether a host, with or without a port, is reachable only from this machine.
-func IsLoopback(address string) bool {
-	host := (&url.URL{Host: address}).Hostname()
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
-}
+// IsLoopback reports whether a listener at that address is reachable only from this machine.
+func IsLoopback(address string) bool { return route.IsLoopback(address) }
 
 // LocalAddress is the host:port at which this machine reaches a listener.
 func LocalAddress(listener net.Addr) string {

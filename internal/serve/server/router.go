@@ -17,7 +17,7 @@ type Router struct {
 // NewRouter fails where Listen would, for a mount whose pattern is invalid or clashes.
 func NewRouter(routes []route.Route, mounts []route.Mount) (*Router, error) {
 	mux, err := newMux(mounts, func(route.Mount) http.Handler { return http.NotFoundHandler() })
-	return &Router{newTable(routes, NewMetrics(nil)), mux}, err
+	return &Router{newTable(yieldToMounts(routes, mounts), NewMetrics(nil)), mux}, err
 }
 
 // Serves reports whether a request would reach a handler, and not get a 404 or a 405.

@@ -17,7 +17,7 @@ type routing struct {
 
 // Prepare readies other routes and settings for the listener. Its connections stay open.
 func (s *Server) Prepare(change *reload.Change, c Config, routes []route.Route, mounts []route.Mount) error {
-	next := &routing{routes: newTable(routes, s.opts.Metrics), trustedProxies: c.TrustedProxies, accessLog: c.AccessLog}
+	next := &routing{routes: newTable(yieldToMounts(routes, mounts), s.opts.Metrics), trustedProxies: c.TrustedProxies, accessLog: c.AccessLog}
 	var err error
 	next.handler, err = s.handler(next.routes, mounts)
 	if err != nil {
