@@ -55,7 +55,8 @@ paths:
       operationId: sendEvent
       tags: [ingest]
       summary: Store one event
-      security: [{writeKey: []}, {}]
+      description: It also works without `/v1`.
+      security: [{writeKey: []}, {writeKeyInQuery: []}, {}]
       parameters:
         - name: type
           in: path
@@ -80,8 +81,8 @@ paths:
       operationId: sendBatch
       tags: [ingest]
       summary: Store a batch's valid events, and list the others
-      description: "`/v1/b`, `/v1/import` and `/import` are other names of this route."
-      security: [{writeKey: []}, {}]
+      description: "`/v1/b`, `/v1/import`, `/batch`, `/b`, `/import` and `/beacon/v1/batch` are other names of this route."
+      security: [{writeKey: []}, {writeKeyInQuery: []}, {}]
       requestBody:
         required: true
         description: It may be gzipped, with `Content-Encoding`. The `Content-Type` is ignored.
@@ -123,6 +124,38 @@ paths:
           description: The settings.
           content: {application/json: {schema: {$ref: "#/components/schemas/SDKSettings"}}}
         "401": {$ref: "#/components/responses/BadWriteKey"}
+  /sourceConfig:
+    get:
+      operationId: getRudderStackSettings
+      tags: [ingest]
+      summary: The settings that RudderStack's SDKs wait for
+      security: [{writeKey: []}, {writeKeyInQuery: []}]
+      responses:
+        "200":
+          description: A source that is enabled, has no destinations, and reports nothing to RudderStack.
+          content: {application/json: {schema: {type: object, required: [source], properties: {source: {type: object}}}}}
+        "401": {$ref: "#/components/responses/BadWriteKey"}
+  /analytics.js/v1/{writeKey}/analytics.min.js:
+    get:
+      operationId: getBrowserSDK
+      tags: [ingest]
+      summary: What Segment's snippet loads, from `ingest.browser_sdk`
+      parameters:
+        - {name: writeKey, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The script., content: {text/javascript: {}}}
+        "401": {$ref: "#/components/responses/BadWriteKey"}
+        "404": {$ref: "#/components/responses/NotFound"}
+  /analytics-next/bundles/{file}:
+    get:
+      operationId: getBrowserSDKBundle
+      tags: [ingest]
+      summary: A part of that SDK, which it loads on demand
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {description: The script., content: {text/javascript: {}}}
+        "404": {$ref: "#/components/responses/NotFound"}
   /v1/m:
     post:
       operationId: dropSDKMetrics
@@ -442,6 +475,7 @@ paths:
 components:
   securitySchemes:
     writeKey: {type: http, scheme: basic, description: The write key is the user name. It may come as `writeKey` in the body instead.}
+    writeKeyInQuery: {type: apiKey, in: query, name: writeKey, description: "For beacons, which can set no header."}
     fetchToken: {type: http, scheme: bearer, description: One of `fetch.tokens` or of the store's own.}
     adminToken: {type: http, scheme: bearer, description: "`admin_token`, if it is set."}
     adminPassword: {type: http, scheme: basic, description: "`admin_token` as the password, with any user name."}
@@ -466,6 +500,8 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     Accepted:
       description: The accepted events are safe.
+      headers:
+        X-Hotpath-Duplicates: {description: "How many of them were duplicates, if any were.", schema: {type: integer}}
       content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
     BadEvents:
       description: "`invalid_body`: it does not parse. `invalid_event`: the one event is invalid."
@@ -501,6 +537,8 @@ components:
       required: [error]
       properties:
         error: {$ref: "#/components/schemas/Refusal"}
+        code: {type: string, description: "Ingest repeats `error.code` here, for older SDKs."}
+        message: {type: string, description: "Likewise for `error.message`."}
     Refusal:
       type: object
       required: [code, message]
@@ -628,6 +666,7 @@ components:
         receivedAt: {type: string, format: date-time}
         sourceName: {type: string}
         reason: {type: string}
+        type: {type: string, description: "The route's, if it has one."}
         body: {type: string, description: "Its first 2 KiB."}
     Sinks: {type: array, items: {$ref: "#/components/schemas/Sink"}}
     Sink:

@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,6 +42,17 @@ type requestCase struct {
 	Events       int
 	Absent       []string
 	Age          *float64 `json:"age_s"` // receivedAt minus timestamp
+	AgeSlack     float64  `json:"age_slack_s"`
+}
+
+var relativeTime = regexp.MustCompile(`<now([+-]\d+)>`)
+
+// withTimes puts a time in place of each <now-60>, which is in seconds.
+func withTimes(body string, now time.Time) string {
+	return relativeTime.ReplaceAllStringFunc(body, func(found string) string {
+		seconds, _ := strconv.Atoi(relativeTime.FindStringSubmatch(found)[1])
+		return now.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339Nano)
+	})
 }
 
 func decode(t *testing.T, text string, into any) {
@@ -78,7 +91,7 @@ func zipped(data []byte) []byte {
 }
 
 func TestCases(t *testing.T) {
-	for _, file := range []string{"testdata/ingest.jsonl", "testdata/sdk-requests.jsonl"} {
+	for _, file := range []string{"testdata/ingest.jsonl", "testdata/clients.jsonl", "testdata/sdk-requests.jsonl"} {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for line := range strings.Lines(string(text)) {
@@ -128,7 +141,7 @@ func (c *requestCase) run(t *testing.T, handOff bool) {
 }
 
 func (c *requestCase) send(t *testing.T, client *http.Client, url string) testbed.Response {
-	body, headers := append([]byte(c.Body), c.BodyBase64...), http.Header{}
+	body, headers := append([]byte(withTimes(c.Body, time.Now())), c.BodyBase64...), http.Header{}
 	if c.Headers == nil {
 		headers.Set("Authorization", "Basic dGVzdC1rZXk6")
 	}
@@ -141,7 +154,8 @@ func (c *requestCase) send(t *testing.T, client *http.Client, url string) testbe
 	}
 	request, err := http.NewRequest(cmp.Or(c.Method, http.MethodPost), url+c.Path, bytes.NewReader(body))
 	require.NoError(t, err)
-	if request.Header = headers; c.Chunked {
+	request.Header = headers
+	if c.Chunked {
 		request.ContentLength = -1
 	}
 	response, err := client.Do(request)
@@ -171,7 +185,7 @@ func (c *requestCase) checkStored(t *testing.T, h *testbed.Hotpath, i int, line 
 	}
 	received, happened := timeOf("receivedAt"), timeOf("timestamp")
 	if c.Age != nil {
-		assert.InDelta(t, *c.Age, received.Sub(happened).Seconds(), 0.0001)
+		assert.InDelta(t, *c.Age, received.Sub(happened).Seconds(), max(c.AgeSlack, 0.0001))
 	}
 	assert.DirExists(t, filepath.Join(h.Command.Dir, received.Format("data/events/dt=2006-01-02/hour=15")))
 }

@@ -29,6 +29,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	c, r := loadContract(t), startRig(t, "")
 	askHealth(c, r)
 	askIngest(c, r)
+	askForBrowserSDK(c, r)
 	askSinks(c, r)
 	askFetch(c, r)
 	askLive(c, r)
@@ -111,10 +112,26 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 401, "GET /v1/pixel/page?userId=u1", "")
 	c.expect(r, 200, "GET /v1/projects/test-key/settings", "")
 	c.expect(r, 401, "GET /v1/projects/other/settings", "")
+	c.expect(r, 200, "GET /sourceConfig?writeKey=test-key", "")
+	c.expect(r, 401, "GET /sourceConfig", "")
 	c.expect(r, 200, "POST /v1/m", "")
 	c.expect(r, 200, "GET /api/ingest", "")
 	c.expect(r, 200, "GET /api/ingest/recent", "")
 	c.expect(r, 200, "GET /api/ingest/recent?type=page&user=nobody&name=none", "")
+}
+
+func askForBrowserSDK(c *contract, without *rig) {
+	const script, bundle = "GET /analytics.js/v1/test-key/analytics.min.js", "GET /analytics-next/bundles/a.bundle.1.js"
+	c.expect(without, 404, script, "")
+	c.expect(without, 404, bundle, "")
+
+	dir := c.t.TempDir()
+	testbed.WriteFile(c.t, dir, "dist/umd/standalone.js", "1")
+	testbed.WriteFile(c.t, dir, "dist/umd/a.bundle.1.js", "2")
+	with := startRig(c.t, "", "HOTPATH_BROWSER_SDK="+dir)
+	c.expect(with, 200, script, "")
+	c.expect(with, 200, bundle, "")
+	c.expect(with, 401, "GET /analytics.js/v1/other/analytics.min.js", "")
 }
 
 func gzipped(t *testing.T, text string) string {

@@ -43,6 +43,7 @@ func (c *Config) checkIngest(at config.Place) {
 	if in == nil {
 		return
 	}
+	c.defaultBrowserSDK(at.Key("browser_sdk"))
 	in.Check(at)
 	in.Spool.Check(at.Key("spool"))
 	if len(in.Sinks) == 0 {
@@ -61,7 +62,7 @@ var ingestPart = partKind{
 	name:    "ingest",
 	enabled: func(c *Config, _ []route.Mount) bool { return c.Ingest != nil },
 	start:   startIngest,
-	routes:  func(*Config) []route.Route { return new(ingest.Service).Routes() },
+	routes:  func(*Config) []route.Route { return ingest.Outline() },
 	probes:  sinkProbes,
 }
 
@@ -109,11 +110,12 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	sinks.Register(env.admin)
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
-		prepare: func(_ context.Context, _ *reload.Change, next *Config) error {
-			if !config.Same(c.Ingest, next.Ingest) {
-				return errors.New("ingest was changed, which needs a restart or an upgrade")
+		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
+			if !config.Same(&c.Ingest.Spool, &next.Ingest.Spool) || !config.Same(&c.Ingest.Sinks, &next.Ingest.Sinks) {
+				return errors.New("ingest.spool or ingest.sinks was changed, which needs a restart or an upgrade")
 			}
-			return nil
+			store.Prepare(change, &next.Ingest.Config)
+			return intake.Prepare(change, &next.Ingest.Config)
 		},
 		describe: func(url string) []string { return c.describeIngest(url, sinks.Status()) },
 		stop: func(ctx context.Context) error {

@@ -34,6 +34,17 @@ func (c *Config) applyVariables(at config.Place, lookup func(variable string) (s
 	})
 }
 
+// defaultBrowserSDK lets an image say where its copy of the SDK is. Since the user did not set that
+// variable, it neither overrides the file nor turns ingest on.
+func (c *Config) defaultBrowserSDK(at config.Place) {
+	const variable = "HOTPATH_BROWSER_SDK"
+	name, _ := c.loader.lookup(variable)
+	if name != "" && !at.IsSet() {
+		at.SetBy(variable)
+		c.Ingest.BrowserSDK = name
+	}
+}
+
 // pairs reads name=value pairs between spaces. Its problems quote nothing: what lacks a name may
 // be a key, or a URL with a password.
 func pairs[T any](text string, at config.Place, item func(name, value string) T) (items []T) {

@@ -3,7 +3,6 @@ package ingest
 import (
 	"errors"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 
@@ -12,158 +11,201 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-// A submission is a request's events on their way in.
-type submission struct {
-	arrival event.Arrival
-	// key is the write key from outside the body, or "".
-	key        string
-	mayBeBatch bool
-	// body returns a 400 together with what could not be decoded.
-	body func() (*buffer, *route.Error)
+// An endpoint is what sets one route that takes events apart from the others.
+type endpoint struct {
+	// eventType is that of the route's one event, or "" if it also takes a batch.
+	eventType string
+	// direct says that only a user's own device calls the route.
+	direct bool
+	// read leaves the request's JSON in sub.body. With a 400 it leaves what could not be decoded.
+	read func(sub *submission, r *route.Request) *route.Error
 }
 
-// A receipt is what became of a submission that was taken.
-type receipt struct {
-	reply []byte
-	// end is the number behind the last record that holds one of its events.
-	end uint64
-}
-
-// accept returns the body of a 200 once the events are safe, or else a refusal.
-func (s *Service) accept(sub *submission) ([]byte, *route.Error) {
-	if refusal := s.unavailable(); refusal != nil {
-		return nil, refusal
-	}
-	r, refusal := s.take(sub)
-	if refusal == nil {
-		refusal = s.options.Store.Await(r.end)
-	}
-	return r.reply, refusal
-}
-
-func (s *Service) unavailable() *route.Error {
-	if len(s.sources) == 0 && !s.options.Loopback {
-		return errNoSources
-	}
-	return s.options.Store.Down()
-}
-
-// A workspace is the memory that one submission needs besides its buffers.
-type workspace struct {
-	parser  event.Parser
-	arrival event.Arrival
-	records []spool.Record
-}
-
-func (w *workspace) recordsOf(events []event.Event, received time.Time) []spool.Record {
-	if cap(w.records) > 4*len(events)+128 {
-		w.records = nil
-	}
-	for i := range events {
-		e := &events[i]
-		w.records = append(w.records, spool.Record{Time: received.UnixMilli(), Tag: tagOf(e.Source, e.ID), Data: e.Line})
-	}
-	return w.records
-}
-
-// release lets go of the request's memory, and returns the workspace to its pool.
-func (w *workspace) release() {
-	w.parser.Reset()
-	clear(w.records)
-	w.records = w.records[:0]
-	workspaces.Put(w)
-}
-
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
-
-// take reads, checks and spools a submission. It holds no memory once it returns.
-func (s *Service) take(sub *submission) (receipt, *route.Error) {
-	w := workspaces.Get().(*workspace)
-	defer w.release()
-	w.arrival = sub.arrival
-	parser, a, key := &w.parser, &w.arrival, sub.key
-
-	var unauthorized *route.Error
-	if a.Source, unauthorized = s.authenticate(key); unauthorized == errUnknownKey {
-		return receipt{}, unauthorized
-	}
-	body, refusal := sub.body()
-	defer func() { s.budget.giveBack(body) }()
-	a.ReceivedAt, a.ClockTolerance = time.Now(), s.options.ClockTolerance
-	if refusal == nil {
-		refusal = parseRefusal(parser.Scan(body.bytes, sub.mayBeBatch))
-	}
-	if key == "" {
-		key, a.SourceOf = parser.WriteKey(), s.sourceOf
-		a.Source, unauthorized = s.authenticate(key)
-	}
-	switch {
-	case refusal == nil && unauthorized != nil, unauthorized == errUnknownKey:
-		return receipt{}, unauthorized
-	case refusal != nil:
-		if unauthorized == nil && refusal.Status == http.StatusBadRequest {
-			s.reject(a, key, []event.Rejection{{Reason: refusal.Message, Raw: body.bytes}})
-		}
+// accept returns a receipt once the request's events are safe, or else a refusal.
+func (s *Service) accept(at *endpoint, r *route.Request) (receipt, *route.Error) {
+	current := s.settings.Load()
+	if refusal := s.unavailable(current); refusal != nil {
 		return receipt{}, refusal
 	}
-
-	lines := s.budget.borrow(parser.SizeHint(a))
-	if lines == nil {
-		return receipt{}, errBusy
-	}
-	defer s.budget.giveBack(lines)
-	events, rejected, err := parser.Build(lines.bytes, a)
-	if err != nil {
-		return receipt{}, parseRefusal(err)
-	}
-	records := w.recordsOf(events, a.ReceivedAt)
-	if len(rejected) == 0 {
-		// Nothing reads the body again. The next request gets its buffer while that is still in the cache.
-		s.budget.giveBack(body)
-		body = nil
-	}
-	end, refusal := s.store(events, records)
+	taken, refusal := s.take(current, at, r)
 	if refusal != nil {
 		return receipt{}, refusal
 	}
-	s.reject(a, key, rejected)
-	if len(rejected) > 0 && !parser.IsBatch() {
-		return receipt{}, route.Errorf(http.StatusBadRequest, "invalid_event", "%s", rejected[0].Reason)
+	if refusal := s.options.Store.Await(taken.end); refusal != nil {
+		taken.discard()
+		return receipt{}, refusal
 	}
-	return receipt{successReply(len(events), rejected), end}, nil
+	return taken, nil
+}
+
+// take is a request's way into the spool, step by step. Once it returns, only the receipt holds memory.
+func (s *Service) take(current *settings, at *endpoint, r *route.Request) (receipt, *route.Error) {
+	sub := s.newSubmission(current, at, r)
+	defer sub.release()
+
+	if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
+		return receipt{}, refusal
+	}
+	if refusal := sub.parse(at, r); refusal != nil {
+		return receipt{}, sub.refuseBody(refusal)
+	}
+	if refusal := sub.requireKey(); refusal != nil {
+		return receipt{}, refusal
+	}
+	if refusal := sub.build(); refusal != nil {
+		return receipt{}, refusal
+	}
+	if refusal := sub.store(); refusal != nil {
+		return receipt{}, refusal
+	}
+	if refusal := sub.keepInvalid(); refusal != nil {
+		return receipt{}, refusal
+	}
+	return sub.receipt(), nil
+}
+
+// A submission is a request's events on their way in. Each step fills in more of it.
+type submission struct {
+	service  *Service
+	settings *settings
+	loan     loan
+	arrival  event.Arrival
+
+	// source is nil until a valid key has been found.
+	source *source
+	key    string
+	// passedGate says that the body inflated further than one without a valid key may.
+	passedGate bool
+
+	body, lines *buffer
+	events      []event.Event
+	invalid     []event.Rejection
+
+	// end is the number behind the last record that holds one of the events.
+	end        uint64
+	duplicates int
+
+	*workspace
+}
+
+// A workspace is the memory that a submission leaves to the next, besides its buffers.
+type workspace struct {
+	parser  event.Parser
+	records []spool.Record
+}
+
+var submissions = sync.Pool{New: func() any { return &submission{workspace: new(workspace)} }}
+
+func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Request) *submission {
+	sub := submissions.Get().(*submission)
+	sub.service, sub.settings, sub.loan = s, current, s.budget.newLoan()
+	sub.arrival = event.Arrival{
+		Type: at.eventType, ClockTolerance: current.ClockTolerance,
+		Direct: at.direct || r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent"),
+	}
+	return sub
+}
+
+func (sub *submission) release() {
+	if sub.passedGate && sub.source == nil {
+		sub.service.inflation.close()
+	}
+	sub.parser.Reset()
+	clear(sub.records)
+	sub.records = sub.records[:0]
+	sub.loan.giveBack(sub.body)
+	sub.loan.giveBack(sub.lines)
+	sub.loan.end()
+	*sub = submission{workspace: sub.workspace}
+	submissions.Put(sub)
+}
+
+// parse reads the body, and finds its events.
+func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
+	refusal := at.read(sub, r)
+	sub.arrival.ReceivedAt = time.Now()
+	if refusal != nil {
+		return refusal
+	}
+	return parseRefusal(sub.parser.ScanWithin(sub.body.bytes, at.eventType == "", sub.loan.reserve))
+}
+
+// refuseBody keeps a broken body if it has a valid key, and returns what to answer.
+func (sub *submission) refuseBody(refusal *route.Error) *route.Error {
+	if unknown := sub.useKeyInBody(); unknown != nil {
+		return unknown
+	}
+	if refusal.Status != http.StatusBadRequest {
+		return refusal
+	}
+	sub.searchForKey(sub.body.bytes)
+	if sub.source != nil {
+		sub.reject([]event.Rejection{{Reason: refusal.Message, Raw: sub.body.bytes}})
+	}
+	return refusal
+}
+
+// build makes the lines to store, and sets the invalid events apart.
+func (sub *submission) build() *route.Error {
+	sub.lines = sub.loan.borrow(sub.parser.SizeHint(&sub.arrival))
+	if sub.lines == nil {
+		return errBusy
+	}
+	var err error
+	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.bytes, &sub.arrival)
+	return parseRefusal(err)
 }
 
 // store makes the events durable, less those that are already in the spool.
-func (s *Service) store(events []event.Event, records []spool.Record) (end uint64, refusal *route.Error) {
-	if len(records) == 0 {
-		return 0, nil
+func (sub *submission) store() (refusal *route.Error) {
+	if len(sub.events) == 0 {
+		return nil
 	}
-	end, refusal = s.options.Store.Put(records)
-	if refusal == nil {
-		s.count(events, records)
+	sub.makeRecords()
+	if len(sub.invalid) == 0 {
+		// Nothing reads the body again. The next request gets its buffer while that is still in the cache.
+		sub.loan.giveBack(sub.body)
+		sub.body = nil
 	}
-	return end, refusal
+	sub.end, refusal = sub.service.options.Store.Put(sub.records)
+	if refusal != nil {
+		return refusal
+	}
+	sub.duplicates = sub.count()
+	return nil
+}
+
+func (sub *submission) makeRecords() {
+	if cap(sub.records) > 4*len(sub.events)+128 {
+		sub.records = nil
+	}
+	received := sub.arrival.ReceivedAt.UnixMilli()
+	for i := range sub.events {
+		e := &sub.events[i]
+		sub.records = append(sub.records, spool.Record{Time: received, Tag: tagOf(e.Source, e.ID), Data: e.Line})
+	}
+}
+
+// keepInvalid keeps the invalid events, and refuses a request whose lone event is one.
+func (sub *submission) keepInvalid() *route.Error {
+	if len(sub.invalid) == 0 {
+		return nil
+	}
+	sub.reject(sub.invalid)
+	if sub.parser.IsBatch() {
+		return nil
+	}
+	return route.Errorf(http.StatusBadRequest, "invalid_event", "%s", sub.invalid[0].Reason)
 }
 
 func parseRefusal(err error) *route.Error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, event.ErrNoMemory):
+		return errBusy
 	case errors.Is(err, event.ErrTooLarge):
 		return route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "%v", err)
 	}
 	return invalidBody("%v", err)
-}
-
-var acceptedOne = []byte(`{"success":true,"accepted":1,"rejected":[]}`)
-
-func successReply(accepted int, rejected []event.Rejection) []byte {
-	if accepted == 1 && len(rejected) == 0 {
-		return acceptedOne
-	}
-	b := strconv.AppendInt(append(make([]byte, 0, 64), `{"success":true,"accepted":`...), int64(accepted), 10)
-	if len(rejected) == 0 {
-		return append(b, `,"rejected":[]}`...)
-	}
-	return append(append(append(b, `,"rejected":`...), route.Marshal(rejected)...), '}')
 }

@@ -40,7 +40,7 @@ type Observation struct {
 // Register adds the admin API.
 func (s *Service) Register(admin *http.ServeMux) {
 	admin.HandleFunc("GET /api/ingest", func(w http.ResponseWriter, _ *http.Request) {
-		status := Status{Ack: s.options.Ack, Sources: s.options.SourceNames(), Spool: s.options.Spool.Usage()}
+		status := Status{Ack: s.options.Ack, Sources: s.settings.Load().SourceNames(), Spool: s.options.Spool.Usage()}
 		if err := s.Ready(); err != nil {
 			status.Problem = err.Error()
 		}
@@ -81,7 +81,7 @@ func (o *observer) newlyRejected() (seen []Observation, grown <-chan struct{}) {
 	}
 	o.rejected = total
 	for i, r := range latest {
-		if o.filter.MatchesRejected([]byte(r.Body), r.SourceName, r.routeType) {
+		if o.filter.MatchesRejected([]byte(r.Body), r.SourceName, r.Type) {
 			seen = append(seen, Observation{Seq: uint64(total - len(latest) + i + 1), Rejected: &r})
 		}
 	}

@@ -1,15 +1,11 @@
 package ingest
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"strings"
-	"sync"
-
-	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/route"
@@ -17,95 +13,106 @@ import (
 
 var (
 	errBusy     = route.Errorf(http.StatusServiceUnavailable, "busy", "too many bytes are in flight; the limit is ingest.max_in_flight")
+	errEvicted  = route.Errorf(http.StatusServiceUnavailable, "body_timeout", "the body came too slowly while other requests needed its memory")
+	errTimeout  = route.Errorf(http.StatusServiceUnavailable, "body_timeout", "the body did not arrive within body_timeout")
 	errTooLarge = route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the body is over %d MiB", event.MaxBodySize>>20)
-	errInflated = route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the body is over %d MiB after decompression", event.MaxBodySize>>20)
+
+	errOverLimit = errors.New("the body is over its limit")
 )
-
-// readBody returns the request's body, decompressed. With a 400 it returns the body as it came.
-func (s *Service) readBody(r *route.Request) (*buffer, *route.Error) {
-	if r.Length > event.MaxBodySize {
-		return nil, errTooLarge
-	}
-	raw, err := s.readAll(r.Body, int(r.Length), errTooLarge)
-	if refusal, ok := errors.AsType[*route.Error](err); ok {
-		return nil, refusal
-	} else if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, route.Errorf(http.StatusServiceUnavailable, "body_timeout", "the body did not arrive within body_timeout")
-	} else if err != nil {
-		// The network may be to blame, and a client drops what gets a 4xx.
-		return nil, route.Errorf(http.StatusServiceUnavailable, "body_incomplete", "the body broke off: %v", err)
-	}
-
-	switch encoding := strings.ToLower(r.Header("Content-Encoding")); encoding {
-	case "", "identity":
-		return raw, nil
-	case "gzip", "x-gzip":
-		return s.inflate(raw)
-	default:
-		return raw, invalidBody("the Content-Encoding %.40q is not supported; use gzip", encoding)
-	}
-}
 
 func invalidBody(format string, args ...any) *route.Error {
 	return route.Errorf(http.StatusBadRequest, "invalid_body", format, args...)
 }
 
-var inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-func (s *Service) inflate(raw *buffer) (*buffer, *route.Error) {
-	inflater := inflaters.Get().(*gzip.Reader)
-	defer inflaters.Put(inflater)
-	source := bytes.NewReader(raw.bytes)
-	defer source.Reset(nil)
-
-	var body *buffer
-	err := inflater.Reset(source)
-	if err == nil {
-		body, err = s.readAll(inflater, -1, errInflated)
+// readBody leaves the request's body in sub.body, decompressed. With a 400 it leaves it as it came.
+func (sub *submission) readBody(r *route.Request) *route.Error {
+	if refusal := sub.receive(r); refusal != nil {
+		return refusal
 	}
-	refusal, refused := errors.AsType[*route.Error](err)
-	if err != nil && !refused {
-		return raw, invalidBody("the body is not valid gzip: %v", err)
+	switch encoding := strings.ToLower(r.Header("Content-Encoding")); encoding {
+	case "", "identity":
+		return nil
+	case "gzip", "x-gzip":
+		return sub.inflate()
+	default:
+		return invalidBody("the Content-Encoding %.40q is not supported; use gzip", encoding)
 	}
-	s.budget.giveBack(raw)
-	return body, refusal
 }
 
-// readAll reads r, which has length bytes unless that is -1. The buffer grows with what has come
-// and not with what was announced, so a client that sends nothing holds next to nothing.
-func (s *Service) readAll(r io.Reader, length int, tooLarge *route.Error) (*buffer, error) {
-	limit := length
-	if length < 0 {
-		limit = event.MaxBodySize
+func (sub *submission) receive(r *route.Request) *route.Error {
+	if r.Length > event.MaxBodySize {
+		return errTooLarge
 	}
-	buf := s.budget.borrow(min(limit, 4<<10))
-	for buf != nil {
-		var err error
-		switch b := buf.bytes; {
-		case len(b) == length:
-			return buf, nil
-		case len(b) == limit:
-			if _, err = io.ReadFull(r, make([]byte, 1)); err == nil {
-				err = tooLarge
-			}
-		case len(b) == cap(b):
-			larger := s.budget.borrow(min(limit, 4*len(b)))
-			if larger != nil {
-				larger.bytes = append(larger.bytes, b...)
-			}
-			s.budget.giveBack(buf)
-			buf = larger
-		default:
-			var n int
-			n, err = r.Read(b[len(b):cap(b)])
-			buf.bytes = b[:len(b)+n]
+	var err error
+	upload := sub.loan.startUpload(r.Body)
+	if r.Length < 0 {
+		sub.body, err = sub.loan.readAtMost(nil, upload, event.MaxBodySize)
+	} else {
+		sub.body, err = sub.loan.readUpTo(nil, upload, int(r.Length))
+	}
+	evicted := sub.loan.endUpload()
+
+	switch {
+	case evicted:
+		return errEvicted
+	case err == nil, errors.Is(err, io.EOF):
+		return nil
+	case errors.Is(err, errBusy):
+		return errBusy
+	case errors.Is(err, errOverLimit):
+		return errTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errTimeout
+	}
+	// The network may be to blame, and a client drops what gets a 4xx.
+	return route.Errorf(http.StatusServiceUnavailable, "body_incomplete", "the body broke off: %v", err)
+}
+
+// readUpTo adds to buf, which may be nil, until it has size bytes or r fails, if only with io.EOF.
+// It returns the buffer either way. That grows with what has come and not with what was announced,
+// so a client that sends nothing holds next to nothing.
+func (l *loan) readUpTo(buf *buffer, r io.Reader, size int) (*buffer, error) {
+	if buf == nil {
+		buf = l.borrow(min(size, 4<<10))
+	}
+	for buf != nil && len(buf.bytes) < size {
+		b := buf.bytes
+		if len(b) == cap(b) {
+			buf = l.enlarge(buf, min(size, 4*len(b)))
+			continue
 		}
-		if err == io.EOF {
-			return buf, nil
-		} else if err != nil {
-			s.budget.giveBack(buf)
-			return nil, err
+		n, err := r.Read(b[len(b):cap(b)])
+		buf.bytes = b[:len(b)+n]
+		if err != nil {
+			return buf, err
 		}
 	}
-	return nil, errBusy
+	if buf == nil {
+		return nil, errBusy
+	}
+	return buf, nil
+}
+
+// readAtMost is readUpTo for a reader that must end by limit, which is a power of two. Its error is
+// errOverLimit if r goes on.
+func (l *loan) readAtMost(buf *buffer, r io.Reader, limit int) (*buffer, error) {
+	buf, err := l.readUpTo(buf, r, limit)
+	if err != nil {
+		return buf, err
+	}
+	_, err = io.ReadFull(r, make([]byte, 1))
+	if err == nil {
+		return buf, errOverLimit
+	}
+	return buf, err
+}
+
+// enlarge gives buf back, and returns its bytes in a buffer of that size, or nil.
+func (l *loan) enlarge(buf *buffer, size int) *buffer {
+	defer l.giveBack(buf)
+	larger := l.borrow(size)
+	if larger != nil {
+		larger.bytes = append(larger.bytes, buf.bytes...)
+	}
+	return larger
 }

@@ -1,66 +1,155 @@
 package ingest
 
 import (
-	"math/bits"
-	"runtime/debug"
+	"container/list"
 	"sync"
-	"sync/atomic"
+	"time"
 )
 
-// A budget lends the buffers that requests hold, up to a limit on their total size.
+// A budget bounds the memory that requests hold, and shares it out so that no client can take it all.
 type budget struct {
-	limit int64
-	lent  atomic.Int64
-	// spare has a pool for each power of two up to maxSpareClass. Larger buffers are rare, and are
-	// dropped.
-	spare      [maxSpareClass + 1]sync.Pool
-	dropped    atomic.Int64
-	reclaiming sync.Mutex
+	buffers bufferPool
+
+	mu          sync.Mutex
+	limit, lent int
+	// keyless is the share of the requests whose write key is not known yet.
+	keyless  share
+	bySource map[string]*share
+
+	uploads     list.List // of *loan, oldest first
+	lastEvicted time.Time
+	// leaving counts the evicted requests that have yet to give their memory back, and left is
+	// closed when one does.
+	leaving int
+	left    chan struct{}
 }
 
-const maxSpareClass = 21
+// A share is what the requests of one source hold. It is guarded by the budget's lock.
+type share struct{ held int }
 
-// A buffer is on loan from a budget, or nil.
-type buffer struct{ bytes []byte }
+func newBudget() *budget {
+	return &budget{bySource: map[string]*share{}, left: make(chan struct{})}
+}
 
-// borrow returns an empty buffer with room for size bytes, or nil if the budget is spent.
-func (b *budget) borrow(size int) *buffer {
-	class := bits.Len(uint(max(size, 512) - 1))
-	if b.lent.Add(1<<class) > b.limit {
-		b.lent.Add(-1 << class)
+func (b *budget) setLimit(limit int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.limit = limit
+}
+
+func (b *budget) inUse() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lent
+}
+
+// shareOf returns the same share across reloads, since requests outlast those.
+func (b *budget) shareOf(source string) *share {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.bySource[source] == nil {
+		b.bySource[source] = new(share)
+	}
+	return b.bySource[source]
+}
+
+// A loan is the memory that one request holds. It starts in the keyless share.
+type loan struct {
+	budget *budget
+	share  *share
+	held   int
+	upload upload
+}
+
+func (b *budget) newLoan() loan { return loan{budget: b, share: &b.keyless} }
+
+// fits says whether the loan may grow by size. The caller has the lock.
+//
+// A share has no fixed size. It may hold some multiple of what is still free, as a queue may in a
+// network switch. So one busy source can use most of the budget, and yet any number of them leave
+// room for one more. The multiple is higher for small requests, which lets a browser's event through
+// a share that large uploads have filled. The request's own memory is left out of the count, or the
+// largest could never be served.
+func (l *loan) fits(size int) bool {
+	multiple := 1
+	switch total := l.held + size; {
+	case total <= 64<<10:
+		multiple = 4
+	case total <= 2<<20:
+		multiple = 2
+	}
+	free := l.budget.limit - l.budget.lent - size
+	others := l.share.held - l.held
+	return free >= 0 && others <= multiple*free
+}
+
+// add is called with the lock.
+func (l *loan) add(size int) {
+	l.held += size
+	l.share.held += size
+	l.budget.lent += size
+}
+
+// reserve adds size bytes to the loan, if need be at the cost of stalled uploads, and reports
+// whether it could.
+func (l *loan) reserve(size int) bool {
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	if !l.fits(size) && !l.makeRoom(size) {
+		return false
+	}
+	l.add(size)
+	return true
+}
+
+// borrow returns an empty buffer with room for size bytes, or nil if the loan cannot grow.
+func (l *loan) borrow(size int) *buffer {
+	class := classOf(size)
+	if !l.reserve(1 << class) {
 		return nil
 	}
-	if class <= maxSpareClass {
-		if spare, ok := b.spare[class].Get().(*buffer); ok {
-			return spare
-		}
-	} else {
-		b.reclaim()
-	}
-	return &buffer{make([]byte, 0, 1<<class)}
+	return l.budget.buffers.get(class)
 }
 
-// reclaim returns dropped buffers to the system before more are made. Left to its own pace, the
-// collector lets a run of huge requests take five times the budget.
-func (b *budget) reclaim() {
-	b.reclaiming.Lock()
-	defer b.reclaiming.Unlock()
-	if b.dropped.Load() >= b.limit/2 {
-		b.dropped.Store(0)
-		debug.FreeOSMemory()
-	}
-}
-
-func (b *budget) giveBack(buf *buffer) {
+// giveBack takes a buffer from borrow, or nil.
+func (l *loan) giveBack(buf *buffer) {
 	if buf == nil {
 		return
 	}
 	size := cap(buf.bytes)
-	b.lent.Add(-int64(size))
-	if class := bits.Len(uint(size - 1)); class <= maxSpareClass {
-		buf.bytes = buf.bytes[:0]
-		b.spare[class].Put(buf)
-	} else {
-		b.dropped.Add(int64(size))
+	l.budget.buffers.put(buf)
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	l.add(-size)
+}
+
+// moveTo puts the loan in a source's share. That may overfill it, and then the loan cannot grow.
+func (l *loan) moveTo(to *share) {
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	l.share.held -= l.held
+	l.share = to
+	l.share.held += l.held
+}
+
+// splitOff moves size bytes to a loan of their own, for something that outlasts the request.
+func (l *loan) splitOff(size int) *loan {
+	l.budget.mu.Lock()
+	defer l.budget.mu.Unlock()
+	size = min(size, l.held)
+	l.held -= size
+	return &loan{budget: l.budget, share: l.share, held: size}
+}
+
+// end gives back all that the loan still holds.
+func (l *loan) end() {
+	b := l.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	l.add(-l.held)
+	if l.upload.evicted {
+		b.leaving--
+		close(b.left)
+		b.left = make(chan struct{})
 	}
 }

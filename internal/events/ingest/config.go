@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/platform/config"
 )
 
@@ -20,12 +21,17 @@ const DefaultSource = "default"
 // Config has the settings for taking events in.
 type Config struct {
 	Sources         []Source      `yaml:"sources"`
-	Ack             string        `yaml:"ack"`
+	Ack             string        `yaml:"ack" reload:"restart"`
 	AckTimeout      time.Duration `yaml:"ack_timeout"`
 	ClockTolerance  time.Duration `yaml:"clock_tolerance"`
-	DuplicateWindow int           `yaml:"duplicate_window"`
+	DuplicateWindow int           `yaml:"duplicate_window" reload:"restart"`
 	MaxInFlight     config.Size   `yaml:"max_in_flight"`
 	MaxRejected     config.Size   `yaml:"max_rejected"`
+	BrowserSDK      string        `yaml:"browser_sdk"`
+
+	// BrowserSDKFiles lets a reload notice another version under the same name.
+	BrowserSDKFiles config.Fingerprint `diff:"browser_sdk (its files)"`
+	browserSDK      *browsersdk.Package
 }
 
 // A Source is a name for one write key. Several keys may have the same name.
@@ -64,6 +70,20 @@ func (c *Config) Check(at config.Place) {
 	// The least is what one request of the largest size takes.
 	config.Between(at.Key("max_in_flight"), c.MaxInFlight, 48*config.MiB, config.TiB)
 	config.Between(at.Key("max_rejected"), c.MaxRejected, 0, config.TiB)
+	c.loadBrowserSDK(at.Key("browser_sdk"))
+}
+
+func (c *Config) loadBrowserSDK(at config.Place) {
+	if c.BrowserSDK == "" {
+		return
+	}
+	c.BrowserSDK = at.Path(c.BrowserSDK)
+	sdk, err := browsersdk.Load(c.BrowserSDK)
+	if err != nil {
+		at.Failf("%v; name the folder of the npm package @segment/analytics-next, or the file that `npm pack` makes of it", err)
+		return
+	}
+	c.browserSDK, c.BrowserSDKFiles = sdk, config.FingerprintOf(sdk.Contents()...)
 }
 
 // SourceNames lists the names that events can have as sourceName.

@@ -6,11 +6,12 @@ import (
 	"net/http"
 	"strings"
 
+	"hotpath/internal/events/event"
 	"hotpath/internal/platform/route"
 )
 
 var (
-	errNoKey      = route.Errorf(http.StatusUnauthorized, "missing_write_key", `send the write key as the Basic user name, or as "writeKey" in the body`)
+	errNoKey      = route.Errorf(http.StatusUnauthorized, "missing_write_key", `send the write key as the Basic user name, or as "writeKey" in the body or the query`)
 	errUnknownKey = route.Errorf(http.StatusUnauthorized, "unknown_write_key", "the write key is not one of those in ingest.sources")
 	errNoSources  = route.Errorf(http.StatusServiceUnavailable, "no_sources", "this server has no write keys; set ingest.sources or HOTPATH_WRITE_KEYS")
 )
@@ -29,21 +30,68 @@ func basicUser(header string) string {
 	return string(user)
 }
 
-func (s *Service) sourceOf(key string) (source string, ok bool) {
-	if len(s.sources) == 0 {
-		return DefaultSource, true
+// keyOutsideBody returns the write key in the request's head, or "". A beacon can set no header, so
+// it has the key in its query.
+func keyOutsideBody(r *route.Request) string {
+	key := basicUser(r.Header("Authorization"))
+	if key != "" || !strings.Contains(r.Query, "writeKey=") {
+		return key
 	}
-	source, ok = s.sources[key]
-	return source, ok
+	query, _ := parseQuery(r.Query) // It reads the pairs that are well formed.
+	return query.Get("writeKey")
 }
 
-func (s *Service) authenticate(key string) (source string, refusal *route.Error) {
+func (s *settings) authenticate(key string) (*source, *route.Error) {
 	if key == "" {
-		return "", errNoKey
+		return nil, errNoKey
 	}
-	source, ok := s.sourceOf(key)
-	if !ok {
-		return "", errUnknownKey
+	src := s.sourceOf(key)
+	if src == nil {
+		return nil, errUnknownKey
 	}
-	return source, nil
+	return src, nil
+}
+
+// useKey makes key the submission's, and refuses one that is unknown. It does nothing with "".
+func (sub *submission) useKey(key string) *route.Error {
+	if key == "" {
+		return nil
+	}
+	src, refusal := sub.settings.authenticate(key)
+	if refusal != nil {
+		return refusal
+	}
+	sub.key, sub.source, sub.arrival.Source = key, src, src.Name
+	sub.loan.moveTo(src.share)
+	return nil
+}
+
+// useKeyInBody takes the key from what has been parsed, unless the submission has one.
+func (sub *submission) useKeyInBody() *route.Error {
+	if sub.source != nil {
+		return nil
+	}
+	sub.arrival.SourceOf = sub.settings.sourceName
+	return sub.useKey(sub.parser.WriteKey())
+}
+
+// requireKey refuses a submission that has been parsed, and has no valid key anywhere.
+func (sub *submission) requireKey() *route.Error {
+	if refusal := sub.useKeyInBody(); refusal != nil {
+		return refusal
+	}
+	if sub.source == nil {
+		return errNoKey
+	}
+	return nil
+}
+
+// searchForKey looks through a broken body for a valid key, unless the submission has one. Phones
+// put theirs at the very end, behind whatever broke.
+func (sub *submission) searchForKey(text []byte) {
+	if sub.source != nil {
+		return
+	}
+	isKnown := func(key string) bool { return sub.settings.sourceOf(key) != nil }
+	_ = sub.useKey(event.FindWriteKey(text, isKnown)) // It refuses only a key that is unknown.
 }

@@ -3,41 +3,59 @@ package ingest
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-
-	"hotpath/internal/events/event"
-	"hotpath/internal/events/spool"
 )
 
-type counters struct{ stored, duplicate, rejected prometheus.Counter }
+type metrics struct{ events, unreadableTimes *prometheus.CounterVec }
 
-func (s *Service) registerMetrics() {
-	auto := promauto.With(s.options.Registry)
+// counters are those of one source.
+type counters struct{ stored, duplicate, rejected, unreadableTimes prometheus.Counter }
+
+func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
+	auto := promauto.With(registry)
 	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "hotpath_ingest_in_flight_bytes", Help: "Memory that requests hold now."},
-		func() float64 { return float64(s.budget.lent.Load()) })
-	events := auto.NewCounterVec(prometheus.CounterOpts{
-		Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate or rejected.",
-	}, []string{"source", "outcome"})
-	s.counters = map[string]counters{}
-	for _, source := range s.options.SourceNames() {
-		s.counters[source] = counters{
-			events.WithLabelValues(source, "stored"), events.WithLabelValues(source, "duplicate"), events.WithLabelValues(source, "rejected"),
-		}
+		func() float64 { return float64(b.inUse()) })
+	return &metrics{
+		events: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate or rejected.",
+		}, []string{"source", "outcome"}),
+		unreadableTimes: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hotpath_ingest_unreadable_times_total", Help: "Events stored under the time of their arrival, because their own could not be read.",
+		}, []string{"source"}),
 	}
 }
 
-// count counts spooled events, among whose records a duplicate has lost its Data.
-func (s *Service) count(events []event.Event, records []spool.Record) {
+func (m *metrics) of(source string) counters {
+	return counters{
+		stored:          m.events.WithLabelValues(source, "stored"),
+		duplicate:       m.events.WithLabelValues(source, "duplicate"),
+		rejected:        m.events.WithLabelValues(source, "rejected"),
+		unreadableTimes: m.unreadableTimes.WithLabelValues(source),
+	}
+}
+
+// count counts the events once they are stored, and returns how many were duplicates. The record
+// of a duplicate has lost its Data.
+func (sub *submission) count() (duplicates int) {
+	events, records := sub.events, sub.records
 	for len(events) > 0 {
-		source, stored, n := events[0].Source, 0, 0
-		for ; n < len(events) && events[n].Source == source; n++ {
-			if records[n].Data != nil {
-				stored++
+		name := events[0].Source
+		c := &sub.settings.byName[name].counters
+		n, stored := 0, 0
+		for ; n < len(events) && events[n].Source == name; n++ {
+			if records[n].Data == nil {
+				continue
+			}
+			stored++
+			if events[n].TimeUnreadable {
+				c.unreadableTimes.Inc()
 			}
 		}
-		c := s.counters[source]
-		if c.stored.Add(float64(stored)); stored < n {
+		c.stored.Add(float64(stored))
+		if stored < n {
 			c.duplicate.Add(float64(n - stored))
 		}
+		duplicates += n - stored
 		events, records = events[n:], records[n:]
 	}
+	return duplicates
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"encoding/base64"
 	"maps"
 	"net/url"
@@ -20,28 +19,10 @@ var transparentGIF = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\
 // pixel takes an event from the query. The reply is always an image, so a refusal's message goes
 // in a header.
 func (s *Service) pixel(eventType string) route.Handler {
+	at := &endpoint{eventType: eventType, direct: true, read: (*submission).readQuery}
 	return func(w *route.Reply, r *route.Request) {
-		// Links in emails have bare semicolons and percent signs, for which ParseQuery drops the pair.
-		query, malformed := url.ParseQuery(strings.ReplaceAll(r.Query, ";", "%3B"))
-		_, refusal := s.accept(&submission{
-			arrival: event.Arrival{Type: eventType, Direct: true, IP: r.Addr, UserAgent: r.Header("User-Agent")},
-			key:     cmp.Or(basicUser(r.Header("Authorization")), query.Get("writeKey")),
-			body: func() (*buffer, *route.Error) {
-				body, refusal := pixelBody(query)
-				if malformed != nil {
-					refusal = invalidBody("the query is malformed: %v", malformed)
-				}
-				if refusal != nil {
-					body = []byte(r.Query)
-				}
-				buf := s.budget.borrow(len(body))
-				if buf == nil {
-					return nil, errBusy
-				}
-				buf.bytes = append(buf.bytes, body...)
-				return buf, refusal
-			},
-		})
+		taken, refusal := s.accept(at, r)
+		taken.discard()
 		if refusal != nil {
 			w.Status = refusal.Status
 			w.Add("X-Hotpath-Error", strconv.QuoteToASCII(refusal.Message))
@@ -53,10 +34,33 @@ func (s *Service) pixel(eventType string) route.Handler {
 	}
 }
 
+// parseQuery allows the bare semicolons that links in emails have, for which ParseQuery drops the pair.
+func parseQuery(query string) (url.Values, error) {
+	return url.ParseQuery(strings.ReplaceAll(query, ";", "%3B"))
+}
+
+// readQuery leaves a pixel's event in sub.body. With a 400 it leaves the query as it came.
+func (sub *submission) readQuery(r *route.Request) *route.Error {
+	body, refusal := pixelBody(r.Query)
+	if refusal != nil {
+		body = []byte(r.Query)
+	}
+	sub.body = sub.loan.borrow(len(body))
+	if sub.body == nil {
+		return errBusy
+	}
+	sub.body.bytes = append(sub.body.bytes, body...)
+	return refusal
+}
+
 // toStandardBase64 reads either alphabet, and the space that an unescaped + turns into.
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/", " ", "+", "=", "")
 
-func pixelBody(query url.Values) ([]byte, *route.Error) {
+func pixelBody(rawQuery string) ([]byte, *route.Error) {
+	query, err := parseQuery(rawQuery)
+	if err != nil {
+		return nil, invalidBody("the query is malformed: %v", err)
+	}
 	if query.Has("data") {
 		body, err := base64.RawStdEncoding.DecodeString(toStandardBase64.Replace(query.Get("data")))
 		if err != nil {

@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/route"
 )
@@ -28,27 +30,32 @@ type Rejected struct {
 	ReceivedAt time.Time `json:"receivedAt"`
 	SourceName string    `json:"sourceName"`
 	Reason     string    `json:"reason"`
-	Body       string    `json:"body,omitzero"`
-
-	routeType string
+	// Type is the route's, which an event without one would have been given.
+	Type string `json:"type,omitzero"`
+	// Envelope has what the event's batch would have passed on: context, integrations and sentAt.
+	Envelope jsontext.Value `json:"envelope,omitzero"`
+	// BrokenEnvelope stands in for an Envelope that is not valid JSON.
+	BrokenEnvelope []byte `json:"envelope_base64,omitzero"`
+	Body           string `json:"body,omitzero"`
 }
 
 // Each has a literal start, which keeps the search through a large body quick.
 var (
 	writeKeyMember    = regexp.MustCompile(`"writeKey"\s*:\s*"[^"]*`)
-	writeKeyParameter = regexp.MustCompile(`writeKey=[^&"]*`)
+	writeKeyParameter = regexp.MustCompile(`writeKey=[^&"\\]*`)
 	appIDMember       = regexp.MustCompile(`"appId"\s*:\s*"[^"]*`)
 )
 
 // withoutKeys blanks every writeKey, and every appId that is the request's key or a source's.
-func (s *Service) withoutKeys(body []byte, key string) []byte {
+func (sub *submission) withoutKeys(body []byte) []byte {
 	for _, pattern := range []*regexp.Regexp{writeKeyMember, writeKeyParameter, appIDMember} {
 		if !pattern.Match(body) {
 			continue
 		}
 		body = pattern.ReplaceAllFunc(body, func(found []byte) []byte {
 			start := max(bytes.LastIndexByte(found, '"'), len("writeKey=")-1) + 1
-			if value := string(found[start:]); pattern == appIDMember && value != key && s.sources[value] == "" {
+			value := string(found[start:])
+			if pattern == appIDMember && value != sub.key && sub.settings.byKey[value] == nil {
 				return found
 			}
 			return slices.Concat(found[:start], []byte("[redacted]"))
@@ -57,17 +64,22 @@ func (s *Service) withoutKeys(body []byte, key string) []byte {
 	return body
 }
 
-func (s *Service) reject(a *event.Arrival, key string, rejections []event.Rejection) {
-	if len(rejections) == 0 {
-		return
-	}
-	s.counters[a.Source].rejected.Add(float64(len(rejections)))
-	l := s.rejected
+// reject counts and keeps what a submission with a valid key could not store.
+func (sub *submission) reject(rejections []event.Rejection) {
+	sub.source.counters.rejected.Add(float64(len(rejections)))
+	l := sub.service.rejected
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	r := Rejected{Version: 1, ReceivedAt: sub.arrival.ReceivedAt.UTC().Truncate(time.Millisecond), SourceName: sub.source.Name, Type: sub.arrival.Type}
+	envelope := jsontext.Value(sub.withoutKeys(sub.parser.Envelope()))
+	if envelope.IsValid() {
+		r.Envelope = envelope
+	} else {
+		r.BrokenEnvelope = envelope
+	}
 	for _, rejection := range rejections {
-		r := Rejected{Version: 1, ReceivedAt: a.ReceivedAt.UTC().Truncate(time.Millisecond), SourceName: a.Source, Reason: rejection.Reason, routeType: a.Type}
-		l.add(r, s.withoutKeys(rejection.Raw, key))
+		r.Reason = rejection.Reason
+		l.add(r, sub.withoutKeys(rejection.Raw))
 	}
 	l.files.flush()
 	close(l.grown)
@@ -82,12 +94,23 @@ type rejectedLog struct {
 	grown  chan struct{}
 }
 
-func newRejectedLog(dir string, limit int64, log *slog.Logger) *rejectedLog {
-	return &rejectedLog{files: rollingFiles{dir: dir, limit: limit, log: log}, grown: make(chan struct{})}
+func newRejectedLog(dir string, log *slog.Logger) *rejectedLog {
+	return &rejectedLog{files: rollingFiles{dir: dir, log: log}, grown: make(chan struct{})}
+}
+
+// setLimit takes effect on the folder with the next line, which starts a new file.
+func (l *rejectedLog) setLimit(limit int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if limit != l.files.limit {
+		l.files.close()
+		l.files.limit = limit
+	}
 }
 
 func (l *rejectedLog) add(r Rejected, body []byte) {
 	brief := r
+	brief.Envelope, brief.BrokenEnvelope = nil, nil
 	brief.Body = string(body[:min(len(body), maxLatestBody)])
 	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], brief)
 	l.total++

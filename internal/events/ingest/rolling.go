@@ -53,19 +53,25 @@ func (f *rollingFiles) roll(size int64) error {
 	}
 	total := size
 	for _, entry := range slices.Backward(entries) {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), ".jsonl") {
-			if total += info.Size(); total > f.limit {
-				if err := os.Remove(filepath.Join(f.dir, entry.Name())); err != nil {
-					return err
-				}
-			}
+		info, err := entry.Info()
+		if err != nil || !strings.HasSuffix(entry.Name(), ".jsonl") {
+			continue
+		}
+		total += info.Size()
+		if total <= f.limit {
+			continue
+		}
+		if err := os.Remove(filepath.Join(f.dir, entry.Name())); err != nil {
+			return err
 		}
 	}
 	name := time.Now().UTC().Format("20060102T150405.000000000Z") + ".jsonl"
-	if f.file, err = os.OpenFile(filepath.Join(f.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660); err == nil {
-		f.writer, f.room = bufio.NewWriterSize(f.file, 64<<10), size
+	f.file, err = os.OpenFile(filepath.Join(f.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660)
+	if err != nil {
+		return err
 	}
-	return err
+	f.writer, f.room = bufio.NewWriterSize(f.file, 64<<10), size
+	return nil
 }
 
 func (f *rollingFiles) flush() {

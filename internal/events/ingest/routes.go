@@ -3,67 +3,72 @@ package ingest
 import (
 	"io"
 	"net/http"
-	"strings"
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/route"
 )
 
-// Routes are those that Segment's SDKs call.
+// Outline lists the routes without a running service. Their handlers must not be called.
+func Outline() []route.Route { return new(Service).Routes() }
+
+// Routes are those that Segment's and RudderStack's SDKs call. They are the same for all settings.
 func (s *Service) Routes() (routes []route.Route) {
-	add := func(name, method string, handler route.Handler, paths ...string) {
-		for _, path := range paths {
-			routes = append(routes, route.Route{Name: name, Path: path, Methods: []string{method}, CORS: true, Handler: handler})
+	add := func(r route.Route, paths ...string) {
+		r.CORS = true
+		for _, r.Path = range paths {
+			routes = append(routes, r)
 		}
 	}
-	for _, t := range event.Types {
-		add("ingest_event", http.MethodPost, s.post(t), "/v1/"+t, "/v1/"+t[:1])
-		add("ingest_pixel", http.MethodGet, s.pixel(t), "/v1/pixel/"+t)
+	// Some SDKs are given a host that must end in /v1, and delete a batch that gets a 404 without it.
+	addWithOrWithoutV1 := func(r route.Route, paths ...string) {
+		for _, path := range paths {
+			withV1, without := r, r
+			if r.LogAs != "" {
+				withV1.LogAs = "/v1" + r.LogAs
+			}
+			without.Alias = true
+			add(withV1, "/v1"+path)
+			add(without, path)
+		}
 	}
-	add("ingest_batch", http.MethodPost, s.post(""), "/v1/batch", "/v1/b", "/v1/import", "/import")
-	add("ingest_sdk", http.MethodPost, dropMetrics, "/v1/m")
-	return append(routes, route.Route{
-		Name: "ingest_sdk", Path: "/v1/projects/*", LogAs: settingsPath, Methods: []string{http.MethodGet}, CORS: true, Handler: s.settings,
-	})
-}
+	post := func(name string, handler route.Handler) route.Route {
+		return route.Route{Name: name, Methods: []string{http.MethodPost}, Credentials: true, Handler: handler}
+	}
+	get := func(name, logAs string, handler route.Handler) route.Route {
+		return route.Route{Name: name, LogAs: logAs, Methods: []string{http.MethodGet}, Handler: handler}
+	}
 
-const settingsPath = "/v1/projects/{key}/settings"
+	for _, t := range event.Types {
+		addWithOrWithoutV1(post("ingest_event", s.post(t)), "/"+t, "/"+t[:1])
+		add(get("ingest_pixel", "", s.pixel(t)), "/v1/pixel/"+t)
+	}
+	batch := post("ingest_batch", s.post(""))
+	addWithOrWithoutV1(batch, "/batch", "/b")
+	add(batch, "/v1/import", "/import", "/beacon/v1/batch")
+
+	addWithOrWithoutV1(post("ingest_sdk", dropMetrics), "/m")
+	addWithOrWithoutV1(get("ingest_sdk", "/projects/{key}/settings", s.segmentSettings), "/projects/*")
+	add(get("ingest_sdk", "", s.rudderStackSettings), "/sourceConfig")
+
+	file := func(logAs string, handler route.Handler) route.Route {
+		return route.Route{Name: "ingest_sdk", LogAs: logAs, Methods: []string{http.MethodGet, http.MethodHead}, Handler: handler}
+	}
+	add(file(scriptPath, s.script), scriptPrefix+"*")
+	add(file("", s.bundle), bundlePrefix+"*")
+	return routes
+}
 
 // post takes one event of the given type or, with "", a batch.
 func (s *Service) post(eventType string) route.Handler {
+	at := &endpoint{eventType: eventType, read: (*submission).readBody}
 	return func(w *route.Reply, r *route.Request) {
-		reply, refusal := s.accept(&submission{
-			arrival:    event.Arrival{Type: eventType, Direct: r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent")},
-			key:        basicUser(r.Header("Authorization")),
-			mayBeBatch: eventType == "",
-			body:       func() (*buffer, *route.Error) { return s.readBody(r) },
-		})
+		taken, refusal := s.accept(at, r)
 		if refusal != nil {
-			w.Fail(refusal)
+			refuse(w, refusal)
 			return
 		}
-		w.JSON(http.StatusOK, reply)
+		taken.send(w)
 	}
-}
-
-// settings tells the browser and mobile SDKs to send their events, and their own metrics, here.
-func (s *Service) settings(w *route.Reply, r *route.Request) {
-	key, ok := strings.CutSuffix(strings.TrimSuffix(strings.TrimPrefix(r.Path, "/v1/projects/"), "/"), "/settings")
-	if !ok {
-		w.Fail(route.Errorf(http.StatusNotFound, "not_found", "the only route here is %s", settingsPath))
-		return
-	}
-	if _, refusal := s.authenticate(key); refusal != nil {
-		w.Fail(refusal)
-		return
-	}
-	type object = map[string]any
-	host := r.Host + "/v1"
-	w.Add("Cache-Control", "private, max-age=300")
-	w.JSON(http.StatusOK, route.Marshal(object{
-		"integrations": object{"Segment.io": object{"apiKey": key, "apiHost": host, "protocol": r.Scheme}},
-		"metrics":      object{"host": host, "sampleRate": 0},
-	}))
 }
 
 func dropMetrics(w *route.Reply, r *route.Request) {

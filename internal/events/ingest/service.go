@@ -3,14 +3,19 @@ package ingest
 
 import (
 	"log/slog"
+	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
 
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/route"
 )
 
 // Options are what a Service runs on.
 type Options struct {
+	// Config is what the service starts with. See [Service.Prepare].
 	Config
 	Store Store
 	// Spool is only read, for readiness and the admin API.
@@ -24,23 +29,22 @@ type Options struct {
 
 // A Service takes events in.
 type Service struct {
-	options  Options
-	sources  map[string]string // by write key
-	budget   *budget
-	rejected *rejectedLog
-	counters map[string]counters // by source
+	options   Options
+	settings  atomic.Pointer[settings]
+	budget    *budget
+	inflation inflationGate
+	rejected  *rejectedLog
+	metrics   *metrics
+	// noSDKWarning paces the log's advice on ingest.browser_sdk.
+	noSDKWarning rate.Sometimes
 }
 
 // New returns a service that is ready.
 func New(o Options) *Service {
-	s := &Service{
-		options: o, sources: map[string]string{},
-		budget: &budget{limit: int64(o.MaxInFlight)}, rejected: newRejectedLog(o.RejectedDir, int64(o.MaxRejected), o.Log),
-	}
-	for _, source := range o.Sources {
-		s.sources[string(source.WriteKey)] = source.Name
-	}
-	s.registerMetrics()
+	s := &Service{options: o, budget: newBudget(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
+	s.noSDKWarning.Interval = time.Minute
+	s.metrics = newMetrics(o.Registry, s.budget)
+	s.apply(&o.Config)
 	return s
 }
 
@@ -49,11 +53,18 @@ func (s *Service) Close() { s.rejected.close() }
 
 // Ready says why events would be refused now, or is nil.
 func (s *Service) Ready() error {
-	if refusal := s.unavailable(); refusal != nil {
+	if refusal := s.unavailable(s.settings.Load()); refusal != nil {
 		return refusal
 	}
 	if err := s.options.Spool.Trouble(); err != nil {
 		return spoolRefusal(err)
 	}
 	return nil
+}
+
+func (s *Service) unavailable(current *settings) *route.Error {
+	if len(current.Sources) == 0 && !s.options.Loopback {
+		return errNoSources
+	}
+	return s.options.Store.Down()
 }

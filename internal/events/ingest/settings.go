@@ -1,0 +1,63 @@
+package ingest
+
+import (
+	"hotpath/internal/platform/reload"
+)
+
+// settings are a Config made ready for use. They never change: a reload swaps them whole, and a
+// request keeps to those that it started with.
+type settings struct {
+	Config
+	byKey  map[string]*source
+	byName map[string]*source
+	// anyKey is the source of every key while none is configured, and otherwise nil.
+	anyKey *source
+	// sourceName is for event.Arrival.SourceOf.
+	sourceName func(key string) (name string, ok bool)
+}
+
+// A source is all that a request needs to know about its write key.
+type source struct {
+	Source
+	share    *share
+	counters counters
+}
+
+// Prepare readies the service for new settings, which have been checked.
+func (s *Service) Prepare(change *reload.Change, next *Config) error {
+	change.OnCommit(func() { s.apply(next) })
+	return nil
+}
+
+func (s *Service) apply(c *Config) {
+	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}}
+	add := func(configured Source) *source {
+		src := &source{Source: configured, share: s.budget.shareOf(configured.Name), counters: s.metrics.of(configured.Name)}
+		next.byName[src.Name] = src
+		return src
+	}
+	for _, configured := range c.Sources {
+		next.byKey[string(configured.WriteKey)] = add(configured)
+	}
+	if len(c.Sources) == 0 {
+		next.anyKey = add(Source{Name: DefaultSource})
+	}
+	next.sourceName = func(key string) (string, bool) {
+		src := next.sourceOf(key)
+		if src == nil {
+			return "", false
+		}
+		return src.Name, true
+	}
+	s.budget.setLimit(int(c.MaxInFlight))
+	s.rejected.setLimit(int64(c.MaxRejected))
+	s.settings.Store(next)
+}
+
+// sourceOf returns nil for a key that is unknown.
+func (s *settings) sourceOf(key string) *source {
+	if s.anyKey != nil {
+		return s.anyKey
+	}
+	return s.byKey[key]
+}
