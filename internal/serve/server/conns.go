@@ -15,8 +15,11 @@ import (
 type conn struct {
 	*net.TCPConn
 	set *connSet
-	// idle is true while the fast lane waits for the first byte of a request.
-	idle atomic.Bool
+	// waiting is true while the fast lane waits for the first byte of a request.
+	waiting atomic.Bool
+	// idleSince is when the last request ended, or the connection began, counted from
+	// processStart. It is 0 from the end of a request's head to the end of its reply.
+	idleSince atomic.Int64
 	// At most one of these is set, before the connection is shared, and then takes all writes.
 	eager  *eagerWriter // for a parked stream
 	gather *gatherer    // for HTTP/2
@@ -55,8 +58,9 @@ func (c *conn) abort() error {
 
 // A connSet holds a listener's open connections, to limit their number and to drain them.
 type connSet struct {
-	limit   int
-	metrics *Metrics
+	limit       int
+	descriptors *Descriptors
+	metrics     *Metrics
 	// idleOver is true once connections may no longer wait for another request.
 	idleOver atomic.Bool
 
@@ -66,8 +70,8 @@ type connSet struct {
 	stopped bool
 }
 
-func newConnSet(limit int, metrics *Metrics) *connSet {
-	s := &connSet{limit: limit, metrics: metrics, open: map[*conn]struct{}{}}
+func newConnSet(limit int, descriptors *Descriptors, metrics *Metrics) *connSet {
+	s := &connSet{limit: limit, descriptors: descriptors, metrics: metrics, open: map[*conn]struct{}{}}
 	s.changed.L = &s.mu
 	return s
 }
@@ -80,6 +84,12 @@ func (s *connSet) waitForRoom() bool {
 	for len(s.open) >= s.limit && !s.stopped {
 		s.changed.Wait()
 	}
+	return !s.stopped
+}
+
+func (s *connSet) admitting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	return !s.stopped
 }
 
@@ -104,6 +114,7 @@ func (s *connSet) remove(c *conn) {
 	defer s.mu.Unlock()
 	if _, ok := s.open[c]; ok {
 		delete(s.open, c)
+		s.descriptors.release(c)
 		s.metrics.connections.Dec()
 		s.changed.Broadcast()
 	}
@@ -132,12 +143,12 @@ func (s *connSet) waitUntilEmpty(ctx context.Context) error {
 	return nil
 }
 
-// wakeIdle ends the fast lane's waits for another request. A lane sets idle before it looks at
+// wakeIdle ends the fast lane's waits for another request. A lane sets waiting before it looks at
 // idleOver, and this does the reverse, so one of the two always sees the other.
 func (s *connSet) wakeIdle() {
 	s.idleOver.Store(true)
 	for _, c := range s.all() {
-		if c.idle.Load() {
+		if c.waiting.Load() {
 			_ = c.SetReadDeadline(time.Now())
 		}
 	}

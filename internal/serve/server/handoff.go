@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/tls"
 	"net"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -51,6 +52,27 @@ func (l *handoffListener) Accept() (net.Conn, error) {
 func (l *handoffListener) Close() error   { l.close(); return nil }
 func (l *handoffListener) Addr() net.Addr { return l.addr }
 
+// markState tells the pool of descriptors which of net/http's connections are idle.
+func markState(c net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateActive:
+		socketOf(c).markBusy()
+	case http.StateIdle:
+		socketOf(c).markIdle(time.Now())
+	}
+}
+
+// socketOf returns the connection below any TLS and replayed bytes.
+func socketOf(c net.Conn) *conn {
+	for {
+		wrapper, ok := c.(interface{ NetConn() net.Conn })
+		if !ok {
+			return c.(*conn)
+		}
+		c = wrapper.NetConn()
+	}
+}
+
 type replayConn struct {
 	net.Conn
 	peeked []byte
@@ -66,6 +88,9 @@ func (c *replayConn) Read(p []byte) (int, error) {
 	}
 	return n, nil
 }
+
+// NetConn returns the connection below, as that of a tls.Conn does.
+func (c *replayConn) NetConn() net.Conn { return c.Conn }
 
 // CloseWrite lets net/http end a refusal cleanly while the client is still sending.
 func (c *replayConn) CloseWrite() error { return c.Conn.(halfCloser).CloseWrite() }

@@ -71,6 +71,7 @@ func (l *lane) run() {
 			return
 		}
 		_, _ = l.in.Discard(len(head))
+		l.conn.markBusy()
 		var more bool
 		if now, more = l.answer(entry, last); l.reply.Stream != nil {
 			l.server.streams.park(l.conn, l.stream, l.reply.Stream)
@@ -79,6 +80,7 @@ func (l *lane) run() {
 		if !more {
 			break
 		}
+		l.conn.markIdle(now)
 	}
 	_ = l.stream.Close()
 }
@@ -87,12 +89,12 @@ func (l *lane) run() {
 func (l *lane) peekHead(now time.Time, patience time.Duration) ([]byte, error) {
 	if l.in.Buffered() == 0 {
 		l.readBy.extend(now, patience)
-		l.conn.idle.Store(true)
+		l.conn.waiting.Store(true)
 		if l.conn.set.idleOver.Load() {
 			return nil, net.ErrClosed
 		}
 		_, err := l.in.Peek(1)
-		l.conn.idle.Store(false)
+		l.conn.waiting.Store(false)
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -13,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
@@ -39,8 +42,10 @@ type Options struct {
 	// CatchAll, if set, gets every request as it was sent, in place of Routes and Mounts. Its
 	// Pattern is ignored, and it sets its own deadlines for bodies.
 	CatchAll *route.Mount
-	Metrics  *Metrics
-	Log      *slog.Logger
+	// Descriptors, if set, stand in for the pool that all listeners of the process share.
+	Descriptors *Descriptors
+	Metrics     *Metrics
+	Log         *slog.Logger
 }
 
 // A Server is one listener and its connections.
@@ -54,11 +59,17 @@ type Server struct {
 	streams  *streamSet
 	draining atomic.Bool
 	loops    sync.WaitGroup
+
+	// These belong to the accept loop.
+	warnOfDescriptors rate.Sometimes
+	nextEviction      time.Time
 }
 
 // Listen binds the address and starts to serve.
 func Listen(opts Options) (*Server, error) {
-	s := &Server{opts: opts, conns: newConnSet(opts.MaxConnections, opts.Metrics)}
+	descriptors := cmp.Or(opts.Descriptors, processDescriptors())
+	s := &Server{opts: opts, conns: newConnSet(opts.MaxConnections, descriptors, opts.Metrics)}
+	s.warnOfDescriptors.Interval = time.Minute
 	var first reload.Change
 	if err := s.Prepare(&first, opts.Config, opts.Routes, opts.Mounts); err != nil {
 		return nil, err
@@ -82,6 +93,7 @@ func Listen(opts Options) (*Server, error) {
 		ReadHeaderTimeout: opts.HeaderTimeout,
 		IdleTimeout:       opts.IdleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnState:         markState,
 		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
 	}
 	s.loops.Go(func() { _ = s.http.Serve(s.handoffs) }) // It ends only by Shutdown.
@@ -105,6 +117,8 @@ func (s *Server) accept() {
 			continue
 		}
 		c := s.conns.add(tcp)
+		s.admit(c)
+		c.markIdle(time.Now())
 		s.loops.Go(func() { s.serve(c) })
 	}
 }

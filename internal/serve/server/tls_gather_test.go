@@ -24,7 +24,7 @@ func gathered(t *testing.T, timeout time.Duration) (*conn, net.Conn, *connSet) {
 	t.Cleanup(func() { _ = client.Close() })
 	tcp, err := listener.AcceptTCP()
 	require.NoError(t, err)
-	set := newConnSet(1, NewMetrics(nil))
+	set := newConnSet(1, NewDescriptors(1), NewMetrics(nil))
 	c := set.add(tcp)
 	c.gather = newGatherer(c, timeout)
 	return c, client, set

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync"
@@ -92,7 +93,7 @@ func laneRoutes() []route.Route {
 		named("/who", "GET", false, say(func(r *route.Request) string { return r.Addr.String() + " " + r.Scheme + " " + r.Host })),
 		named("/large", "GET", false, say(func(*route.Request) string { return strings.Repeat("x", 1<<20) })),
 		named("/way", "GET", false, say(func(r *route.Request) string {
-			if r.Body == http.NoBody {
+			if strings.Contains(string(debug.Stack()), "net/http.(*conn).serve") {
 				return string(byNetHTTP)
 			}
 			return string(byFastLane)
