@@ -1,0 +1,20 @@
+<!-- Segment's Java and Kotlin SDKs, which the integration tests run. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>hotpath</groupId>
+  <artifactId>test-jvm-sdks</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>com.segment.analytics.java</groupId>
+      <artifactId>analytics</artifactId>
+      <version>3.5.4</version>
+    </dependency>
+    <dependency>
+      <groupId>com.segment.analytics.kotlin</groupId>
+      <artifactId>core</artifactId>
+      <version>1.27.0</version>
+    </dependency>
+  </dependencies>
+</project>
