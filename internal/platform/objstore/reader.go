@@ -72,9 +72,11 @@ func (o GetOptions) ReadBody(r io.Reader, size int64) ([]byte, error) {
 		if err := o.admit(int64(len(body) + n)); err != nil {
 			return nil, err
 		}
-		if body = append(body, chunk[:n]...); err == io.EOF {
+		body = append(body, chunk[:n]...)
+		if err == io.EOF {
 			return body, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("the body ended after %d bytes: %w", len(body), err)
 		}
 	}

@@ -36,7 +36,7 @@ func (r *Reader) Get(ctx context.Context, key string, options objstore.GetOption
 	if err != nil {
 		return nil, err
 	}
-	etag := fmt.Sprintf(`"%x"`, xxh3.Hash128(body).Bytes())
+	etag := etagOf(body)
 	if etag == options.IfNoneMatch {
 		return nil, objstore.ErrNotModified
 	}
@@ -46,6 +46,8 @@ func (r *Reader) Get(ctx context.Context, key string, options objstore.GetOption
 	}
 	return &objstore.Object{Body: body, ETag: etag, ContentType: contentType}, nil
 }
+
+func etagOf(body []byte) string { return fmt.Sprintf(`"%x"`, xxh3.Hash128(body).Bytes()) }
 
 func (r *Reader) read(key string, options objstore.GetOptions) ([]byte, error) {
 	root, err := os.OpenRoot(r.dir)
@@ -70,7 +72,8 @@ func (r *Reader) read(key string, options objstore.GetOptions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if after, err := file.Stat(); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
+	after, err := file.Stat()
+	if err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
 		return nil, errors.New("the file changed while it was read")
 	}
 	return body, nil

@@ -6,23 +6,18 @@
 package s3
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/auth"
-	"github.com/aws/smithy-go/encoding/httpbinding"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"hotpath/internal/platform/awsclient"
@@ -33,8 +28,8 @@ import (
 // A Bucket is an objstore.Reader and an objstore.Writer for the keys below a prefix.
 type Bucket struct {
 	// base is the bucket's address, ending in a slash.
-	base   url.URL
-	prefix string
+	base         url.URL
+	name, prefix string
 
 	transport       *http.Transport
 	credentials     aws.CredentialsProvider
@@ -84,7 +79,7 @@ func Open(ctx context.Context, u config.URL, settings awsclient.Config) (*Bucket
 		prefix += "/"
 	}
 	b := &Bucket{
-		prefix: prefix, transport: awsclient.Transport(loaded), credentials: loaded.Credentials, service: "s3", region: loaded.Region,
+		name: name, prefix: prefix, transport: awsclient.Transport(loaded), credentials: loaded.Credentials, service: "s3", region: loaded.Region,
 		signer: v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true }),
 	}
 	if err := b.locate(ctx, name, sdk.NewFromConfig(loaded).Options()); err != nil {
@@ -115,42 +110,6 @@ func (b *Bucket) locate(ctx context.Context, name string, o sdk.Options) error {
 		}
 	}
 	return nil
-}
-
-// send makes one request for a key, and returns the response whatever its status.
-func (b *Bucket) send(ctx context.Context, method, key string, header http.Header, body []byte) (*http.Response, error) {
-	credentials, err := b.credentials.Retrieve(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("no AWS credentials: %w", err)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, "", bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	*request.URL = b.base
-	request.URL.Path += b.prefix + key
-	request.URL.RawPath = httpbinding.EscapePath(request.URL.Path, false)
-	request.Header = header
-
-	// The service checks the body against this, so no other checksum is needed.
-	sum := sha256.Sum256(body)
-	hash := hex.EncodeToString(sum[:])
-	header.Set("X-Amz-Content-Sha256", hash)
-	if err := b.signer.SignHTTP(ctx, credentials, request, hash, b.service, b.region, time.Now()); err != nil {
-		return nil, err
-	}
-	// These stay out of the signature, since Google's front end rewrites them. Google also unpacks
-	// a gzipped object for a client that does not accept gzip.
-	header.Set("User-Agent", "hotpath")
-	if header.Set("Accept-Encoding", "identity"); b.google {
-		header.Set("Accept-Encoding", "gzip")
-	}
-	// No redirect is followed, since the signature holds for this address alone.
-	response, err := b.transport.RoundTrip(request)
-	if err != nil {
-		return nil, fmt.Errorf("no answer from the store: %w", err)
-	}
-	return response, nil
 }
 
 // CloseIdleConnections closes those that no request is using. The bucket stays usable.

@@ -3,7 +3,6 @@ package s3
 import (
 	"context"
 	"crypto/md5"
-	"encoding/base64"
 	"errors"
 	"net/http"
 	"strings"
@@ -23,14 +22,16 @@ func (b *Bucket) Put(ctx context.Context, key string, data []byte) error {
 	return b.put(ctx, key, data, md5.Sum(data))
 }
 
-// put sends the checksum that a bucket with Object Lock demands, and that every service knows.
 func (b *Bucket) put(ctx context.Context, key string, data []byte, sum [md5.Size]byte) error {
-	header := http.Header{"Content-Md5": {base64.StdEncoding.EncodeToString(sum[:])}, "Content-Type": {"application/octet-stream"}}
+	header := putHeader(sum[:])
 	conditional := !b.unconditional.Load()
 	if conditional {
 		header.Set("If-None-Match", "*")
-	} else if found, err := b.exists(ctx, key); found || err != nil {
-		return err
+	} else {
+		found, err := b.exists(ctx, key)
+		if found || err != nil {
+			return err
+		}
 	}
 
 	err := b.call(ctx, http.MethodPut, key, header, data)
@@ -40,7 +41,7 @@ func (b *Bucket) put(ctx context.Context, key string, data []byte, sum [md5.Size
 		return err
 	case conditional && r.status == http.StatusPreconditionFailed:
 		return nil
-	case conditional && (r.status == http.StatusNotImplemented || r.Code == "NotImplemented"):
+	case conditional && r.isNotImplemented():
 		b.unconditional.Store(true)
 		return b.put(ctx, key, data, sum)
 	case r.status == http.StatusForbidden && strings.Contains(r.Details, "storage.objects.delete"):

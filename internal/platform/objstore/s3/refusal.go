@@ -44,6 +44,10 @@ func (r *refusal) Error() string {
 	return text
 }
 
+func (r *refusal) isNotImplemented() bool {
+	return r.status == http.StatusNotImplemented || r.Code == "NotImplemented"
+}
+
 // Unwrap gives the contract's name for the refusal, or nil for one that may pass.
 func (r *refusal) Unwrap() error {
 	switch {
