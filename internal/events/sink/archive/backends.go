@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/archive/manifest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/objstore/folder"
@@ -41,7 +42,7 @@ func (c *BucketConfig) Open(ctx context.Context, o deliver.OpenOptions) (deliver
 	if err != nil {
 		return nil, err
 	}
-	return c.open(bucket, o), nil
+	return c.open(manifest.Guard(bucket), o), nil
 }
 
 // WithBatchFormat returns a copy of the settings that writes what [Config.BatchFormat] once named.
