@@ -35,6 +35,9 @@ type File interface {
 	Size() (int64, error)
 	Truncate(size int64) error
 	Sync() error
+	// CheckLinked returns fs.ErrNotExist if the name that the file was opened by no longer leads to
+	// it. Writes and syncs to such a file go on succeeding, and are lost when it is closed.
+	CheckLinked() error
 }
 
 // MkdirAll makes dir and the folders above it durable. It syncs those that exist too, since whoever
@@ -59,7 +62,8 @@ func WriteFile(fs FS, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteAt(data, 0); err == nil {
+	_, err = f.WriteAt(data, 0)
+	if err == nil {
 		err = f.Sync()
 	}
 	return errors.Join(err, f.Close())

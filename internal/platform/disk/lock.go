@@ -24,7 +24,8 @@ func Lock(ctx context.Context, dir string, patience time.Duration, log *slog.Log
 		log.Info("waiting for another process to leave the data folder", "folder", dir, "limit", patience)
 		waiting, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		if locked, err = lock.TryLockContext(waiting, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		locked, err = lock.TryLockContext(waiting, 20*time.Millisecond)
+		if errors.Is(err, context.DeadlineExceeded) {
 			err = nil
 		}
 	}

@@ -43,3 +43,18 @@ func (f osFile) Size() (int64, error) {
 	}
 	return info.Size(), nil
 }
+
+func (f osFile) CheckLinked() error {
+	opened, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(f.Name())
+	if err != nil {
+		return err
+	}
+	if !os.SameFile(opened, named) {
+		return &os.PathError{Op: "stat", Path: f.Name(), Err: os.ErrNotExist}
+	}
+	return nil
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -20,33 +21,52 @@ import (
 	"hotpath/internal/testbed"
 )
 
-// A volume goes away by having a file take the place of its mount point.
+// A volume goes away by having a file take the place of its mount point. It hangs in List, with which
+// publishing a file begins.
 type volume struct {
-	t    *testing.T
-	path string
+	disk.FS
+	t       *testing.T
+	path    string
+	frozen  atomic.Pointer[chan struct{}]
+	waiting atomic.Bool
 }
 
-func (v volume) Cut() {
+func (v *volume) Cut() {
 	require.NoError(v.t, os.Rename(v.path, v.path+".away"))
 	require.NoError(v.t, os.WriteFile(v.path, nil, 0o600))
 }
 
-func (v volume) Mend() {
+func (v *volume) Silence()      { v.frozen.Store(new(make(chan struct{}))) }
+func (v *volume) Waiting() bool { return v.waiting.Load() }
+
+func (v *volume) List(dir string) ([]string, error) {
+	if thawed := v.frozen.Load(); thawed != nil {
+		v.waiting.Store(true)
+		<-*thawed
+	}
+	return v.FS.List(dir)
+}
+
+func (v *volume) Mend() {
+	if thawed := v.frozen.Swap(nil); thawed != nil {
+		close(*thawed)
+		return
+	}
 	require.NoError(v.t, os.Remove(v.path))
 	require.NoError(v.t, os.Rename(v.path+".away", v.path))
 }
 
 func TestFolderArchiveConforms(t *testing.T) {
 	sinktest.Run(t, sinktest.Kind{Ordered: true, Once: true, New: func(t *testing.T, _ bool) sinktest.Destination {
-		mount := filepath.Join(t.TempDir(), "volume")
-		require.NoError(t, os.Mkdir(mount, 0o700))
-		dir := filepath.Join(mount, "events")
+		mount := &volume{FS: disk.OS, t: t, path: filepath.Join(t.TempDir(), "volume")}
+		require.NoError(t, os.Mkdir(mount.path, 0o700))
+		dir := filepath.Join(mount.path, "events")
 		return sinktest.Destination{
 			Open: func() (deliver.Sink, error) {
-				return archive.New(sinktest.Roll, folder.NewWriter(disk.OS, dir, "node")), nil
+				return archive.New(sinktest.Roll, folder.NewWriter(mount, dir, "node")), nil
 			},
 			Received: func() []string { return testbed.ArchiveLines(t, dir) },
-			Outage:   volume{t, mount},
+			Outage:   mount,
 		}
 	}})
 }

@@ -41,11 +41,16 @@ type Destination struct {
 	Open func() (deliver.Sink, error)
 	// Received returns all that has arrived, in order as far as there is one.
 	Received func() []string
-	// Outage makes the destination fail. If it is a *Gate, it is also made to hang.
-	Outage interface {
-		Cut()
-		Mend()
-	}
+	Outage   Outage
+}
+
+// An Outage makes a destination fail or hang.
+type Outage interface {
+	Cut()
+	// Silence makes it hang, and Waiting reports whether a sink has come since.
+	Silence()
+	Waiting() bool
+	Mend()
 }
 
 type trial struct {
@@ -174,13 +179,9 @@ func (t *trial) throughOutage(before []string) {
 }
 
 func (t *trial) hangs() {
-	gate, ok := t.Outage.(*Gate)
-	if !ok {
-		return
-	}
 	sent := Events(20)
 	require.NoError(t, t.sink.Flush(t.Context(), t.add(sent[:10]...)))
-	gate.Silence()
+	t.Outage.Silence()
 	batch := t.add(sent[10:]...)
 	ctx, stop := context.WithCancel(t.Context())
 	result := make(chan error, 1)
@@ -191,11 +192,11 @@ func (t *trial) hangs() {
 		}
 		result <- err
 	}()
-	testbed.WaitFor(t, "the sink to connect", gate.Waiting)
+	testbed.WaitFor(t, "the sink to connect", t.Outage.Waiting)
 	stop()
 	RequireOutage(t.T, <-result)
 
-	gate.Mend()
+	t.Outage.Mend()
 	require.Empty(t, Deliver(t.T, t.sink, batch))
 	t.requireArrived(sent, t.Received())
 }

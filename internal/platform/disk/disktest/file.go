@@ -25,7 +25,8 @@ func (n *inode) flush(stored []byte, keep func() bool) []byte {
 		stored = resize(stored, len(n.cached))
 	}
 	for _, s := range n.dirty {
-		if from := s * sector; keep() && from < len(n.cached) {
+		from := s * sector
+		if keep() && from < len(n.cached) {
 			to := min(from+sector, len(n.cached))
 			stored = resize(stored, max(to, len(stored)))
 			copy(stored[from:to], n.cached[from:to])
@@ -68,7 +69,8 @@ func (f *file) ReadAt(p []byte, at int64) (n int, err error) {
 func (f *file) WriteAt(p []byte, at int64) (n int, err error) {
 	err = f.fs.do("write", f.name, func() error {
 		n = int(max(0, min(int64(len(p)), f.fs.free()+int64(len(f.cached))-at)))
-		if f.write(p[:n], int(at)); n < len(p) {
+		f.write(p[:n], int(at))
+		if n < len(p) {
 			return syscall.ENOSPC
 		}
 		return nil
@@ -91,6 +93,15 @@ func (f *file) Size() (size int64, err error) {
 
 func (f *file) Truncate(size int64) error {
 	return f.fs.do("truncate", f.name, func() error { f.cached = resize(f.cached, int(size)); return nil }, nil)
+}
+
+func (f *file) CheckLinked() error {
+	return f.fs.do("stat", f.name, func() error {
+		if f.fs.names[f.name] != f.inode {
+			return syscall.ENOENT
+		}
+		return nil
+	}, nil)
 }
 
 func (f *file) Close() error { return nil }

@@ -83,7 +83,8 @@ func (m *FS) Files() map[string][]byte {
 
 func apply(to, names map[string]*inode) {
 	for name, node := range names {
-		if to[name] = node; node == nil {
+		to[name] = node
+		if node == nil {
 			delete(to, name)
 		}
 	}

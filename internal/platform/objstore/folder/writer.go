@@ -19,6 +19,8 @@ import (
 // So a file is written in a staging folder, gets a receipt beside it once it is whole, and is then
 // renamed into place. A receipt without its file means that the rename happened.
 type Writer struct {
+	disk *disk.TimeoutFS
+	// fs is disk for the call in hand, whose context ends its operations.
 	fs            disk.FS
 	root, staging string
 	made          string // the last folder that is known to be durable, as is staging then
@@ -31,11 +33,12 @@ const stagedSuffix, receiptSuffix = ".part", ".receipt"
 // NewWriter returns a writer for the folder root. Writers that share a folder need different names,
 // and one that takes over after a crash needs the same.
 func NewWriter(files disk.FS, root, name string) *Writer {
-	return &Writer{fs: files, root: root, staging: filepath.Join(root, ".staging", name)}
+	return &Writer{disk: disk.WithTimeout(files, disk.Patience), root: root, staging: filepath.Join(root, ".staging", name)}
 }
 
 // Put implements objstore.Writer.
-func (w *Writer) Put(_ context.Context, key string, data []byte) error {
+func (w *Writer) Put(ctx context.Context, key string, data []byte) error {
+	w.fs = w.disk.Until(ctx)
 	target := filepath.Join(w.root, filepath.FromSlash(key))
 	err := w.publish(target, data)
 	if errors.Is(err, fs.ErrNotExist) { // The operator has moved a folder, or the staged file, away.
@@ -118,7 +121,8 @@ func (w *Writer) stage(staged, receipt string, data []byte) error {
 }
 
 // Check implements objstore.Writer.
-func (w *Writer) Check(context.Context) error {
+func (w *Writer) Check(ctx context.Context) error {
+	w.fs = w.disk.Until(ctx)
 	dir := filepath.Dir(w.staging)
 	if err := disk.MkdirAll(w.fs, dir); err != nil {
 		return err
