@@ -92,6 +92,7 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		stopDelivery(ctx)
 		return nil, err
 	}
+	store.RegisterMetrics(env.registry)
 	owner := &folderOwner{store: relay.NewSwitch(store)}
 	var closing sync.Once
 	owner.release = func() {
@@ -111,9 +112,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
-			if !config.Same(&c.Ingest.Spool, &next.Ingest.Spool) || !config.Same(&c.Ingest.Sinks, &next.Ingest.Sinks) {
-				return errors.New("ingest.spool or ingest.sinks was changed, which needs a restart or an upgrade")
+			if !config.Same(&c.Ingest.Sinks, &next.Ingest.Sinks) {
+				return errors.New("ingest.sinks was changed, which needs a restart or an upgrade")
 			}
+			change.OnCommit(func() { folder.spool.SetConfig(next.Ingest.Spool) })
 			store.Prepare(change, &next.Ingest.Config)
 			return intake.Prepare(change, &next.Ingest.Config)
 		},

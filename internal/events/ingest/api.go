@@ -15,8 +15,9 @@ import (
 
 const (
 	// /api/ingest/recent looks this far back, so that its cost does not grow with the traffic.
-	recentBytes, recentCount = 1 << 20, 100
-	tailWriteTimeout         = time.Minute
+	recentBytes, recentRecords = 1 << 20, 1200
+	recentCount                = 100
+	tailWriteTimeout           = time.Minute
 )
 
 // A Status is the reply of GET /api/ingest.
@@ -123,10 +124,12 @@ func (s *Service) tail(w http.ResponseWriter, r *http.Request) {
 
 // recent answers with the last stored and rejected events, oldest first.
 func (s *Service) recent(w http.ResponseWriter, r *http.Request) {
-	o := s.observe(r, s.options.Spool.Recent(recentBytes))
+	head, _ := s.options.Spool.Head()
+	from := s.options.Spool.Recent(recentBytes)
+	from.Seq = max(from.Seq, head.Seq-min(head.Seq, recentRecords))
+	o := s.observe(r, from)
 	defer o.reader.Close()
 	var stored []Observation
-	head, _ := s.options.Spool.Head()
 	err := o.stored(head, func(seen Observation) bool {
 		seen.Event = bytes.Clone(seen.Event)
 		stored = append(stored, seen)

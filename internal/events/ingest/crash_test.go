@@ -1,9 +1,12 @@
 package ingest_test
 
 import (
+	"cmp"
 	"fmt"
+	iofs "io/fs"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -29,6 +32,8 @@ type history struct {
 	t       *testing.T
 	batches [][]string
 	acked   []atomic.Bool
+	// earlier has the events that were in the spool at the start.
+	earlier []string
 }
 
 func newHistory(t *testing.T, batches int) *history {
@@ -63,6 +68,7 @@ func (h *history) live(fs *disktest.FS, dead func() bool) {
 	}
 	clients.Wait()
 	n.stop(h.t.Context())
+	time.Sleep(hang) // The operations of a process end before its successor starts.
 }
 
 // verify lets a healthy server finish the work, and wants every event in the archive exactly once.
@@ -71,7 +77,7 @@ func (h *history) verify(fs *disktest.FS, scenario string) {
 	for b := range h.acked {
 		require.True(h.t, h.acked[b].Load(), scenario)
 	}
-	require.ElementsMatch(h.t, slices.Concat(h.batches...), testbed.MessageIDs(archived(h.t, fs.PowerLoss(nil))), scenario)
+	require.ElementsMatch(h.t, append(slices.Concat(h.batches...), h.earlier...), testbed.MessageIDs(archived(h.t, fs.PowerLoss(nil))), scenario)
 }
 
 // liveUntil ends the server's life just before its op-th disk operation, by a power loss or else by
@@ -88,7 +94,8 @@ func (h *history) liveUntil(fs *disktest.FS, op int64, powerLoss *rand.Rand, ear
 		return earlier(now)
 	})
 	h.live(fs, dead.Load)
-	if fs.SetFault(nil); powerLoss != nil {
+	fs.SetFault(nil)
+	if powerLoss != nil {
 		fs = fs.PowerLoss(powerLoss)
 	}
 	return fs, dead.Load()
@@ -118,17 +125,60 @@ func TestPowerLossAtEachDiskOperation(t *testing.T) {
 	})
 }
 
-func TestFailureOfEachDiskOperation(t *testing.T) {
-	eachOperation(t, func(t *testing.T, op int64) (reached bool) {
-		h := newHistory(t, 10)
-		fs, _ := h.liveUntil(disktest.New(), 1<<62, rand.New(rand.NewPCG(uint64(op), 1)), func(now int64) error {
-			if now != op {
-				return nil
-			}
-			reached = true
-			return syscall.EIO
+// hang is long enough for an operation to be given up.
+const hang = disk.Patience + 2*time.Second
+
+func TestFaultsOfEachDiskOperation(t *testing.T) {
+	t.Parallel()
+	for name, fault := range map[string]func() error{
+		"an I/O error":           func() error { return syscall.EIO },
+		"a passing ENOENT":       func() error { return syscall.ENOENT },
+		"a hang, then success":   func() error { time.Sleep(hang); return nil },
+		"a hang, then a failure": func() error { time.Sleep(hang); return syscall.EIO },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachOperation(t, func(t *testing.T, op int64) bool {
+				var reached atomic.Bool
+				h := newHistory(t, 10)
+				fs, _ := h.liveUntil(disktest.New(), 1<<62, rand.New(rand.NewPCG(uint64(op), 1)), func(now int64) error {
+					if now != op {
+						return nil
+					}
+					reached.Store(true)
+					return fault()
+				})
+				h.verify(fs, fmt.Sprint(name, " at operation ", op))
+				return reached.Load()
+			})
 		})
-		h.verify(fs, fmt.Sprint("failure of operation ", op))
+	}
+}
+
+// format1 is the data folder of e2e/ingest, with its backlog, promised file and replay.
+func format1(t *testing.T) *disktest.FS {
+	fs, fixture := disktest.New(), os.DirFS(testbed.Path("e2e/ingest/testdata/format-1"))
+	require.NoError(t, iofs.WalkDir(fixture, "spool", func(name string, entry iofs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return cmp.Or(err, disk.MkdirAll(fs, "/data/"+name))
+		}
+		content, err := iofs.ReadFile(fixture, name)
+		return cmp.Or(err, disk.Replace(fs, "/data/"+name, content))
+	}))
+	return fs
+}
+
+func TestPowerLossAtEachOperationOfTheUpgradeFromFormat1(t *testing.T) {
+	eachOperation(t, func(t *testing.T, op int64) bool {
+		h := newHistory(t, 4)
+		h.earlier = []string{"replayed", "a", "b", "c"}
+		fs, reached := h.liveUntil(format1(t), op, rand.New(rand.NewPCG(uint64(op), 3)), healthy)
+
+		n := start(t, fs, func(o *ingest.Options) { o.Sources = []ingest.Source{{Name: "web", WriteKey: "key"}} })
+		repeat := `{"writeKey":"key","batch":[` + testbed.Track("u", "c") + "]}"
+		require.Equal(t, http.StatusOK, n.post("/v1/batch", repeat).Status)
+		require.Zero(t, n.options.Spool.Usage().Damaged)
+		n.kill()
+		h.verify(fs, fmt.Sprint("power loss at operation ", op))
 		return reached
 	})
 }
@@ -189,7 +239,7 @@ func TestAFullDiskGives503AndServiceResumesByItself(t *testing.T) {
 
 func TestAckSinks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		n := start(t, disktest.New(), func(o *ingest.Options) { o.Ack = ingest.AckSinks })
+		n := start(t, disktest.New(), func(o *ingest.Options) { o.Ack, o.AckTimeout = ingest.AckSinks, time.Second })
 		require.Equal(t, http.StatusOK, n.send("a"))
 		require.Len(t, archived(t, n.fs.PowerLoss(nil)), 1, "the 200 waited for the archive")
 

@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/reload"
@@ -18,10 +22,10 @@ type Store interface {
 	// Down says why no event could be acknowledged now, or is nil.
 	Down() *route.Error
 	// Put makes the records durable. Those that are repeats are left out, and lose their Data.
-	// end is the number behind the last record that holds one of the events.
-	Put(records []spool.Record) (end uint64, refusal *route.Error)
-	// Await returns nil once the records below end are as safe as `ack` asks.
-	Await(end uint64) *route.Error
+	// The ticket is for Await. That of no records is 0.
+	Put(records []spool.Record) (ticket uint64, refusal *route.Error)
+	// Await returns nil once a Put's events are as safe as `ack` asks.
+	Await(ticket uint64) *route.Error
 }
 
 // Sinks is what `ack: sinks` waits for.
@@ -70,40 +74,66 @@ func (s *SpoolStore) Down() *route.Error {
 	return nil
 }
 
+// A ticket has the number behind the last record that holds one of a Put's events. Above that it has
+// the low bits of how many losses the spool knew of at the time.
+const ticketEndBits = 52
+
 // Put implements Store.
-func (s *SpoolStore) Put(records []spool.Record) (end uint64, refusal *route.Error) {
+func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
 	err := s.spool.Append(func(group *spool.Group) {
 		s.window.forgetFrom(group.NextSeq())
 		s.window.warm(records)
+		var end uint64
 		for i := range records {
 			r := &records[i]
 			seq, repeat := s.window.find(&r.Tag)
-			if repeat {
+			// An event that the spool has lost is new again.
+			if repeat && !group.IsLost(seq) {
 				r.Data = nil
 			} else {
 				seq = group.NextSeq()
-				s.window.add(seq, &r.Tag)
+				s.window.add(seq, r.Time, &r.Tag)
 				group.Add(*r)
 			}
 			end = max(end, seq+1)
 		}
+		s.window.noteOldest()
+		ticket = uint64(group.Losses())<<ticketEndBits | end
 	})
 	if err != nil {
 		return 0, spoolRefusal(err)
 	}
-	return end, nil
+	return ticket, nil
 }
+
+var errLost = route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool was damaged before the sinks had the events; send them again")
 
 // Await implements Store. After a timeout the events stay in the spool and the window, so a retry
 // waits for the same delivery.
-func (s *SpoolStore) Await(end uint64) *route.Error {
+func (s *SpoolStore) Await(ticket uint64) *route.Error {
 	if s.sinks == nil {
 		return nil
 	}
+	end := ticket & (1<<ticketEndBits - 1)
 	if err := s.sinks.Await(end, time.Duration(s.ackTimeout.Load())); err != nil {
 		return route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "%v", err)
 	}
+
+	// A sink also gets past records that are lost. Any that were found since the Put may be these.
+	losses := s.spool.Losses()
+	sincePut := (uint64(len(losses)) - ticket>>ticketEndBits) % (1 << (64 - ticketEndBits))
+	fresh := losses[len(losses)-min(len(losses), int(sincePut)):]
+	if slices.ContainsFunc(fresh, func(lost spool.Gap) bool { return lost.From.Seq < end }) {
+		return errLost
+	}
 	return nil
+}
+
+// RegisterMetrics adds the store's metrics.
+func (s *SpoolStore) RegisterMetrics(r prometheus.Registerer) {
+	promauto.With(r).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "hotpath_ingest_duplicate_window_seconds", Help: "Age of the oldest event whose repeat would be dropped, or 0.",
+	}, func() float64 { return s.window.covers(time.Now()).Seconds() })
 }
 
 func spoolRefusal(err error) *route.Error {

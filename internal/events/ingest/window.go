@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"sync/atomic"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -21,7 +23,7 @@ func tagOf(source string, id []byte) tag {
 	return xxh3.Hash128Seed(id, xxh3.HashString(source)).Bytes()
 }
 
-// A window knows the tags of the spool's latest records, in 28 bytes each and without pointers.
+// A window knows the tags of the spool's latest records, in 32 bytes each and without pointers.
 //
 // Entries lie in a ring, by the record's number. Those of one bucket are chained from newest to
 // oldest, as in a deflate compressor, so nothing is ever deleted: a chain ends where it falls below
@@ -33,12 +35,16 @@ type window struct {
 	multiplier  uint64 // random, so that no client can aim at one bucket
 	floor, next uint64 // the numbers in the window are floor <= n < next
 	warmed      uint32 // keeps the compiler from dropping the reads of warm
+	// oldest is the second of the entry at the floor, or 0. It alone may be read at any time.
+	oldest atomic.Uint32
 }
 
 type windowEntry struct {
 	tag tag
 	// back is how many records earlier the bucket's previous one is, or 0.
 	back uint32
+	// second is when it was received, in Unix time.
+	second uint32
 }
 
 func newWindow(size int) *window {
@@ -83,16 +89,25 @@ func (w *window) find(t *tag) (seq uint64, found bool) {
 	return 0, false
 }
 
-// add notes a record. Numbers rise, and skip only where the spool is damaged.
-func (w *window) add(seq uint64, t *tag) {
+// add notes a record, received at a time in Unix milliseconds. Numbers rise, and skip only where the
+// spool is damaged.
+func (w *window) add(seq uint64, received int64, t *tag) {
 	size := uint64(len(w.ring))
 	if size == 0 {
 		return
 	}
+	second := uint32(received / 1000)
+	if w.floor == w.next {
+		w.floor = seq
+	}
+	w.floor = max(w.floor, seq+1-min(seq+1, size))
+	for skipped := max(w.next, w.floor); skipped < seq; skipped++ {
+		*w.entry(skipped) = windowEntry{second: second}
+	}
 	w.next = seq + 1
-	w.floor = max(w.floor, w.next-min(w.next, size))
 	e := w.entry(seq)
-	if *e = (windowEntry{tag: *t}); *t == (tag{}) {
+	*e = windowEntry{tag: *t, second: second}
+	if *t == (tag{}) {
 		return
 	}
 	head := w.head(t)
@@ -114,7 +129,8 @@ func (w *window) forgetFrom(seq uint64) {
 		return
 	}
 	for ; w.next > seq; w.next-- {
-		if e := w.entry(w.next - 1); e.back > 0 {
+		e := w.entry(w.next - 1)
+		if e.back > 0 {
 			*w.head(&e.tag) = w.next - uint64(e.back)
 		} else if e.tag != (tag{}) {
 			*w.head(&e.tag) = 0
@@ -122,18 +138,28 @@ func (w *window) forgetFrom(seq uint64) {
 	}
 }
 
+// noteOldest is called after changes, for covers.
+func (w *window) noteOldest() {
+	if w.floor == w.next {
+		w.oldest.Store(0)
+		return
+	}
+	w.oldest.Store(w.entry(w.floor).second)
+}
+
+// covers is how far back a repeat is recognised.
+func (w *window) covers(now time.Time) time.Duration {
+	oldest := w.oldest.Load()
+	if oldest == 0 {
+		return 0
+	}
+	return max(0, now.Sub(time.Unix(int64(oldest), 0)))
+}
+
 func (w *window) rebuild(log *spool.Log) error {
-	if len(w.ring) == 0 {
-		return nil
-	}
 	head, _ := log.Head()
-	reader := log.NewReader(spool.Position{Seq: head.Seq - min(head.Seq, uint64(len(w.ring)))})
-	defer reader.Close()
-	for {
-		e, ok, err := reader.NextKept(head)
-		if !ok {
-			return err
-		}
-		w.add(e.Seq, &e.Tag)
-	}
+	count := min(head.Seq, uint64(len(w.ring)))
+	err := log.Tags(spool.Position{Seq: head.Seq - count}, w.add)
+	w.noteOldest()
+	return err
 }

@@ -34,7 +34,7 @@ func TestTheWindowAgreesWithAList(t *testing.T) {
 				require.EqualValues(t, floor+want, seq, "seed %d", seed)
 				continue
 			}
-			w.add(uint64(len(list)), &id)
+			w.add(uint64(len(list)), 0, &id)
 			list = append(list, id)
 			floor = max(floor, len(list)-size)
 		}

@@ -8,31 +8,31 @@ import (
 )
 
 const (
-	// writeChunk bounds the buffer in which records are framed. Smaller writes cost more in the kernel.
-	writeChunk = 1 << 20
-	tendEvery  = time.Second
-	maxYields  = 4
+	// writeChunk is how much is gathered for one write. Smaller ones cost more in the kernel.
+	writeChunk    = 1 << 20
+	maintainEvery = time.Second
+	maxYields     = 4
 	// ampleGroup is worth a sync as it is. Waiting for every client would leave none to be read
 	// while the disk works.
 	ampleGroup = 512
 )
 
-// The committer is the one goroutine that writes and removes segments.
+// The committer is the one goroutine that writes and removes segments. Since it alone changes the
+// log's head and its list of segments, it reads them without the lock.
 type committer struct {
 	*Log
 	// file is that of the last segment, or nil if the next write must start a segment. A segment is
 	// written only by the process that made it, and never again after a failure.
 	file   disk.File
-	active segment
 	buffer []byte
-	spare  []Record
 	// synced is a group that is durable, but has not been told so.
-	synced *Group
-	doomed []segment // out of the log, but not yet off the disk
+	synced       *Group
+	removing     []*segment // out of the log, but not yet off the disk
+	filesChecked time.Time
 }
 
 func (c *committer) run() {
-	ticker := time.NewTicker(tendEvery)
+	ticker := time.NewTicker(maintainEvery)
 	defer ticker.Stop()
 	for {
 		if len(c.wake) == 0 {
@@ -41,17 +41,17 @@ func (c *committer) run() {
 		select {
 		case <-ticker.C:
 			c.announce()
-			c.tend()
+			c.maintain()
 		case <-c.wake:
-			g, head, closed := c.take()
+			g, closed := c.take()
 			if g != nil {
-				end, err := c.commit(g.records, head)
-				c.finish(g, end, err)
+				c.commit(g)
 			}
 			if closed {
 				c.announce()
 				c.sealSegment()
 				c.closeFile()
+				_ = c.saveHead() // It only tells of files that are deleted later.
 				return
 			}
 		}
@@ -60,72 +60,135 @@ func (c *committer) run() {
 
 // take returns the group to commit, if any. First it lets runnable requests join: on a busy core
 // the committer would otherwise run as soon as one had arrived, and sync for that one alone.
-func (c *committer) take() (g *Group, head place, closed bool) {
+func (c *committer) take() (g *Group, closed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for size, yields := 0, 0; size < len(c.filling.records) && len(c.filling.records) < ampleGroup && yields < maxYields; yields++ {
-		size = len(c.filling.records)
+	seen := 0
+	for range maxYields {
+		size := c.filling.size()
+		if size == seen || size >= ampleGroup {
+			break
+		}
+		seen = size
 		c.mu.Unlock()
 		runtime.Gosched()
 		c.mu.Lock()
 	}
-	if len(c.filling.records) > 0 {
-		c.writing, c.filling, c.spare = c.filling, newGroup(c.filling.NextSeq(), c.spare), nil
+	if c.filling.size() > 0 {
+		c.writing = c.filling
+		c.filling = c.newGroup(c.writing.next)
 	}
-	return c.writing, c.head, c.closed
+	return c.writing, c.closed
 }
 
-func (c *committer) commit(records []Record, head place) (end place, err error) {
-	if err := c.prepare(head); err != nil {
-		return head, err
+func (c *committer) commit(g *Group) {
+	blocks := g.pack()
+	err := c.prepare()
+	if err == nil {
+		err = c.store(blocks)
 	}
-	start := time.Now()
-	end, err = c.write(records, head)
-	if c.announce(); err == nil {
-		err = c.file.Sync()
-	}
+	c.announce() // for a commit that failed before it wrote
+	c.setTrouble(err)
 	if err != nil {
-		c.metrics.failures.Inc()
-		// What ends this segment at head is its successor. Cutting it as well gives a full disk
-		// its room back.
-		_ = c.file.Truncate(c.active.fileOffset(head.Offset))
-		_ = c.startSegment(head) // The next commit tries again.
-		return head, err
+		c.refuse(g, err)
+		return
 	}
-	c.metrics.commits.Observe(time.Since(start).Seconds())
-	c.metrics.records.Add(float64(len(records)))
-	return end, nil
+	c.metrics.records.Add(float64(g.size()))
+	c.publish(g, blocks)
 }
 
 // prepare sees to it that there is room, and a segment to write to.
-func (c *committer) prepare(head place) error {
+func (c *committer) prepare() error {
 	if c.full() != nil {
 		c.trim()
 		if err := c.full(); err != nil {
 			return err
 		}
 	}
-	if c.file == nil || head.Offset-c.active.base.Offset >= c.config.segmentSize() {
+	if c.file == nil || c.head.offset-c.last().base.offset >= c.config.Load().segmentSize() {
 		c.trim()
-		return c.startSegment(head)
+		return c.startSegment()
 	}
 	return nil
 }
 
-func (c *committer) write(records []Record, at place) (place, error) {
-	b := c.buffer[:0]
-	for i := range records {
-		b = appendRecord(b, &records[i], at)
-		at = place{at.Seq + 1, at.Offset + records[i].size()}
-		if len(b) >= writeChunk || i == len(records)-1 {
-			if _, err := c.file.WriteAt(b, c.active.fileOffset(at.Offset)-int64(len(b))); err != nil {
-				return at, err
-			}
-			b = b[:0]
-		}
+// store makes the blocks durable, or else ends the segment before them.
+func (c *committer) store(blocks []*newBlock) error {
+	start := time.Now()
+	err := c.write(blocks)
+	c.announce()
+	if err == nil {
+		err = c.file.Sync()
 	}
-	c.buffer = b
-	return at, nil
+	if err == nil {
+		err = c.file.CheckLinked()
+	}
+	if err == nil {
+		c.metrics.commits.Observe(time.Since(start).Seconds())
+		return nil
+	}
+
+	c.metrics.failures.Inc()
+	c.buffer = nil // A write that hangs still has it.
+	// What ends this segment at the head is its successor. Cutting it as well gives a full disk its
+	// room back.
+	_ = c.file.Truncate(c.last().fileOffset(c.head.offset))
+	_ = c.startSegment() // The next commit tries again.
+	return err
+}
+
+func (c *committer) write(blocks []*newBlock) error {
+	blocks[0].flags |= flagAfterSync
+	c.buffer = c.buffer[:0]
+	written := c.head.offset
+	for i, b := range blocks {
+		b.start.offset = written + uint64(len(c.buffer))
+		b.put(b.packed)
+		c.buffer = append(c.buffer, b.packed...)
+		if len(c.buffer) < writeChunk && i < len(blocks)-1 {
+			continue
+		}
+		if _, err := c.file.WriteAt(c.buffer, c.last().fileOffset(written)); err != nil {
+			return err
+		}
+		written += uint64(len(c.buffer))
+		c.buffer = c.buffer[:0]
+	}
+	return nil
+}
+
+// publish moves the head behind a durable group.
+func (c *committer) publish(g *Group, blocks []*newBlock) {
+	// Shared first, or a reader could see the new head and go to the disk.
+	headers := make([]header, len(blocks))
+	for i, b := range blocks {
+		headers[i] = b.header
+		c.shared.add(b)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.last()
+	for i := range headers {
+		h := &headers[i]
+		s.addLandmark(h.start)
+		s.latest = max(s.latest, h.latest)
+		c.head = h.end()
+	}
+	c.writing = nil
+	c.synced = g
+}
+
+// refuse fails a group, and the next one, which counted on it: its numbers follow on, and its
+// members may be waiting for records that they found in the first.
+func (c *committer) refuse(g *Group, err error) {
+	c.mu.Lock()
+	next := c.filling
+	c.writing = nil
+	c.filling = c.newGroup(c.head.seq)
+	c.mu.Unlock()
+	g.fail(err)
+	next.fail(err)
 }
 
 // announce wakes the requests of the last synced group, and the readers. While another group waits,
@@ -143,69 +206,14 @@ func (c *committer) announce() {
 	c.grown = make(chan struct{})
 }
 
-func (c *committer) finish(g *Group, end place, err error) {
-	c.announce() // for a commit that failed before it wrote
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.setTrouble(err)
-	clear(g.records)
-	c.writing, c.spare = nil, g.records[:0]
-	if err == nil {
-		c.head, c.synced = end, g
-		return
-	}
-	// The next group counted on this one: its numbers follow on, and its members may be waiting for
-	// records that they found here.
-	for _, failed := range []*Group{g, c.filling} {
-		failed.err = err
-		close(failed.done)
-	}
-	c.filling = newGroup(c.head.Seq, nil)
-}
-
-// setTrouble is called with the lock held.
 func (c *committer) setTrouble(err error) {
-	if err != nil && c.trouble == nil {
-		c.log.Error("the spool refuses events", "error", err)
-	} else if err == nil && c.trouble != nil {
-		c.log.Info("the spool takes events again")
-	}
-	c.trouble = err
-}
-
-// startSegment begins a segment at head, in place of an empty one that begins there.
-func (c *committer) startSegment(head place) error {
-	c.closeFile()
-	s := segment{head, time.Now()}
-	if err := disk.Replace(c.fs, c.path(s), s.header()); err != nil {
-		return err
-	}
 	c.mu.Lock()
-	if last := len(c.segments) - 1; last >= 0 && c.segments[last].base == head {
-		c.segments = c.segments[:last]
-	}
-	c.segments = append(c.segments, s)
+	was := c.trouble
+	c.trouble = err
 	c.mu.Unlock()
-
-	file, err := c.fs.Open(c.path(s))
-	if err == nil {
-		c.file, c.active = file, s
-	}
-	return err
-}
-
-// sealSegment ends the last segment, if it has records, by starting an empty one. A sealed segment
-// needs no recovery, and can be removed.
-func (c *committer) sealSegment() {
-	head, _ := c.end()
-	if last, _ := c.locate(head.Offset); last.base != head {
-		_ = c.startSegment(head) // Unsealed, it is as safe as after a crash.
-	}
-}
-
-func (c *committer) closeFile() {
-	if c.file != nil {
-		_ = c.file.Close() // All that counts in it has been synced.
-		c.file = nil
+	if err != nil && was == nil {
+		c.log.Error("the spool refuses events", "error", err)
+	} else if err == nil && was != nil {
+		c.log.Info("the spool takes events again")
 	}
 }

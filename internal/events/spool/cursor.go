@@ -19,8 +19,7 @@ const (
 	cursorMagic  = "HOTCURSR"
 	slotSize     = 512
 	slotSpacing  = 4096
-	noteOffset   = 54
-	maxNoteSize  = slotSize - noteOffset - 4
+	maxNoteSize  = 454
 )
 
 // A Mark is what a cursor stores.
@@ -58,10 +57,7 @@ func (l *Log) Cursors() map[string]*Cursor {
 // NewCursor stores a cursor, in place of any with that name. The name must be fit for a file.
 func (l *Log) NewCursor(name string, mark Mark) (*Cursor, error) {
 	c := &Cursor{log: l, name: name, mark: mark}
-	content := make([]byte, slotSpacing+slotSize)
-	copy(content, encodeSlot(0, mark))
-	copy(content[slotSpacing:], encodeSlot(0, mark))
-	if err := disk.Replace(l.fs, c.path(), content); err != nil {
+	if err := c.create(0, mark); err != nil {
 		return nil, err
 	}
 	l.mu.Lock()
@@ -79,7 +75,11 @@ func (c *Cursor) Mark() Mark {
 
 // Save stores m durably. After an error either mark may be the one that a restart finds.
 func (c *Cursor) Save(m Mark) error {
-	if err := c.write(c.turn+1, m); err != nil {
+	err := c.write(c.turn+1, encodeSlot(c.turn+1, m))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = c.recreate(c.turn+1, m)
+	}
+	if err != nil {
 		return err
 	}
 	c.turn++
@@ -89,12 +89,40 @@ func (c *Cursor) Save(m Mark) error {
 	return nil
 }
 
-func (c *Cursor) write(turn uint64, m Mark) error {
+func (c *Cursor) create(turn uint64, m Mark) error {
+	content := make([]byte, slotSpacing+slotSize)
+	copy(content, encodeSlot(turn, m))
+	copy(content[slotSpacing:], encodeSlot(turn, m))
+	return disk.Replace(c.log.fs, c.path(), content)
+}
+
+// recreate is for a file that was deleted under a running server.
+func (c *Cursor) recreate(turn uint64, m Mark) error {
+	l := c.log
+	l.mu.Lock()
+	inUse := l.cursors[c.name] == c
+	l.mu.Unlock()
+	if !inUse {
+		return fmt.Errorf("the cursor %s has been deleted", c.name)
+	}
+	// If the whole spool is away, a new folder would stand in the way of its return.
+	if _, err := l.fs.List(l.dir); err != nil {
+		return err
+	}
+	if err := disk.MkdirAll(l.fs, filepath.Dir(c.path())); err != nil {
+		return err
+	}
+	l.log.Warn("a cursor's file was deleted, and is written again", "file", c.path())
+	return c.create(turn, m)
+}
+
+func (c *Cursor) write(turn uint64, slot []byte) error {
 	file, err := c.log.fs.Open(c.path())
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(encodeSlot(turn, m), int64(turn%2)*slotSpacing); err == nil {
+	_, err = file.WriteAt(slot, int64(turn%2)*slotSpacing)
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
@@ -118,50 +146,87 @@ func encodeSlot(turn uint64, m Mark) []byte {
 	if len(m.Note) > maxNoteSize {
 		panic(fmt.Sprintf("spool: a note of %d bytes", len(m.Note)))
 	}
-	b := le.AppendUint64(le.AppendUint32([]byte(cursorMagic), formatVersion), turn)
-	b = appendPosition(appendPosition(b, place{Seq: m.At.Seq}), place{Seq: m.Promised.Seq})
-	b = append(le.AppendUint16(b, uint16(len(m.Note))), m.Note...)
-	return seal(append(b, make([]byte, slotSize-4-len(b))...))
+	b := le.AppendUint32([]byte(cursorMagic), formatVersion)
+	b = le.AppendUint64(b, turn)
+	b = le.AppendUint64(b, m.At.Seq)
+	b = le.AppendUint64(b, m.Promised.Seq)
+	b = le.AppendUint16(b, uint16(len(m.Note)))
+	b = append(b, m.Note...)
+	padding := make([]byte, slotSize-4-len(b))
+	return seal(append(b, padding...))
 }
 
-func (l *Log) loadCursors() error {
+// decodeMark reads a slot of either format. Format 1 has a byte offset behind each position.
+func decodeMark(slot []byte, version uint32) Mark {
+	positionSize := 8
+	if version == 1 {
+		positionSize = 16
+	}
+	at := slot[20:]
+	promised := at[positionSize:]
+	note := promised[positionSize:]
+	noteSize := min(int(le.Uint16(note)), maxNoteSize)
+	return Mark{Position{le.Uint64(at)}, Position{le.Uint64(promised)}, string(note[2:][:noteSize])}
+}
+
+// loadCursors returns the names of those that are damaged.
+func (l *Log) loadCursors() (damaged []string, err error) {
 	files, err := l.fs.List(filepath.Join(l.dir, cursorDir))
+	if err != nil {
+		return nil, err
+	}
 	for _, file := range files {
-		if name, ok := strings.CutSuffix(file, cursorSuffix); ok && err == nil {
-			err = l.loadCursor(name)
+		name, isCursor := strings.CutSuffix(file, cursorSuffix)
+		if !isCursor {
+			continue
+		}
+		if err := l.loadCursor(name); err != nil {
+			return nil, err
+		}
+		if l.cursors[name] == nil {
+			damaged = append(damaged, name)
 		}
 	}
-	return err
+	return damaged, nil
 }
 
 func (l *Log) loadCursor(name string) error {
-	c, found := &Cursor{log: l, name: name}, false
+	c := &Cursor{log: l, name: name}
 	content, err := disk.ReadFile(l.fs, c.path(), slotSpacing+slotSize)
 	if err != nil {
 		return err
 	}
+	var newest []byte
 	for at := 0; at+slotSize <= len(content); at += slotSpacing {
-		slot, ok := unseal(content[at : at+slotSize])
-		if !ok {
+		slot := content[at : at+slotSize]
+		if _, intact := unseal(slot); !intact {
 			continue
 		}
-		if version := le.Uint32(slot[8:]); version > formatVersion {
+		version, turn := le.Uint32(slot[8:]), le.Uint64(slot[12:])
+		if version > formatVersion {
 			return newerFormat(c.path(), version)
 		}
-		if turn := le.Uint64(slot[12:]); !found || turn > c.turn {
-			note := slot[noteOffset:][:min(int(le.Uint16(slot[52:])), maxNoteSize)]
-			c.turn, c.mark, found = turn, Mark{Position{positionAt(slot[20:]).Seq}, Position{positionAt(slot[36:]).Seq}, string(note)}, true
+		if newest == nil || turn > c.turn {
+			newest, c.turn, c.mark = slot, turn, decodeMark(slot, version)
 		}
 	}
-	if !found {
-		l.log.Error("a cursor is damaged; it starts again from the oldest record, which repeats events", "file", c.path())
-		c, err := l.NewCursor(name, Mark{At: l.Oldest()})
-		if err == nil {
-			c.rebuilt = true
-		}
-		return err
+	if newest == nil {
+		return nil
 	}
 	l.cursors[name] = c
-	// The last process may have died before this slot was synced.
-	return c.write(c.turn, c.mark)
+	// The last process may have died before this slot was synced. It is written as it was, even in
+	// format 1, since only then is a torn write harmless.
+	return c.write(c.turn, newest)
+}
+
+func (l *Log) rebuildCursors(names []string) error {
+	for _, name := range names {
+		c, err := l.NewCursor(name, Mark{At: l.Oldest()})
+		if err != nil {
+			return err
+		}
+		c.rebuilt = true
+		l.log.Error("a cursor is damaged; it starts again from the oldest record, which may repeat events", "file", c.path())
+	}
+	return nil
 }

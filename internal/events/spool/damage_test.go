@@ -27,6 +27,8 @@ func edit(t testing.TB, fs *disktest.FS, name string, change func([]byte) []byte
 	require.NoError(t, disk.WriteFile(fs, name, change(fs.Files()[name])))
 }
 
+func lost(from, to int) Gap { return Gap{From: Position{uint64(from)}, To: Position{uint64(to)}} }
+
 func flip(at int) func([]byte) []byte { return func(b []byte) []byte { b[at] ^= 1; return b } }
 
 func TestATornTailIsCut(t *testing.T) {
@@ -42,15 +44,16 @@ func TestATornTailIsCut(t *testing.T) {
 }
 
 func TestDamageIsSetAsideAndWhatFollowsIsRead(t *testing.T) {
-	const record = recordHeaderSize + 980
+	const record = 1024
 	for name, c := range map[string]struct {
 		change   func([]byte) []byte
 		from, to int // the records that are lost
 	}{
 		"data":           {flip(segmentHeaderSize + 2*record + 500), 2, 3},
-		"length":         {flip(segmentHeaderSize + 2*record + 1), 2, 3},
+		"length":         {flip(segmentHeaderSize + 2*record + 17), 2, 3},
+		"index":          {flip(segmentHeaderSize + 2*record + 70), 2, 3},
 		"last record":    {flip(segmentHeaderSize + 8*record - 1), 7, 8},
-		"zeroed pages":   {func(b []byte) []byte { clear(b[1500:4000]); return b }, 1, 4},
+		"zeroed pages":   {func(b []byte) []byte { clear(b[1064:4000]); return b }, 1, 4},
 		"cut file":       {func(b []byte) []byte { return b[:segmentHeaderSize+5*record+9] }, 5, 8},
 		"segment header": {flip(9), 0, 0},
 	} {
@@ -63,24 +66,17 @@ func TestDamageIsSetAsideAndWhatFollowsIsRead(t *testing.T) {
 
 			l := open(t, fs, small)
 			for range 2 {
-				assert.Equal(t, slices.Concat(all[:c.from], all[c.to:]), readAll(t, l, Position{}))
+				texts, gaps := readWithGaps(t, l, Position{})
+				assert.Equal(t, slices.Concat(all[:c.from], all[c.to:]), texts)
+				if c.to > 0 {
+					assert.Equal(t, []Gap{lost(c.from, c.to)}, gaps)
+				}
 			}
 			require.Equal(t, min(1, c.to), l.Usage().Damaged)
 			if files := fs.Files(); c.to > 0 {
 				assert.Equal(t, files[first][segmentHeaderSize+c.from*record:min(len(files[first]), segmentHeaderSize+c.to*record)], files[filesLike(fs, ".bin")[0]])
 			}
 		})
-	}
-}
-
-func TestASegmentDeletedByHandIsCountedAndPassedOver(t *testing.T) {
-	fs := disktest.New()
-	l := open(t, fs, small)
-	all := addKiB(t, l, 20)
-	require.NoError(t, fs.Remove(filesLike(fs, ".seg")[1]))
-	for _, l := range []*Log{l, open(t, fs, small)} {
-		assert.Equal(t, slices.Concat(all[:8], all[16:]), readAll(t, l, Position{}))
-		assert.Equal(t, 1, l.Usage().Damaged)
 	}
 }
 
@@ -128,10 +124,11 @@ func TestADestroyedCursorRepeatsAndDoesNotSkip(t *testing.T) {
 
 	l = open(t, fs, small)
 	assert.Equal(t, all, readAll(t, l, l.Cursors()["sink"].Mark().At))
+	assert.True(t, l.Cursors()["sink"].Rebuilt())
 }
 
 func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
-	for suffix, size := range map[string]int{".seg": segmentHeaderSize, ".cursor": slotSize} {
+	for suffix, size := range map[string]int{".seg": segmentHeaderSize, ".cursor": slotSize, headFile: headSize} {
 		fs := disktest.New()
 		l := open(t, fs, small)
 		addKiB(t, l, 1)
@@ -142,7 +139,7 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 
 		before := fs.Files()
 		_, err = tryOpen(fs, small)
-		assert.ErrorContains(t, err, "format version 2")
+		assert.ErrorContains(t, err, "format version 3")
 		assert.Equal(t, before, fs.Files())
 	}
 }
@@ -152,7 +149,7 @@ func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 func FuzzReaderSurvivesAnyOverwrite(f *testing.F) {
 	f.Add(uint16(0), []byte("HOTSPOOL"), uint16(9999), true)
 	f.Add(uint16(100), bytes.Repeat([]byte{0xff}, 200), uint16(9999), false)
-	f.Add(uint16(40), appendRecord(nil, &Record{Data: []byte("from elsewhere")}, place{1, 1}), uint16(300), true)
+	f.Add(uint16(40), []byte(blockMagic), uint16(300), true)
 	f.Add(uint16(700), make([]byte, 100), uint16(20), false)
 	f.Fuzz(func(t *testing.T, at uint16, junk []byte, length uint16, sealed bool) {
 		fs := disktest.New()
@@ -161,7 +158,9 @@ func FuzzReaderSurvivesAnyOverwrite(f *testing.F) {
 		for i := range 12 {
 			texts = append(texts, fmt.Sprintf("record %02d", i))
 		}
-		require.NoError(t, add(l, texts...))
+		for _, text := range texts {
+			require.NoError(t, add(l, text))
+		}
 		if sealed {
 			l.Close()
 		}
@@ -175,8 +174,9 @@ func FuzzReaderSurvivesAnyOverwrite(f *testing.F) {
 
 		var want []string
 		for i, text := range texts {
-			from := segmentHeaderSize + i*(recordHeaderSize+len(text))
-			if to := from + recordHeaderSize + len(text); to <= len(after) && bytes.Equal(before[from:to], after[from:to]) {
+			size := (len(before) - segmentHeaderSize) / len(texts)
+			from := segmentHeaderSize + i*size
+			if to := from + size; to <= len(after) && bytes.Equal(before[from:to], after[from:to]) {
 				want = append(want, text)
 			}
 		}

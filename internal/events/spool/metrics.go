@@ -6,8 +6,9 @@ import (
 )
 
 type metrics struct {
-	records, failures, damaged prometheus.Counter
-	commits                    prometheus.Histogram
+	records, failures, damaged, lost prometheus.Counter
+	free                             prometheus.Gauge
+	commits                          prometheus.Histogram
 }
 
 func newMetrics(r prometheus.Registerer, l *Log) metrics {
@@ -18,9 +19,10 @@ func newMetrics(r prometheus.Registerer, l *Log) metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return auto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	gauge("hotpath_spool_bytes", "Size of all records kept.", func() float64 { return float64(l.Usage().Bytes) })
-	gauge("hotpath_spool_undelivered_bytes", "Size of the records that some sink still needs.", func() float64 { return float64(l.Usage().UndeliveredBytes) })
-	gauge("hotpath_spool_max_bytes", "Undelivered size at which intake stops.", func() float64 { return float64(l.config.MaxSize) })
+	gauge("hotpath_spool_bytes", "Size on disk of all records kept.", func() float64 { return float64(l.Usage().Bytes) })
+	gauge("hotpath_spool_undelivered_bytes", "Size on disk of the records that some sink still needs.", func() float64 { return float64(l.Usage().UndeliveredBytes) })
+	gauge("hotpath_spool_max_bytes", "Undelivered size at which intake stops.", func() float64 { return float64(l.config.Load().MaxSize) })
+	gauge("hotpath_spool_min_free_bytes", "Free space at which intake stops.", func() float64 { return float64(l.config.Load().MinFree) })
 	gauge("hotpath_spool_accepting", "1, or 0 while the spool is full or its disk is failing.", func() float64 {
 		if l.Trouble() != nil {
 			return 0
@@ -30,7 +32,9 @@ func newMetrics(r prometheus.Registerer, l *Log) metrics {
 	return metrics{
 		records:  counter("hotpath_spool_records_total", "Records made durable."),
 		failures: counter("hotpath_spool_write_failures_total", "Commits whose write or sync failed."),
-		damaged:  counter("hotpath_spool_damaged_total", "Unreadable stretches that were set aside."),
+		damaged:  counter("hotpath_spool_damaged_total", "Stretches that were found unreadable or deleted."),
+		lost:     counter("hotpath_spool_lost_records_total", "Records in those stretches."),
+		free:     auto.NewGauge(prometheus.GaugeOpts{Name: "hotpath_spool_free_bytes", Help: "Free space on the spool's volume."}),
 		commits: auto.NewHistogram(prometheus.HistogramOpts{
 			Name: "hotpath_spool_commit_duration_seconds", Help: "Time to write and sync one group of records.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 14),

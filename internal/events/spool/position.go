@@ -2,8 +2,9 @@ package spool
 
 import (
 	"errors"
-	"fmt"
+	"math"
 	"sort"
+	"time"
 )
 
 // A Position is a place between two records.
@@ -15,114 +16,148 @@ type Position struct {
 // Before reports whether p is earlier than q.
 func (p Position) Before(q Position) bool { return p.Seq < q.Seq }
 
-// A Gap is records that a reader could not be given. It is the error of [Reader.Next], after which
-// the reader is at To.
-type Gap struct {
-	From, To Position
-	// Expired means that retention removed the records. Otherwise they were damaged or deleted.
-	Expired bool
-}
-
-// Records is how many are missing.
-func (g *Gap) Records() uint64 { return g.To.Seq - g.From.Seq }
-
-func (g *Gap) Error() string {
-	return fmt.Sprintf("%d records are missing from the spool, from number %d", g.Records(), g.From.Seq)
-}
-
-// Head returns the end of the synced records, and a channel that is closed when it moves.
-func (l *Log) Head() (Position, <-chan struct{}) {
-	head, grown := l.end()
-	return Position{head.Seq}, grown
-}
-
 // Oldest is the position of the first record that is still kept.
-func (l *Log) Oldest() Position { return Position{l.oldest().Seq} }
-
-// offsetOf is called with the lock held.
-func (l *Log) offsetOf(p Position) uint64 {
-	end := l.head
-	for i := len(l.segments) - 1; i >= 0 && p.Seq < end.Seq; i-- {
-		base := l.segments[i].base
-		if base.Seq <= p.Seq {
-			return base.Offset + (end.Offset-base.Offset)*(p.Seq-base.Seq)/(end.Seq-base.Seq)
-		}
-		end = base
-	}
-	return end.Offset
+func (l *Log) Oldest() Position {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.oldest().position()
 }
 
-// Bytes estimates the room that the records between two positions take on the disk.
+// Bytes is the room that the kept records between two positions take on the disk. It reads nothing,
+// and so takes the records between two landmarks to be of one size.
 func (l *Log) Bytes(from, to Position) uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	end := l.offsetOf(to)
-	return end - min(end, l.offsetOf(from))
+	if !from.Before(to) {
+		return 0
+	}
+	return l.offsetOf(to) - l.offsetOf(from)
 }
 
-// Recent returns the earliest position that is at most bytes behind the head.
+// offsetOf is called with the lock held.
+func (l *Log) offsetOf(p Position) uint64 {
+	s, end := l.segmentOf(p.Seq)
+	if s == nil || p.Seq >= end.seq {
+		return end.offset
+	}
+	before, after := s.around(p.Seq, end)
+	share := float64(p.Seq-before.seq) / float64(after.seq-before.seq)
+	return before.offset + uint64(share*float64(after.offset-before.offset))
+}
+
+// Recent returns the earliest position that is at most bytes behind the head, as [Log.Bytes] counts.
 func (l *Log) Recent(bytes uint64) Position {
-	oldest := l.Oldest()
-	head, _ := l.Head()
-	skipped := sort.Search(int(head.Seq-oldest.Seq), func(i int) bool {
-		return l.Bytes(Position{oldest.Seq + uint64(i)}, head) <= bytes
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	oldest := l.oldest().seq
+	skipped := sort.Search(int(l.head.seq-oldest), func(i int) bool {
+		return l.head.offset-l.offsetOf(Position{oldest + uint64(i)}) <= bytes
 	})
-	return Position{oldest.Seq + uint64(skipped)}
+	return Position{oldest + uint64(skipped)}
 }
 
-// A Reader goes through the log in order. It is for one goroutine.
-type Reader struct {
-	raw rawReader
-	at  Position
+// searchLimit is how long BeforeTime reads before it settles for a position that is too early.
+const searchLimit = 2 * time.Second
+
+// BeforeTime returns a position ahead of all kept records whose Time is t or later, and of all damage
+// that may hide one. It goes by the records' own times, which need not be in order.
+func (l *Log) BeforeTime(t time.Time) Position {
+	deadline := time.Now().Add(searchLimit)
+	at := l.Oldest()
+	for time.Now().Before(deadline) {
+		l.mu.Lock()
+		s, end := l.segmentOf(at.Seq)
+		l.mu.Unlock()
+		if at.Seq >= end.seq {
+			break
+		}
+		if s != nil && !l.isOlder(s, t) {
+			return l.firstBlockSince(at, end.position(), t)
+		}
+		at = end.position()
+	}
+	return at
 }
 
-// NewReader returns a reader at from.
-func (l *Log) NewReader(from Position) *Reader {
-	return &Reader{rawReader{log: l, at: l.beforeSeq(from.Seq)}, from}
+// firstBlockSince stops early at a gap or an error, which the caller's reader will then meet.
+func (l *Log) firstBlockSince(from, to Position, t time.Time) Position {
+	r := l.NewReader(from)
+	defer r.Close()
+	var h header
+	for r.at.Before(to) && r.seek(&h) == nil && h.latest < t.UnixMilli() {
+		r.at = h.end().position()
+	}
+	return r.at
 }
 
-// Position is just behind the last entry that was read.
-func (r *Reader) Position() Position { return r.at }
-
-// MoveTo puts the reader at p.
-func (r *Reader) MoveTo(p Position) {
-	r.Close()
-	r.at, r.raw.at = p, r.raw.log.beforeSeq(p.Seq)
+// isOlder reports whether every record of a segment is known to be from before t. Damage counts as
+// being of the same time as the block that follows it.
+func (l *Log) isOlder(s *segment, t time.Time) bool {
+	l.mu.Lock()
+	known, latest, end := s.latestKnown, s.latest, l.endOf(s)
+	l.mu.Unlock()
+	if known {
+		return latest < t.UnixMilli()
+	}
+	latest, err := l.readLatest(s.base.position(), end.position())
+	if err != nil {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s.latest, s.latestKnown = latest, true
+	return latest < t.UnixMilli()
 }
 
-// Close lets go of the reader's file. The reader can still be used.
-func (r *Reader) Close() { r.raw.Close() }
-
-// Next returns the next entry, or false on reaching until. The error may be a [*Gap].
-func (r *Reader) Next(until Position) (Entry, bool, error) {
-	for r.at.Before(until) {
-		head, _ := r.raw.log.end()
-		e, ok, err := r.raw.Next(head)
+// readLatest returns the latest time in a stretch of the log.
+func (l *Log) readLatest(from, to Position) (int64, error) {
+	r := l.NewReader(from)
+	defer r.Close()
+	latest := int64(math.MinInt64)
+	var h header
+	afterGap := false
+	for afterGap || r.at.Before(to) {
+		err := r.seek(&h)
+		gap, _ := errors.AsType[*Gap](err)
+		afterGap = gap != nil
 		switch {
+		case afterGap:
+			r.at = gap.To
+		case errors.Is(err, errAtHead):
+			return time.Now().UnixMilli(), nil
 		case err != nil:
-			return Entry{}, false, err
-		case !ok:
-			e.Seq = until.Seq
-		case e.Seq < r.at.Seq:
-			continue
-		case e.Seq == r.at.Seq:
-			r.at.Seq++
-			return e, true, nil
+			return 0, err
+		default:
+			latest = max(latest, h.latest)
+			r.at = h.end().position()
 		}
-		gap := &Gap{r.at, Position{min(e.Seq, until.Seq)}, r.at.Before(r.raw.log.Oldest())}
-		r.MoveTo(gap.To)
-		return Entry{}, false, gap
 	}
-	r.Close()
-	return Entry{}, false, nil
+	return latest, nil
 }
 
-// NextKept is Next for a reader that only looks, and passes over gaps.
-func (r *Reader) NextKept(until Position) (Entry, bool, error) {
-	for {
-		e, ok, err := r.Next(until)
-		if _, isGap := errors.AsType[*Gap](err); !isGap {
-			return e, ok, err
+// Tags calls visit for each kept record from a position up to the head, with no Data. It reads only
+// the blocks' indexes.
+func (l *Log) Tags(from Position, visit func(seq uint64, time int64, tag *[tagSize]byte)) error {
+	head, _ := l.Head()
+	r := l.NewReader(from)
+	defer r.Close()
+	var h header
+	for r.at.Before(head) {
+		err := r.seek(&h)
+		if err == nil {
+			err = r.readIndex(&h)
 		}
+		if err != nil {
+			if err := r.passOver(err, head); !isGap(err) {
+				return err
+			}
+			continue
+		}
+		for ; h.holds(r.at); r.at.Seq++ {
+			e := &r.entries[r.at.Seq-h.start.seq]
+			visit(r.at.Seq, e.time, &e.tag)
+		}
+		r.next = h.end()
 	}
+	return nil
 }

@@ -2,11 +2,11 @@ package spool
 
 import (
 	"errors"
-	"fmt"
+	"hash/crc32"
 	"io/fs"
-	"path/filepath"
+	"slices"
 
-	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/jsongz"
 )
 
 // An Entry is a record with its number.
@@ -15,99 +15,196 @@ type Entry struct {
 	Seq uint64
 }
 
-// A rawReader goes through the log in order. It is for one goroutine.
-type rawReader struct {
-	log    *Log
-	at     place
-	window window
-	end    place // of the window
+// A Reader goes through the log in order. It is for one goroutine.
+type Reader struct {
+	log *Log
+	at  Position
+
+	file segmentFile
+	// next is a block in file, at or before the reader's position, from which to look for it.
+	next location
+
+	// block is the one whose entries and text are loaded, if its count is not 0.
+	block   header
+	entries []indexEntry
+	text    []byte
+
+	inflater *jsongz.Inflater // made on first use
+	// joins says that the reader takes whole blocks where it can, and so needs none shared.
+	joins bool
 }
+
+// NewReader returns a reader at from, which may be any position.
+func (l *Log) NewReader(from Position) *Reader { return &Reader{log: l, at: from} }
+
+// Position is just behind the last entry that was read.
+func (r *Reader) Position() Position { return r.at }
+
+// MoveTo puts the reader at p.
+func (r *Reader) MoveTo(p Position) { r.at = p }
 
 // Close lets go of the reader's file. The reader can still be used.
-func (r *rawReader) Close() {
-	if r.window.file != nil {
-		_ = r.window.file.Close() // It was only read.
+func (r *Reader) Close() { r.file.close() }
+
+// Next returns the next entry, or false on reaching until or the head. The entry's Data lasts until
+// the next call.
+//
+// If the next records are gone, the error is a [*Gap], and the reader is behind them. After any other
+// error it has not moved, and Next may be tried again.
+func (r *Reader) Next(until Position) (Entry, bool, error) {
+	if !r.at.Before(until) {
+		r.Close() // A file that is held open keeps its room on the disk after it has been removed.
+		return Entry{}, false, nil
 	}
-	r.window = window{buffer: r.window.buffer[:0]}
+	if !r.block.holds(r.at) {
+		if err := r.load(); err != nil {
+			return Entry{}, false, r.passOver(err, until)
+		}
+	}
+	e := &r.entries[r.at.Seq-r.block.start.seq]
+	entry := Entry{Record{e.time, e.tag, r.text[e.from:e.to:e.to]}, r.at.Seq}
+	r.at.Seq++
+	return entry, true, nil
 }
 
-// Next returns the next entry, or false on reaching until, which must not be beyond the head. The
-// entry's Data lasts until the next call. Damage is set aside and passed over; an error is the
-// disk's refusal to read, and Next may be tried again.
-func (r *rawReader) Next(until place) (Entry, bool, error) {
-	for r.at.Before(until) {
-		if r.at.Offset >= r.window.end {
-			if err := r.open(until); err != nil {
-				return Entry{}, false, err
-			}
-			continue
+// NextKept is Next for a reader that only looks, and passes over gaps.
+func (r *Reader) NextKept(until Position) (Entry, bool, error) {
+	for {
+		e, ok, err := r.Next(until)
+		if !isGap(err) {
+			return e, ok, err
 		}
-		e, at, err := r.window.search(r.at.Offset)
-		if err != nil {
-			return Entry{}, false, err
-		}
-		if at > r.at.Offset {
-			r.log.setAside(&r.window, r.at.Offset, at)
-			if r.at = (place{e.Seq, at}); at == r.end.Offset {
-				r.at = r.end
-			}
-			continue
-		}
-		r.at = place{e.Seq + 1, at + e.size()}
-		return e, true, nil
 	}
-	// A file that is held open keeps its room on the disk after it has been removed.
-	r.Close()
-	return Entry{}, false, nil
 }
 
-// open points the window at the segment that holds the reader's position, or moves the position
-// past a segment that is gone.
-func (r *rawReader) open(until place) error {
-	r.Close()
-	s, end := r.log.locate(r.at.Offset)
-	if r.at.Before(s.base) {
-		r.at = s.base
+// errAtHead is how seek says that there is no record yet.
+var errAtHead = errors.New("the reader is at the head")
+
+// passOver moves the reader behind the gap that err may be, but not beyond until.
+func (r *Reader) passOver(err error, until Position) error {
+	if errors.Is(err, errAtHead) {
 		return nil
 	}
-	if until.Before(end) {
-		end = until
-	}
-	file, err := r.log.fs.Open(r.log.path(s))
-	if errors.Is(err, fs.ErrNotExist) {
-		if !r.at.Before(r.log.oldest()) { // If it is, the segment was trimmed just now.
-			r.log.setAside(nil, r.at.Offset, end.Offset)
-		}
-		r.at = end
-		return nil
-	}
-	if err == nil {
-		r.window.segment, r.window.file, r.window.end, r.end = s, file, end.Offset, end
+	if gap, ok := errors.AsType[*Gap](err); ok {
+		gap.To.Seq = min(gap.To.Seq, until.Seq)
+		r.at = gap.To
 	}
 	return err
 }
 
-// setAside counts the unreadable stretch between two offsets, once, and keeps a copy of whatever w
-// has of it. Failing to do so must not hold up the records that follow.
-func (l *Log) setAside(w *window, from, to uint64) {
-	l.mu.Lock()
-	known := l.damaged[from]
-	l.damaged[from] = true
-	l.mu.Unlock()
-	if known {
-		return
+// load makes the block at the reader's position its current one.
+func (r *Reader) load() error {
+	r.block = header{}
+	if r.log.shared.copyTo(r) {
+		r.Close()
+		return nil
 	}
-	l.metrics.damaged.Inc()
-	var data []byte
-	var err error
-	if w != nil {
-		data, err = w.bytes(from, int(to-from))
+	var h header
+	stored, err := r.read(&h)
+	if err != nil {
+		return err
 	}
-	name := filepath.Join(l.dir, "damaged", fmt.Sprintf("%020d.bin", from))
-	if len(data) > 0 {
-		if err = disk.MkdirAll(l.fs, filepath.Dir(name)); err == nil {
-			err = disk.Replace(l.fs, name, data)
+	r.text = slices.Grow(r.text[:0], int(h.textSize))[:h.textSize]
+	if !h.deflated() {
+		copy(r.text, stored)
+	} else if !r.inflate(&h, stored) {
+		return r.damaged(h.start, h.end())
+	}
+	r.block = h
+	return nil
+}
+
+// read sets h and the reader's entries to the block at its position, and returns the stored text.
+func (r *Reader) read(h *header) (stored []byte, err error) {
+	if err := r.seek(h); err != nil {
+		return nil, err
+	}
+	if err := r.readIndex(h); err != nil {
+		return nil, err
+	}
+	stored, err = r.file.readStored(h)
+	if errors.Is(err, errDamaged) {
+		return nil, r.damaged(h.start, h.end())
+	}
+	return stored, err
+}
+
+func (r *Reader) readIndex(h *header) (err error) {
+	r.block.count = 0
+	r.entries, err = r.file.readIndex(h, r.entries)
+	if errors.Is(err, errDamaged) {
+		return r.damaged(h.start, h.end())
+	}
+	return err
+}
+
+func (r *Reader) inflate(h *header, stored []byte) (intact bool) {
+	if r.inflater == nil {
+		r.inflater = new(jsongz.Inflater)
+	}
+	err := r.inflater.Inflate(r.text, stored)
+	return err == nil && crc32.ChecksumIEEE(r.text) == h.textSum
+}
+
+// seek sets h to the header of the block at the reader's position, with its file open. Its error may
+// be a gap.
+func (r *Reader) seek(h *header) error {
+	if r.at.Seq < r.next.seq || r.at.Seq >= r.file.end.seq {
+		if err := r.open(); err != nil {
+			return err
 		}
 	}
-	l.log.Error("passed over damage in the spool", "offset", from, "bytes", to-from, "bytes_kept", len(data), "copy", name, "error", err)
+	for {
+		found, err := r.file.find(h, r.next)
+		switch {
+		case err != nil:
+			return err
+		case !found:
+			return r.damaged(r.next, r.file.end)
+		case h.start.seq > r.at.Seq:
+			return r.damaged(r.next, h.start)
+		}
+		if h.start.offset/landmarkSpacing != h.end().offset/landmarkSpacing {
+			r.addLandmark(h.start)
+		}
+		if h.holds(r.at) {
+			r.next = h.start
+			return nil
+		}
+		r.next = h.end()
+	}
+}
+
+func (r *Reader) addLandmark(at location) {
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	r.file.segment.addLandmark(at)
+}
+
+// open opens the segment at the reader's position.
+func (r *Reader) open() error {
+	r.Close()
+	l := r.log
+	l.mu.Lock()
+	s, end := l.segmentOf(r.at.Seq)
+	if s != nil {
+		r.next, _ = s.around(r.at.Seq, end)
+	}
+	l.mu.Unlock()
+	if r.at.Seq >= end.seq {
+		return errAtHead
+	}
+	if s == nil {
+		return &Gap{From: r.at, To: end.position(), Expired: true}
+	}
+
+	err := r.file.open(l, s, end)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	missing := s.missing.Load()
+	if missing || r.at.Before(l.Oldest()) {
+		return &Gap{From: r.at, To: end.position(), Expired: !missing}
+	}
+	return err
 }

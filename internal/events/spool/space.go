@@ -9,12 +9,12 @@ import (
 	"hotpath/internal/platform/config"
 )
 
-// Usage is how much the log holds.
+// Usage is how much the log holds, as it lies on the disk.
 type Usage struct {
 	Bytes            uint64 `json:"bytes"`
 	UndeliveredBytes uint64 `json:"undelivered_bytes"`
 	MaxBytes         uint64 `json:"max_bytes"`
-	// Damaged counts the stretches that were found unreadable since Open.
+	// Damaged counts the stretches that were found unreadable or deleted since Open.
 	Damaged int `json:"damaged"`
 }
 
@@ -22,91 +22,103 @@ type Usage struct {
 func (l *Log) Usage() Usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	u := Usage{MaxBytes: uint64(l.config.MaxSize), Damaged: len(l.damaged)}
-	if len(l.segments) > 0 {
-		u.Bytes = l.head.Offset - l.segments[0].base.Offset
-		u.UndeliveredBytes = min(u.Bytes, l.head.Offset-l.delivered())
+	return Usage{
+		Bytes:            l.head.offset - l.oldest().offset,
+		UndeliveredBytes: l.head.offset - l.offsetOf(l.delivered()),
+		MaxBytes:         uint64(l.config.Load().MaxSize),
+		Damaged:          len(l.losses),
 	}
-	return u
 }
 
-// delivered is the offset that every cursor has passed. It is called with the lock held.
-func (l *Log) delivered() uint64 {
+// delivered is the position that every cursor has passed. It is called with the lock held.
+func (l *Log) delivered() Position {
 	if len(l.cursors) == 0 {
-		return 0
+		return Position{}
 	}
-	offset := l.head.Offset
+	p := l.head.position()
 	for _, c := range l.cursors {
-		offset = min(offset, l.offsetOf(c.mark.At))
+		p.Seq = min(p.Seq, c.mark.At.Seq)
 	}
-	return offset
+	return p
 }
 
 // full says which limit, if any, stops intake.
 func (c *committer) full() error {
-	if u := c.Usage(); u.UndeliveredBytes >= u.MaxBytes {
-		return fmt.Errorf("%w: %v wait for a sink, and ingest.spool.max_size is %v", ErrFull, config.Size(u.UndeliveredBytes), c.config.MaxSize)
+	diskErr := c.lowOnDisk()
+	u := c.Usage()
+	if u.UndeliveredBytes >= u.MaxBytes {
+		return fmt.Errorf("%w: %v wait for a sink, and ingest.spool.max_size is %v", ErrFull, config.Size(u.UndeliveredBytes), config.Size(u.MaxBytes))
 	}
-	return c.lowOnDisk()
+	return diskErr
 }
 
 func (c *committer) lowOnDisk() error {
 	free, err := c.fs.Free(c.dir)
-	if err == nil && config.Size(free) < c.config.MinFree {
-		err = fmt.Errorf("%w: its disk has %v free, and ingest.spool.min_free is %v", ErrFull, config.Size(free), c.config.MinFree)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-// tend applies the age limits, and looks for the end of any trouble: a load balancer that has seen
-// the trouble sends no request that could find it gone.
-func (c *committer) tend() {
-	head, _ := c.end()
-	last, _ := c.locate(head.Offset)
-	if time.Since(last.created) >= c.config.segmentAge() || c.Usage().UndeliveredBytes == 0 && errors.Is(c.lowOnDisk(), ErrFull) {
-		c.sealSegment()
+	c.metrics.free.Set(float64(free))
+	minFree := c.config.Load().MinFree
+	if config.Size(free) < minFree {
+		return fmt.Errorf("%w: its disk has %v free, and ingest.spool.min_free is %v", ErrFull, config.Size(free), minFree)
 	}
-	c.trim()
-
-	err := c.full()
-	if err == nil && c.Trouble() != nil {
-		err = c.startSegment(head)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.setTrouble(err)
+	return nil
 }
 
 // trim removes delivered segments that are past a limit. It goes oldest first and syncs each step,
 // so that no crash leaves a gap.
 func (c *committer) trim() {
-	for len(c.doomed) > 0 || c.doomOldest(errors.Is(c.lowOnDisk(), ErrFull)) {
-		err := c.fs.Remove(c.path(c.doomed[0]))
+	for len(c.removing) > 0 || c.retireOldest() {
+		err := c.fs.Remove(c.path(c.removing[0]))
 		if err == nil || errors.Is(err, fs.ErrNotExist) {
 			err = c.fs.SyncDir(c.dir)
 		}
 		if err != nil {
-			c.log.Warn("cannot remove a delivered spool segment", "error", err)
+			if c.Trouble() == nil {
+				c.log.Warn("cannot remove a delivered spool segment", "error", err)
+			}
 			return
 		}
-		c.doomed = c.doomed[1:]
+		c.removing = c.removing[1:]
 	}
 }
 
-func (c *committer) doomOldest(lowOnDisk bool) bool {
+// retireOldest takes the oldest segment out of the log, if it may go.
+func (c *committer) retireOldest() bool {
+	if len(c.segments) < 2 || !c.isDelivered() || !c.isPastALimit() {
+		return false
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.segments) < 2 {
+	if c.delivered().Seq < c.segments[1].base.seq { // A replay has begun meanwhile.
 		return false
 	}
-	oldest, next, delivered := c.segments[0], c.segments[1], c.delivered()
-	if delivered < next.base.Offset {
-		return false
-	}
-	if lowOnDisk || time.Since(next.created) >= c.config.RetainAge ||
-		delivered-oldest.base.Offset > uint64(c.config.RetainSize) || c.head.Offset-oldest.base.Offset > uint64(c.config.MaxSize) {
-		c.doomed, c.segments = append(c.doomed, oldest), c.segments[1:]
+	c.removing = append(c.removing, c.segments[0])
+	c.segments = c.segments[1:]
+	return true
+}
+
+// isDelivered and isPastALimit are about the oldest segment.
+func (c *committer) isDelivered() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.delivered().Seq >= c.segments[1].base.seq
+}
+
+func (c *committer) isPastALimit() bool {
+	limits, u := c.config.Load(), c.Usage()
+	if u.Bytes > u.MaxBytes || u.Bytes-u.UndeliveredBytes > uint64(limits.RetainSize) || errors.Is(c.lowOnDisk(), ErrFull) {
 		return true
 	}
-	return false
+	// The next segment's date says when to look, and the records' own times decide. They may be
+	// wrong too, so they keep a segment for at most another retain_age.
+	oldest, next := c.segments[0], c.segments[1]
+	cutoff := time.Now().Add(-limits.RetainAge)
+	if next.created.After(cutoff) {
+		return false
+	}
+	if oldest.due.IsZero() {
+		oldest.due = time.Now()
+	}
+	return !oldest.due.After(cutoff) || c.isOlder(oldest, cutoff)
 }

@@ -2,8 +2,10 @@ package spool
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"sync"
@@ -44,28 +46,49 @@ func add(l *Log, texts ...string) error {
 	})
 }
 
-// addKiB adds n records of about a KiB, one at a time.
+// addKiB adds n records, one at a time, each of which takes a KiB on the disk.
 func addKiB(t *testing.T, l *Log, n int) (texts []string) {
 	t.Helper()
 	for i := range n {
-		texts = append(texts, fmt.Sprintf("%-980d", i))
+		texts = append(texts, fmt.Sprintf("%-940d", i))
 		require.NoError(t, add(l, texts[i]))
 	}
 	return texts
 }
 
-func readAll(t testing.TB, l *Log, from Position) (texts []string) {
+// readAll reads from the disk, not from the shared blocks.
+func readAll(t testing.TB, l *Log, from Position) []string {
 	t.Helper()
+	texts, _ := readWithGaps(t, l, from)
+	return texts
+}
+
+func readWithGaps(t testing.TB, l *Log, from Position) (texts []string, gaps []Gap) {
+	t.Helper()
+	l.shared.mu.Lock()
+	l.shared.blocks, l.shared.size = nil, 0
+	l.shared.mu.Unlock()
 	head, _ := l.Head()
 	for r := l.NewReader(from); ; {
-		e, ok, err := r.NextKept(head)
+		e, ok, err := r.Next(head)
+		if gap, found := errors.AsType[*Gap](err); found {
+			gaps = append(gaps, *gap)
+			continue
+		}
 		require.NoError(t, err)
 		if !ok {
 			require.Equal(t, head, r.Position())
-			return texts
+			return texts, gaps
 		}
 		texts = append(texts, string(e.Data))
 	}
+}
+
+// noise does not compress.
+func noise(size int) string {
+	text := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(text)
+	return string(text)
 }
 
 func headOf(l *Log) Position { head, _ := l.Head(); return head }
@@ -125,7 +148,7 @@ func TestAGroupIsAnsweredWhateverBecomesOfTheNext(t *testing.T) {
 	}{
 		"its sync hangs":    {"x", func(hung <-chan struct{}) error { <-hung; return nil }},
 		"its sync fails":    {"x", func(<-chan struct{}) error { return syscall.EIO }},
-		"the spool is full": {strings.Repeat("x", int(small.MaxSize)), func(<-chan struct{}) error { return nil }},
+		"the spool is full": {noise(int(small.MaxSize)), func(<-chan struct{}) error { return nil }},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			fs := disktest.New()
@@ -257,7 +280,7 @@ func TestIntakeStopsAtMaxSizeAndResumesByItself(t *testing.T) {
 		require.Equal(t, want, readAll(t, l, Position{}), "no limit drops what is undelivered")
 
 		require.NoError(t, cursor.Save(Mark{At: headOf(l)}))
-		time.Sleep(2 * tendEvery)
+		time.Sleep(2 * maintainEvery)
 		require.NoError(t, l.Trouble())
 		require.NoError(t, add(l, "one more"))
 	})
@@ -310,7 +333,7 @@ func TestSeeking(t *testing.T) {
 		middle := time.Now()
 		later := addKiB(t, l, 20)
 
-		assert.EqualValues(t, 16, l.BeforeTime(middle).Seq)
+		assert.EqualValues(t, 20, l.BeforeTime(middle).Seq)
 		recent := l.Recent(3000)
 		assert.Equal(t, later[18:], readAll(t, l, recent))
 		assert.Zero(t, l.Usage().Damaged)

@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/events/event"
-	"hotpath/internal/events/sink/archive/jsongz"
+	"hotpath/internal/platform/jsongz"
 )
 
 // maxLineSize is far above event.MaxEventSize. It only bounds what a foreign file can cost.

@@ -19,6 +19,8 @@ type Writer struct {
 	// filled is how much of the finder's current half holds text.
 	filled int
 	block  block
+	// added says that lines have come since the file began, or since its last Part.
+	added bool
 
 	file []byte
 	end  bitWriter // of the file so far
@@ -30,41 +32,56 @@ type Writer struct {
 func (w *Writer) Add(line []byte) {
 	for {
 		n := copy(w.finder.half()[w.filled:], line)
-		if w.filled += n; w.filled < window {
+		w.filled += n
+		if w.filled < window {
 			break
 		}
 		line = line[n:]
-		if w.search(); w.block.isFull() {
+		w.search()
+		if w.block.isFull() {
 			w.writeBlock(false)
 		}
 	}
 	w.finder.half()[w.filled] = '\n'
 	w.filled++
+	w.added = true
 }
 
 // Finish returns the file, which lasts until the next call. The next Add begins a new one.
 func (w *Writer) Finish() []byte {
 	w.search()
 	w.writeBlock(true)
-	padded := w.end.add(newCode(0, 7)).flush(w.file)
-	file := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(w.file[:padded.at], w.crc), w.size)
-	w.finder.reset()
-	w.end, w.crc, w.size = bitWriter{}, 0, 0
+	file := w.file[:w.end.align(w.file).at]
+	file = binary.LittleEndian.AppendUint32(file, w.crc)
+	file = binary.LittleEndian.AppendUint32(file, w.size)
+	w.reset()
 	return file
 }
 
+func (w *Writer) reset() {
+	w.finder.reset()
+	w.end, w.crc, w.size, w.added = bitWriter{}, 0, 0, false
+}
+
 func (w *Writer) search() {
-	w.crc, w.size = crc32.Update(w.crc, crc32.IEEETable, w.finder.half()[:w.filled]), w.size+uint32(w.filled)
+	w.crc = crc32.Update(w.crc, crc32.IEEETable, w.finder.half()[:w.filled])
+	w.size += uint32(w.filled)
 	w.finder.find(w.filled, &w.block)
 	w.filled = 0
 }
 
 func (w *Writer) writeBlock(last bool) {
-	if need := len(gzipHeader) + w.block.maxSize(); len(w.file)-w.end.at < need {
+	w.reserve(w.block.maxSize())
+	w.end = w.block.write(w.file, w.end, last)
+}
+
+// reserve makes room for that many more bytes, behind the file's header.
+func (w *Writer) reserve(bytes int) {
+	need := len(gzipHeader) + bytes
+	if len(w.file)-w.end.at < need {
 		w.file = append(w.file, make([]byte, len(w.file)+need)...)
 	}
 	if w.end.at == 0 {
 		w.end.at = copy(w.file, gzipHeader)
 	}
-	w.end = w.block.write(w.file, w.end, last)
 }

@@ -31,3 +31,8 @@ func (w bitWriter) flush(out []byte) bitWriter {
 	binary.LittleEndian.PutUint64(out[w.at:w.at+8:w.at+8], w.pending)
 	return bitWriter{w.at + int(w.width>>3), w.pending >> (w.width & 56), w.width & 7}
 }
+
+// align fills the last byte with zeros.
+func (w bitWriter) align(out []byte) bitWriter {
+	return bitWriter{at: w.add(newCode(0, 7)).flush(out).at}
+}
