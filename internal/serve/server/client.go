@@ -26,7 +26,8 @@ func (s *Server) client(peer netip.Addr, host string, fields []route.Field) rout
 		if !ok {
 			break
 		}
-		if c.Addr = addr; !s.trusts(addr) {
+		c.Addr = addr
+		if !s.trusts(addr) {
 			break
 		}
 	}

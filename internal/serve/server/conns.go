@@ -4,10 +4,13 @@ import (
 	"context"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"hotpath/internal/serve/server/h2"
 )
 
 // A conn leaves its set when it is closed, by whichever of the fast lane, net/http or a hijacker
@@ -20,41 +23,24 @@ type conn struct {
 	// idleSince is when the last request ended, or the connection began, counted from
 	// processStart. It is 0 from the end of a request's head to the end of its reply.
 	idleSince atomic.Int64
-	// At most one of these is set, before the connection is shared, and then takes all writes.
-	eager  *eagerWriter // for a parked stream
-	gather *gatherer    // for HTTP/2
+	// eager, if set, takes all writes. It is set before the connection is shared.
+	eager *eagerWriter
+	http2 atomic.Pointer[h2.Conn]
 }
 
 func (c *conn) Write(p []byte) (int, error) {
-	switch {
-	case c.eager != nil:
+	if c.eager != nil {
 		return c.eager.Write(p)
-	case c.gather != nil:
-		return c.gather.Write(p)
 	}
 	return c.TCPConn.Write(p)
 }
 
-// SetWriteDeadline leaves a gatherer its own, or TLS would cut its last write short on closing.
-func (c *conn) SetWriteDeadline(at time.Time) error {
-	if c.gather != nil {
-		return nil
-	}
-	return c.TCPConn.SetWriteDeadline(at)
-}
-
 func (c *conn) Close() error {
-	if c.gather != nil {
-		return c.gather.Close()
-	}
-	return c.abort()
-}
-
-// abort closes the connection whatever is still to be sent.
-func (c *conn) abort() error {
 	defer c.set.remove(c)
 	return c.TCPConn.Close()
 }
+
+func (c *conn) peer() netip.Addr { return c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap() }
 
 // A connSet holds a listener's open connections, to limit their number and to drain them.
 type connSet struct {
@@ -154,8 +140,16 @@ func (s *connSet) wakeIdle() {
 	}
 }
 
+func (s *connSet) eachHTTP2(f func(*h2.Conn)) {
+	for _, c := range s.all() {
+		if session := c.http2.Load(); session != nil {
+			f(session)
+		}
+	}
+}
+
 func (s *connSet) closeAll() {
 	for _, c := range s.all() {
-		_ = c.abort()
+		_ = c.Close()
 	}
 }

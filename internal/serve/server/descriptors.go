@@ -84,7 +84,7 @@ func (d *Descriptors) evictIdle() {
 	for _, oldest := range idle[:min(len(idle), d.limit/8+1)] {
 		// A request may have come meanwhile.
 		if oldest.conn.idleSince.CompareAndSwap(oldest.since, 0) {
-			_ = oldest.conn.abort()
+			_ = oldest.conn.Close()
 		}
 	}
 }

@@ -44,7 +44,6 @@ func (s *streamSet) follow(w http.ResponseWriter, r *http.Request, stream route.
 		if control.Flush() != nil || last {
 			return
 		}
-		// On HTTP/2 a deadline resets the stream even if nothing is being written.
 		f.setDeadline(time.Time{})
 		select {
 		case <-f.woken:

@@ -25,11 +25,11 @@ func newHandoffListener(addr net.Addr) *handoffListener {
 // give passes c on, with the bytes that were already read from it.
 func (l *handoffListener) give(c net.Conn, peeked []byte) {
 	_ = c.SetDeadline(time.Time{})
-	// With nothing peeked c stays bare: net/http speaks HTTP/2 only on a *tls.Conn.
 	if len(peeked) > 0 {
 		secure, isTLS := c.(*tls.Conn)
 		replay := &replayConn{c, peeked}
-		if c = replay; isTLS {
+		c = replay
+		if isTLS {
 			c = &replayTLSConn{replay, secure}
 		}
 	}
@@ -83,7 +83,8 @@ func (c *replayConn) Read(p []byte) (int, error) {
 		return c.Conn.Read(p)
 	}
 	n := copy(p, c.peeked)
-	if c.peeked = c.peeked[n:]; len(c.peeked) == 0 {
+	c.peeked = c.peeked[n:]
+	if len(c.peeked) == 0 {
 		c.peeked = nil
 	}
 	return n, nil

@@ -52,7 +52,8 @@ func parseHead(head string, r *route.Request) (last, plain bool) {
 			r.Length = int64(n)
 			lengths++
 		case is(name, "Connection"):
-			if last = last || is(value, "close"); !is(value, "close") && !is(value, "keep-alive") {
+			last = last || is(value, "close")
+			if !is(value, "close") && !is(value, "keep-alive") {
 				return false, false
 			}
 		case is(name, "Transfer-Encoding"), is(name, "Expect"), is(name, "Upgrade"):

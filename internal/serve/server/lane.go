@@ -44,7 +44,7 @@ type lane struct {
 func newLane(s *Server, c *conn, stream net.Conn) *lane {
 	l := &lane{server: s, conn: c, stream: stream, in: laneReaders.Get().(*bufio.Reader)}
 	l.in.Reset(stream)
-	l.peer = c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
+	l.peer = c.peer()
 	l.readBy.set, l.writeBy.set = c.SetReadDeadline, c.SetWriteDeadline
 	l.body.lane = l
 	return l
@@ -55,8 +55,9 @@ func (l *lane) run() {
 		l.in.Reset(nil)
 		laneReaders.Put(l.in)
 	}()
-	for now, patience := time.Now(), l.server.opts.HeaderTimeout; ; patience = l.server.opts.IdleTimeout {
-		head, err := l.peekHead(now, patience)
+	now, timeout := time.Now(), l.server.opts.HeaderTimeout
+	for {
+		head, err := l.peekHead(now, timeout)
 		if err != nil {
 			break
 		}
@@ -73,7 +74,8 @@ func (l *lane) run() {
 		_, _ = l.in.Discard(len(head))
 		l.conn.markBusy()
 		var more bool
-		if now, more = l.answer(entry, last); l.reply.Stream != nil {
+		now, more = l.answer(entry, last)
+		if l.reply.Stream != nil {
 			l.server.streams.park(l.conn, l.stream, l.reply.Stream)
 			return
 		}
@@ -81,17 +83,22 @@ func (l *lane) run() {
 			break
 		}
 		l.conn.markIdle(now)
+		timeout = l.server.opts.IdleTimeout
 	}
 	_ = l.stream.Close()
 }
 
 // peekHead waits for a request and returns its head, or nothing if only net/http can read it.
-func (l *lane) peekHead(now time.Time, patience time.Duration) ([]byte, error) {
+func (l *lane) peekHead(now time.Time, timeout time.Duration) ([]byte, error) {
 	if l.in.Buffered() == 0 {
-		l.readBy.extend(now, patience)
+		l.readBy.extend(now, timeout)
 		l.conn.waiting.Store(true)
 		if l.conn.set.idleOver.Load() {
-			return nil, net.ErrClosed
+			if l.request.Method != "" {
+				return nil, net.ErrClosed
+			}
+			// A slow handshake has outlasted the quiet period, and the first request is on its way.
+			l.readBy.extend(now, quietPeriod)
 		}
 		_, err := l.in.Peek(1)
 		l.conn.waiting.Store(false)
@@ -100,8 +107,9 @@ func (l *lane) peekHead(now time.Time, patience time.Duration) ([]byte, error) {
 		}
 	}
 	// As net/http does, forgive the line break that some old clients send after a POST's body.
-	if next, _ := l.in.Peek(1); l.request.Method == http.MethodPost && (next[0] == '\r' || next[0] == '\n') {
-		l.readBy.extend(now, patience)
+	next, _ := l.in.Peek(1)
+	if l.request.Method == http.MethodPost && (next[0] == '\r' || next[0] == '\n') {
+		l.readBy.extend(now, timeout)
 		next, _ = l.in.Peek(4)
 		_, _ = l.in.Discard(len(next) - len(bytes.TrimLeft(next, "\r\n")))
 	}

@@ -1,6 +1,6 @@
 // Package server listens for HTTP. Plain HTTP/1.1 requests for a route.Route are answered on the
 // fast lane, straight off the connection; any other request hands its connection to net/http for
-// good.
+// good. HTTP/2 has a lane of its own, on package h2, which serves routes and mounts alike.
 package server
 
 import (
@@ -19,6 +19,7 @@ import (
 
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/serve/server/h2"
 )
 
 const (
@@ -54,6 +55,7 @@ type Server struct {
 	listener *net.TCPListener
 	routing  atomic.Pointer[routing]
 	http     *http.Server
+	http2    h2.Options
 	handoffs *handoffListener
 	conns    *connSet
 	streams  *streamSet
@@ -83,11 +85,13 @@ func Listen(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.streams, err = newStreamSet(opts.WriteTimeout); err != nil {
+	s.streams, err = newStreamSet(opts.WriteTimeout)
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	s.listener = listener.(*net.TCPListener)
 	s.handoffs = newHandoffListener(listener.Addr())
+	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout, Budget: new(h2.Budget)}
 	s.http = &http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: opts.HeaderTimeout,
@@ -134,10 +138,11 @@ func (s *Server) serve(c *conn) {
 			_ = c.Close()
 			return
 		}
-		switch stream = secure; secure.ConnectionState().NegotiatedProtocol {
+		stream = secure
+		switch secure.ConnectionState().NegotiatedProtocol {
 		case protocolHTTP2:
-			c.gather = newGatherer(c, s.opts.WriteTimeout)
-			s.handoffs.give(secure, nil)
+			// A new goroutine leaves behind the large stack that the handshake needed.
+			s.loops.Go(func() { s.serveHTTP2(c, secure) })
 			return
 		case protocolACME: // The handshake was the whole answer.
 			_ = secure.Close()
@@ -151,9 +156,13 @@ func (s *Server) serve(c *conn) {
 	newLane(s, c, stream).run()
 }
 
-// Drain makes every reply from now on close its connection, which moves clients to other nodes.
-// New connections are still taken.
-func (s *Server) Drain() { s.draining.Store(true) }
+// Drain moves clients to other nodes: every HTTP/1.1 reply from now on closes its connection, and
+// HTTP/2 connections get a GOAWAY. New connections are still taken.
+func (s *Server) Drain() {
+	if !s.draining.Swap(true) {
+		s.conns.eachHTTP2((*h2.Conn).Drain)
+	}
+}
 
 // Shutdown stops listening and waits for the requests in flight, hijacked connections included.
 // Streams get their farewell. When ctx ends it cuts what is left and returns ctx's error.
@@ -169,6 +178,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	_ = s.conns.waitUntilEmpty(quiet)
 
 	s.conns.wakeIdle()
+	s.conns.eachHTTP2((*h2.Conn).Shutdown)
 	err := errors.Join(s.http.Shutdown(ctx), s.conns.waitUntilEmpty(ctx))
 	if err != nil {
 		s.conns.closeAll()

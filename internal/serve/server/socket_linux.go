@@ -11,50 +11,42 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An eagerWriter never waits: it keeps what the socket does not take at once. It sits below TLS,
-// which cannot resume a write that came back short.
-type eagerWriter struct {
-	raw    syscall.RawConn
-	unsent []byte
+// nonblocking writes what a socket takes at once.
+type nonblocking struct {
+	raw syscall.RawConn
 
-	// try works on left and err. It is bound once, as a closure for every write would be garbage.
+	// try works on the fields below. It is bound once, as a closure for every write would be garbage.
 	try  func(fd uintptr)
-	left []byte
+	data []byte
+	sent int
 	err  error
 }
 
-func newEagerWriter(c *net.TCPConn, timeout time.Duration) *eagerWriter {
-	w := new(eagerWriter)
-	w.raw, _ = c.SyscallConn() // It fails only for a nil connection.
-	w.try = func(fd uintptr) {
-		var n int
-		if n, w.err = unix.Write(int(fd), w.left); w.err == nil {
-			w.left = w.left[n:]
-		} else if errors.Is(w.err, unix.EAGAIN) || errors.Is(w.err, unix.EINTR) {
-			w.err = nil
-		}
-	}
+func (s *nonblocking) init(c *net.TCPConn, timeout time.Duration) {
+	s.raw, _ = c.SyscallConn() // It fails only for a nil connection.
+	s.try = func(fd uintptr) { s.sent, s.err = unix.Write(int(fd), s.data) }
 	// Both are refinements, so a kernel that lacks one is no reason to refuse the client.
-	_ = w.raw.Control(func(fd uintptr) {
+	_ = s.raw.Control(func(fd uintptr) {
 		// Left alone, the kernel queues megabytes for a slow client, all of it out of date.
 		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 2*streamPiece)
 		// And it retransmits for a quarter of an hour to a phone that has lost its signal.
 		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(timeout.Milliseconds()))
 	})
-	return w
 }
 
-func (w *eagerWriter) Write(p []byte) (int, error) {
-	if w.left = p; len(w.unsent) == 0 {
-		if err := w.raw.Control(w.try); err != nil {
-			w.err = err
-		}
+func (s *nonblocking) write(p []byte) (int, error) {
+	s.data = p
+	err := s.raw.Control(s.try)
+	s.data = nil
+	switch {
+	case err != nil:
+		return 0, err
+	case s.err == nil:
+		return s.sent, nil
+	case errors.Is(s.err, unix.EAGAIN), errors.Is(s.err, unix.EINTR):
+		return 0, nil
 	}
-	if w.err != nil {
-		return 0, w.err
-	}
-	w.unsent, w.left = append(w.unsent, w.left...), nil
-	return len(p), nil
+	return 0, s.err
 }
 
 // A hangupWatcher cuts parked connections whose clients have left. One epoll set does for all of
@@ -111,7 +103,8 @@ func (h *hangupWatcher) collect(fd uintptr) bool {
 
 func (h *hangupWatcher) watch(p *parked) error {
 	h.mu.Lock()
-	for h.serial++; h.watched[h.serial] != nil; {
+	h.serial++
+	for h.watched[h.serial] != nil {
 		h.serial++
 	}
 	p.watch, h.watched[h.serial] = h.serial, p
@@ -119,7 +112,7 @@ func (h *hangupWatcher) watch(p *parked) error {
 
 	var added, socketOpen error
 	setOpen := h.raw.Control(func(set uintptr) {
-		socketOpen = p.conn.eager.raw.Control(func(socket uintptr) {
+		socketOpen = p.conn.eager.socket.raw.Control(func(socket uintptr) {
 			added = unix.EpollCtl(int(set), unix.EPOLL_CTL_ADD, int(socket), &unix.EpollEvent{Events: unix.EPOLLRDHUP | unix.EPOLLONESHOT, Fd: p.watch})
 		})
 	})

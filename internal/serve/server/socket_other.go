@@ -7,15 +7,11 @@ import (
 	"time"
 )
 
-// An eagerWriter never waits. Here it keeps all that it is given, for catchUp to send.
-type eagerWriter struct{ unsent []byte }
+// nonblocking writes what a socket takes at once. Here that is nothing, and catchUp sends it all.
+type nonblocking struct{}
 
-func newEagerWriter(*net.TCPConn, time.Duration) *eagerWriter { return new(eagerWriter) }
-
-func (w *eagerWriter) Write(p []byte) (int, error) {
-	w.unsent = append(w.unsent, p...)
-	return len(p), nil
-}
+func (*nonblocking) init(*net.TCPConn, time.Duration) {}
+func (*nonblocking) write([]byte) (int, error)        { return 0, nil }
 
 // A hangupWatcher cuts parked connections whose clients have left. Here that takes a goroutine for
 // each, which ends when its connection closes.

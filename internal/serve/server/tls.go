@@ -80,7 +80,8 @@ func (c *TLSConfig) With(source certs.Source) *tls.Config {
 	if c.HTTP2 {
 		t.NextProtos = append(t.NextProtos, protocolHTTP2)
 	}
-	if t.NextProtos = append(t.NextProtos, protocolHTTP1); c.ACME != nil {
+	t.NextProtos = append(t.NextProtos, protocolHTTP1)
+	if c.ACME != nil {
 		t.NextProtos = append(t.NextProtos, protocolACME)
 	}
 	return t

@@ -3,15 +3,38 @@ package server
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
 
-// A writerPool runs send for woken connections, in the order of their waking, on up to one
+// An alarm has the writers run a carrier's send whenever it has been woken.
+type alarm struct {
+	// wakes counts the calls of wake that send has yet to answer. The call that raises it from zero
+	// queues the carrier, so send never runs twice at once. After the last send it stays above zero.
+	wakes   atomic.Int64
+	writers *writerPool
+	carrier interface{ send() }
+	next    *alarm // in the writers' queue
+}
+
+// hold sets the alarm up as woken, which keeps the writers off until the owner's own first send.
+func (a *alarm) hold(writers *writerPool, carrier interface{ send() }) {
+	a.writers, a.carrier = writers, carrier
+	a.wakes.Store(1)
+}
+
+func (a *alarm) wake() {
+	if a.wakes.Add(1) == 1 {
+		a.writers.enqueue(a)
+	}
+}
+
+// A writerPool runs send for woken carriers, in the order of their waking, on up to one
 // goroutine a core. It has none while there is nothing to send.
 type writerPool struct {
 	limit int
 
 	mu         sync.Mutex
-	head, tail *parked
+	head, tail *alarm
 	writers    int
 	running    int       // goroutines: the writers, and connections that are catching up
 	idle       sync.Cond // signalled when running falls to zero
@@ -23,7 +46,7 @@ func newWriterPool() *writerPool {
 	return w
 }
 
-func (w *writerPool) enqueue(p *parked) {
+func (w *writerPool) enqueue(p *alarm) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.head == nil {
@@ -44,7 +67,7 @@ func (w *writerPool) write() {
 		if p == nil {
 			return
 		}
-		p.send()
+		p.carrier.send()
 		if n%64 == 0 {
 			runtime.Gosched() // A large audience takes long enough to hold up requests.
 		}
@@ -52,7 +75,7 @@ func (w *writerPool) write() {
 }
 
 // dequeue returns nil, and counts the writer out, if the queue is empty.
-func (w *writerPool) dequeue() *parked {
+func (w *writerPool) dequeue() *alarm {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := w.head
@@ -78,7 +101,8 @@ func (w *writerPool) start(f func()) {
 		f()
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.running--; w.running == 0 {
+		w.running--
+		if w.running == 0 {
 			w.idle.Broadcast()
 		}
 	}()
