@@ -29,7 +29,7 @@ live: {documents: [{name: results, url: "file://results.json", every: 10ms}]}`)
 	})
 
 	testbed.ReplaceFile(t, h.Command.Dir, "results.json", `{"n":1}`)
-	assert.Equal(t, `{"n":1}`, viewer.Next()["data"])
+	assert.Equal(t, `{"n":1}`, viewer.NextVersion())
 }
 
 func TestBadTLSSettingsAreExplained(t *testing.T) {

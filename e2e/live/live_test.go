@@ -16,7 +16,7 @@ func startWatching(t *testing.T, text, settings string) (*testbed.Hotpath, *live
 	h := testbed.NewHotpath(t, `live: {documents: [{name: results, url: "file://results.json", every: 10ms}], `+settings+`}`)
 	testbed.WriteFile(t, h.Command.Dir, "results.json", text)
 	viewer := livetest.Watch(t, http.DefaultClient, h.Start().URL+"/v1/live/results/events")
-	require.Equal(t, text, viewer.Next()["data"])
+	require.Equal(t, text, viewer.NextVersion())
 	return h, viewer
 }
 

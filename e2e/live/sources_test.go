@@ -76,7 +76,7 @@ func TestRewritesThatKeepSizeAndTimeAreNoticed(t *testing.T) {
 	_, err = f.WriteAt([]byte("2"), 5)
 	require.NoError(t, errors.Join(err, f.Close(), os.Chtimes(path, before.ModTime(), before.ModTime())))
 
-	assert.Equal(t, `{"n":2}`, viewer.Next()["data"])
+	assert.Equal(t, `{"n":2}`, viewer.NextVersion())
 }
 
 func TestAKubernetesVolumeIsFollowedThroughItsLinks(t *testing.T) {
@@ -91,9 +91,9 @@ func TestAKubernetesVolumeIsFollowedThroughItsLinks(t *testing.T) {
 	swap("..one", `{"n":1}`)
 	require.NoError(t, os.Symlink("..data/results.json", in("results.json")))
 	viewer := livetest.Watch(t, http.DefaultClient, h.Start().URL+"/v1/live/results/events")
-	require.Equal(t, `{"n":1}`, viewer.Next()["data"])
+	require.Equal(t, `{"n":1}`, viewer.NextVersion())
 
 	swap("..two", `{"n":2}`)
 
-	assert.Equal(t, `{"n":2}`, viewer.Next()["data"])
+	assert.Equal(t, `{"n":2}`, viewer.NextVersion())
 }

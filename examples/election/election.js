@@ -51,7 +51,7 @@ function render({ parties, districts }) {
   }));
 }
 
-/** @param {import('../../internal/live/live.js').Status} status */
+/** @param {import('../../internal/live/client/live.js').Status} status */
 function showStatus({ transport, stale }) {
   const connection = { connecting: 'Reconnecting', stream: 'Live', poll: 'Updating every few seconds', offline: 'Offline' }[transport];
   byId('status').textContent = stale ? `${connection}; the count is delayed` : connection;
@@ -59,7 +59,7 @@ function showStatus({ transport, stale }) {
 }
 
 try {
-  /** @type {typeof import('../../internal/live/live.js')} */
+  /** @type {typeof import('../../internal/live/client/live.js')} */
   const { subscribe } = await import(`${server}/v1/live.js`);
   subscribe('results', render, { onStatus: showStatus });
 } catch {

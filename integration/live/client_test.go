@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/live"
 	"hotpath/internal/live/livetest"
 	"hotpath/internal/live/patch"
 	"hotpath/internal/testbed"
@@ -25,10 +25,8 @@ import (
 
 // script is a Node program that has the exports of live.js.
 func script(t *testing.T, code string) testbed.Command {
-	client, err := os.ReadFile(testbed.Path("internal/live/live.js"))
-	require.NoError(t, err)
 	dir := t.TempDir()
-	testbed.WriteFile(t, dir, "live.mjs", string(client))
+	testbed.WriteFile(t, dir, "live.mjs", string(live.Script()))
 	testbed.WriteFile(t, dir, "main.mjs", "import { subscribe, applyPatch } from './live.mjs';\n"+code)
 	return testbed.Command{Args: []string{testbed.Tool(t, "node"), "main.mjs"}, Dir: dir}
 }
@@ -86,7 +84,7 @@ func balance(t *testing.T, choose func(http.ResponseWriter, *http.Request) *node
 	return proxy.URL
 }
 
-func isStream(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/events") }
+func isStream(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "events") }
 
 func TestTheClientAppliesEveryPatch(t *testing.T) {
 	t.Parallel()
@@ -171,10 +169,10 @@ func TestTheClientPollsBehindAProxyThatBuffersTheStream(t *testing.T) {
 
 func TestTheClientRecoversFromAStreamThatGoesSilentOrSendsABadPatch(t *testing.T) {
 	t.Parallel()
-	const start = "retry: 10\nheartbeat: 10\n\nevent: snapshot\nid: 000000000000000000000000\ndata: {\"n\":0}\n\n"
+	const start = "retry: 10\nheartbeat: 10\n\nevent: snapshot\nid: 000000000000000000000000\n" + `data: {"name":"doc","document":{"n":0}}` + "\n\n"
 	for name, rest := range map[string]string{
 		"silent":    "",
-		"bad patch": "event: patch\nid: 1\ndata: [{\"op\":\"remove\",\"path\":\"/absent\"}]\n\n",
+		"bad patch": "event: patch\nid: 1\n" + `data: {"name":"doc","patch":[{"op":"remove","path":"/absent"}]}` + "\n\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -204,5 +202,5 @@ func TestTheClientReportsTheServersRefusalAndLeavesNothingRunningOnceClosed(t *t
 		const wrong = subscribe('wrong', console.log, { server, onError: (e) => { console.log(e.message); wrong.close(); } });
 		const right = subscribe('doc', () => right.close(), { server });`, h.URL+"/")).Output(t)
 
-	assert.Equal(t, `"/v1/live/wrong/events" names no document in live.documents`+"\n", output)
+	assert.Equal(t, `"/v1/live/wrong" names no document in live.documents`+"\n", output)
 }

@@ -27,7 +27,7 @@ import (
 // serving waits until a document with these source settings is served as want.
 func serving(t *testing.T, settings, want string) *testbed.Hotpath {
 	h := testbed.StartHotpath(t, "live: {documents: [{name: doc, every: 20ms, "+settings+"}]}")
-	assert.Equal(t, want, livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live/doc/events").Next()["data"])
+	assert.Equal(t, want, livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live/doc/events").NextVersion())
 	return h
 }
 
@@ -100,7 +100,7 @@ func TestRedisOverTLSIsASourceOnceItsCertificateIsTrusted(t *testing.T) {
   {name: checked, url: "%[1]s", key: scores, every: 20ms}, {name: unchecked, url: "%[1]s?skip_verify=true", key: scores, every: 20ms}]}`,
 		"rediss://:"+server.Password+"@"+address)).Start()
 	watch := func(name string) string {
-		return livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live/"+name+"/events").Next()["data"]
+		return livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live/"+name+"/events").NextVersion()
 	}
 	assert.Equal(t, "[1]", watch("unchecked"))
 	h.WaitFor("the certificate to be refused", func() bool { return strings.Contains(h.Output(), "unknown authority") })

@@ -13,6 +13,6 @@ live: {documents: [{name: a, url: "file://a", region: x, key: k}, {name: b, url:
 	_, err := Load("")
 	assert.EqualError(t, err, `HOTPATH_CONFIG:1: ingest.sinks[0].region: is for kinesis:// or s3://, and this url is file://
 HOTPATH_CONFIG:2: fetch.stores[0].region: is for s3://, and this url is file://
-HOTPATH_CONFIG:3: live.documents[0].key: is for redis:// or rediss://, and this url is file://
-HOTPATH_CONFIG:3: live.documents[0].region: is for s3://, and this url is file://`)
+HOTPATH_CONFIG:3: live.documents[0].region: is for s3://, and this url is file://
+HOTPATH_CONFIG:3: live.documents[0].key: is for redis:// or rediss://, and this url is file://`)
 }

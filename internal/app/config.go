@@ -52,6 +52,7 @@ func (c *Config) SetDefaults() {
 func offerBackEnds(doc *config.Document) {
 	sinkBackEnds.Offer(doc)
 	storeBackEnds.Offer(doc)
+	liveBackEnds.Offer(doc)
 }
 
 func (c *Config) check(at config.Place) {

@@ -52,7 +52,9 @@ type environment struct {
 // A part is ingest, fetch, live, carve or the mounted handlers, running. Only prepare is required.
 type part struct {
 	routes []route.Route
-	mounts []route.Mount
+	// routesUnder gives the routes that depend on the settings.
+	routesUnder func(c *Config) []route.Route
+	mounts      []route.Mount
 	// catchAll gets every request of a listener of the part's own.
 	catchAll *route.Mount
 	// folder is set for the part that has the data folder.

@@ -16,6 +16,9 @@ func (a *App) routesOf(listener string, s *state) (routes []route.Route, mounts 
 	for _, p := range s.ordered() {
 		routes = append(routes, readinessRoute(p.kind, a.readiness(p.ready)))
 		routes = append(routes, p.routes...)
+		if p.routesUnder != nil {
+			routes = append(routes, p.routesUnder(s.config)...)
+		}
 		mounts = append(mounts, p.mounts...)
 	}
 	return routes, mounts

@@ -1,28 +1,34 @@
 package live
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// An audience is the viewers of one document's stream.
+// heartbeatSteps is in how many steps a viewer's silence is counted, so that none needs a timer.
+const heartbeatSteps = 5
+
+// An audience is all the open streams.
 type audience struct {
-	// beats counts heartbeats. A viewer that finds it changed, and has no news, sends one.
-	beats   atomic.Uint32
-	silence *time.Ticker
-	every   time.Duration
+	steps *time.Ticker
+	// heartbeat is the setting, in milliseconds.
+	heartbeat atomic.Int64
 
 	mu      sync.Mutex
 	viewers []*viewer
 }
 
-func (a *audience) join(v *viewer) {
+// join fails if there are already `most` viewers.
+func (a *audience) join(v *viewer, most int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	v.seat = len(a.viewers)
+	if len(a.viewers) >= most {
+		return false
+	}
+	v.index = len(a.viewers)
 	a.viewers = append(a.viewers, v)
+	return true
 }
 
 func (a *audience) leave(v *viewer) {
@@ -30,7 +36,7 @@ func (a *audience) leave(v *viewer) {
 	defer a.mu.Unlock()
 	end := len(a.viewers) - 1
 	moved := a.viewers[end]
-	a.viewers[v.seat], moved.seat = moved, v.seat
+	a.viewers[v.index], moved.index = moved, v.index
 	a.viewers[end] = nil
 	a.viewers = a.viewers[:end]
 }
@@ -41,26 +47,26 @@ func (a *audience) size() int {
 	return len(a.viewers)
 }
 
-// wake has every viewer look at the document's state. A viewer joins before its first look, and a
-// state is stored before this is called, so no viewer misses one.
-func (a *audience) wake() {
-	a.silence.Reset(a.every)
+func (a *audience) each(f func(*viewer)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, v := range a.viewers {
-		v.wake()
+		f(v)
 	}
 }
 
-// beat sends a heartbeat after each stretch of silence, until ctx ends.
-func (a *audience) beat(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-a.silence.C:
-			a.beats.Add(1)
-			a.wake()
+// countSilence wakes the viewers that are due a heartbeat.
+func (a *audience) countSilence() {
+	a.each(func(v *viewer) {
+		if v.silence.Add(1) >= heartbeatSteps {
+			v.wake()
 		}
-	}
+	})
+}
+
+// setHeartbeat also has the viewers told, as they judge by it whether their stream is dead.
+func (a *audience) setHeartbeat(every time.Duration) {
+	a.heartbeat.Store(every.Milliseconds())
+	a.steps.Reset(every / heartbeatSteps)
+	a.each((*viewer).wake)
 }

@@ -1,157 +1,151 @@
 package live
 
 import (
-	"bytes"
-	"context"
-	"crypto/sha256"
-	"fmt"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// readGrace is how long after its timeout a source has to say, in its own words, what went wrong.
-const readGrace = 500 * time.Millisecond
-
-// A document follows its source. Only its own goroutine, in follow, replaces the state.
+// A document is one name, its state and its viewers. It outlasts the reloads that keep its name.
 type document struct {
-	DocumentConfig
-	source   Source
-	log      *slog.Logger
-	metrics  documentMetrics
-	audience audience
-
+	name  string
 	state atomic.Pointer[state]
-	// lastRaw is the hash of the bytes behind the current version, which need no second look.
-	lastRaw [sha256.Size]byte
-	// oldSize is no less than what viewers keep of versions that have been replaced.
-	oldSize int64
+	// used is set by requests, and cleared when the catalog looks for idle documents.
+	used atomic.Bool
+
+	// These are guarded by the catalog's lock.
+	stage    stage
+	lastUsed time.Time
+
+	// mu guards subscriptions, and is held to replace the state.
+	mu            sync.Mutex
+	subscriptions []*subscription
 }
 
-// A state is all that is known of a document after one read. It never changes.
+// A state is all that is known of a document after one read. It never changes. The settings come
+// with it, so no request can pair one entry's version with another's rules of access.
 type state struct {
+	feed      *feed
 	version   *version  // nil before the first good one
 	confirmed time.Time // when the source last had that version; without one, the start
 	problem   *Problem  // nil if the last read was good
+	// firstRead is nil once there is a version or a problem. Until then it is open.
+	firstRead chan struct{}
+	// removed is set once the document has left the catalog. No state follows.
+	removed bool
 }
 
-// stale reports that there is a version and that the source no longer vouches for it.
-func (s *state) stale() bool { return s.version != nil && s.problem != nil }
+// A condition is what viewers are told of a document, besides its versions.
+type condition uint8
 
-// follow reads the source once an interval until ctx ends. It calls tried after the first read.
-func (d *document) follow(ctx context.Context, tried func()) {
-	defer d.source.Close()
-	d.refresh(ctx)
-	tried()
-	for ticks := time.Tick(d.Every); ctx.Err() == nil; {
-		select {
-		case <-ctx.Done():
-		case <-ticks:
-			d.refresh(ctx)
-		}
-	}
-}
+const (
+	fresh condition = iota
+	// stale is a version that the source no longer vouches for.
+	stale
+	noVersion
+	// missing is a name that fits a pattern, and that its source does not have.
+	missing
+	// untold is for a viewer that has yet to hear of one.
+	untold
+)
 
-func (d *document) refresh(ctx context.Context) {
-	start := time.Now()
-	raw, err := d.read(ctx)
-	if ctx.Err() != nil {
-		return
-	}
-	d.metrics.readTime.Observe(time.Since(start).Seconds())
-	var v *version
-	if err == nil {
-		v, err = d.accept(raw)
-	}
-	if err != nil {
-		d.metrics.reads.WithLabelValues(reasonFor(err)).Inc()
-		d.fail(err)
-		return
-	}
-	old := d.state.Load()
-	if v == old.version {
-		d.metrics.reads.WithLabelValues("unchanged").Inc()
-	} else {
-		d.metrics.reads.WithLabelValues("changed").Inc()
-	}
-	if old.problem != nil {
-		d.log.Info("the source is good again")
-	}
-	d.publish(&state{version: v, confirmed: time.Now()})
-	if old.version != nil && v != old.version {
-		d.retire(old.version)
-	}
-}
-
-func (d *document) read(ctx context.Context) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, d.Timeout)
-	defer cancel()
-	deadline, _ := ctx.Deadline()
-	timedOut := fmt.Errorf("%w (%v)", errTimeout, d.Timeout)
-
-	// A read from a dead network disk cannot be interrupted. No second one is piled on it, but
-	// viewers are told meanwhile. The wait keeps this from changing the state behind our back.
-	var overdue sync.WaitGroup
-	overdue.Add(1)
-	alarm := time.AfterFunc(d.Timeout+readGrace, func() {
-		defer overdue.Done()
-		d.fail(timedOut)
-	})
-	raw, err := d.source.Read(ctx, int64(d.MaxSize))
-	if !alarm.Stop() {
-		overdue.Wait()
-	}
-
+func (s *state) condition() condition {
 	switch {
-	case err != nil && !time.Now().Before(deadline):
-		return nil, fmt.Errorf("%w: %w", timedOut, err)
-	case err == nil && int64(len(raw)) > int64(d.MaxSize):
-		return nil, fmt.Errorf("%w (%v)", ErrTooLarge, d.MaxSize)
+	case s.version != nil && s.problem == nil:
+		return fresh
+	case s.version != nil:
+		return stale
+	case s.problem != nil && s.problem.Reason == "missing" && s.feed.entry.pattern != nil:
+		return missing
 	}
-	return raw, err
+	return noVersion
 }
 
-// accept returns the version in raw, which is the current one if nothing has changed.
-func (d *document) accept(raw []byte) (*version, error) {
-	current, sum := d.state.Load().version, sha256.Sum256(raw)
-	if sum == d.lastRaw {
-		return current, nil
+// markUsed writes only when it must, since every poll of the document comes through here.
+func (d *document) markUsed() {
+	if !d.used.Load() {
+		d.used.Store(true)
 	}
-	body, err := normalize(raw)
-	if err != nil {
-		return nil, err
-	}
-	r, err := rankOf(body, d.VersionField)
-	if err != nil {
-		return nil, err
-	}
-	if current != nil && r.before(current.rank) {
-		return nil, fmt.Errorf("%w: its %s is %s, after %s", errOlder, d.VersionField, r.text, current.rank.text)
-	}
-	d.lastRaw = sum
-	if current != nil && bytes.Equal(body, current.body) {
-		return current, nil
-	}
-	return newVersion(body, r, current), nil
 }
 
-// fail keeps the version and records why there is no newer one. It logs once for each reason in a row.
-func (d *document) fail(err error) {
-	next := *d.state.Load()
-	problem := &Problem{Reason: reasonFor(err), Message: err.Error(), Since: time.Now()}
-	if next.problem != nil {
-		problem.Since = next.problem.Since
+// awaitFirstRead returns the state once the source has answered or its timeout has passed.
+func (d *document) awaitFirstRead() *state {
+	for {
+		s := d.state.Load()
+		if s.firstRead == nil {
+			return s
+		}
+		<-s.firstRead
 	}
-	if next.problem == nil || next.problem.Reason != problem.Reason {
-		d.log.Warn("cannot refresh the document", "reason", problem.Reason, "error", err, "serving_last_good", next.version != nil)
-	}
-	next.problem = problem
-	d.publish(&next)
 }
 
-func (d *document) publish(next *state) {
-	if old := d.state.Swap(next); old.version != next.version || old.stale() != next.stale() {
-		d.audience.wake()
+// publish stores the result of a read, unless a reload or a removal has overtaken it.
+func (d *document) publish(next *state) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	current := d.state.Load()
+	if current.feed != next.feed || current.removed {
+		return false
 	}
+	d.replace(next)
+	return true
+}
+
+// replace needs d.mu. A viewer subscribes before its first look, and a state is stored before any
+// is woken, so no viewer misses one.
+func (d *document) replace(next *state) {
+	old := d.state.Swap(next)
+	if old.firstRead != nil && old.firstRead != next.firstRead {
+		close(old.firstRead)
+	}
+	isSameNews := old.version == next.version && old.condition() == next.condition() && old.firstRead == next.firstRead
+	if isSameNews && old.feed == next.feed && !next.removed {
+		return
+	}
+	for _, s := range d.subscriptions {
+		s.viewer.wake()
+	}
+}
+
+// remove ends the document, and reports whether it did. One that has viewers goes only by force.
+func (d *document) remove(force bool) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.subscriptions) > 0 && !force {
+		return false
+	}
+	last := *d.state.Load()
+	last.removed, last.firstRead = true, nil
+	d.replace(&last)
+	return true
+}
+
+// subscribe fails if the document has been removed.
+func (d *document) subscribe(s *subscription) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.state.Load().removed {
+		return false
+	}
+	s.document, s.index = d, int32(len(d.subscriptions))
+	d.subscriptions = append(d.subscriptions, s)
+	return true
+}
+
+func (d *document) unsubscribe(s *subscription) {
+	d.markUsed()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	end := len(d.subscriptions) - 1
+	moved := d.subscriptions[end]
+	d.subscriptions[s.index], moved.index = moved, s.index
+	d.subscriptions[end] = nil
+	d.subscriptions = d.subscriptions[:end]
+	s.document = nil
+}
+
+func (d *document) viewers() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.subscriptions)
 }

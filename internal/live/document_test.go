@@ -92,7 +92,7 @@ func TestABadReadKeepsTheLastGoodVersionAndSaysWhy(t *testing.T) {
 	}
 }
 
-func TestBeforeAGoodVersionPollingIsRefusedAndStreamsWait(t *testing.T) {
+func TestBeforeAGoodVersionPollingIsRefusedAndStreamsSaySo(t *testing.T) {
 	run(t, ``, nil, func(t *testing.T, f *fixture) {
 		f.behave(func(context.Context) ([]byte, error) { return nil, errors.New("10.0.0.7 refused") })
 		refusal, v := f.get(""), f.watch("")
@@ -100,10 +100,10 @@ func TestBeforeAGoodVersionPollingIsRefusedAndStreamsWait(t *testing.T) {
 		assert.Equal(t, "no-store", refusal.header.Get("Cache-Control"))
 		assert.NotContains(t, string(refusal.Body), "10.0.0.7", "the cause is for the operator")
 		assert.ErrorContains(t, f.Ready(), "doc")
-		assert.Empty(t, v.take())
+		assert.Equal(t, []string{`status {"stale":true,"no_version":true}`}, v.take())
 
 		f.put(`{}`)
-		assert.Equal(t, []string{`snapshot {}`}, v.take())
+		assert.Equal(t, []string{`snapshot {}`, `status {"stale":false}`}, v.take())
 	})
 }
 

@@ -4,62 +4,84 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 )
 
-// A message is a snapshot or a patch, as an event. A viewer that is being sent one keeps it in memory,
-// but not the rest of its version.
-type message struct {
-	text []byte
-	// serial is that of its version.
-	serial uint64
+// heapFactor is how much of the process's memory each byte that is kept takes: the collector lets
+// as much garbage gather as there is live data, and a large document that changes makes plenty.
+const heapFactor = 2
+
+// oldVersions accounts for the replaced versions of one entry's documents, which stay in memory for
+// as long as a slow viewer is being sent them.
+type oldVersions struct {
+	mu sync.Mutex
+	// cost is no less than what viewers keep.
+	cost    int64
+	retired uint64
 }
 
-func (m *message) size() int64 {
-	if m == nil {
-		return 0
-	}
-	return int64(cap(m.text))
+// A retirement says whose max_old_size a message counts against, and how many were replaced before it.
+type retirement struct {
+	account *oldVersions
+	order   uint64
 }
 
-// retire notes that a version has been replaced, and keeps the old ones within max_old_size. The
-// viewers are looked at only once enough versions have gone by for the limit to be in reach, so small
-// documents pay nothing for it.
-func (d *document) retire(old *version) {
-	size := old.snapshot.size() + old.patch.size()
-	if d.oldSize += size; d.oldSize <= int64(d.MaxOldSize) {
+func (m *message) cost() int64 { return heapFactor * int64(cap(m.text)) }
+
+// retire notes that a version, which may be nil, has been replaced, and keeps the old ones within
+// max_old_size. The viewers are looked at only once enough versions have gone by for the limit to be
+// in reach, so small documents pay nothing for it.
+func (e *entry) retire(v *version) {
+	if v == nil {
 		return
 	}
-	laggards := d.audience.behind(old.serial)
-	newestFirst := slices.SortedFunc(maps.Keys(laggards), func(a, b *message) int {
-		return cmp.Or(cmp.Compare(b.serial, a.serial), cmp.Compare(a.size(), b.size()))
+	old := e.old
+	old.mu.Lock()
+	defer old.mu.Unlock()
+	old.retired++
+	var cost int64
+	for _, m := range []*message{v.snapshot, v.patch} {
+		if m != nil {
+			m.retired.Store(&retirement{old, old.retired})
+			cost += m.cost()
+		}
+	}
+	old.cost += cost
+	if old.cost > int64(e.MaxOldSize) {
+		// A viewer may be about to take up the version that was just replaced, so that one counts
+		// towards the next look whether or not it is seen now.
+		old.cost = cost + e.cutLaggards()
+	}
+}
+
+// cutLaggards cuts off the viewers of the oldest messages, and returns the cost of those that stay.
+func (e *entry) cutLaggards() (kept int64) {
+	laggards := map[*message][]*viewer{}
+	e.part.audience.each(func(v *viewer) {
+		m := v.sending.Load()
+		if m == nil {
+			return
+		}
+		if r := m.retired.Load(); r != nil && r.account == e.old {
+			laggards[m] = append(laggards[m], v)
+		}
 	})
-	// A viewer may be about to take up the version that was just replaced, so that one counts
-	// towards the next look whether or not it is seen now.
-	d.oldSize = size
+	newestFirst := slices.SortedFunc(maps.Keys(laggards), func(a, b *message) int {
+		return cmp.Or(cmp.Compare(b.retired.Load().order, a.retired.Load().order), cmp.Compare(a.cost(), b.cost()))
+	})
 	var held int64
 	for _, m := range newestFirst {
-		if held += m.size(); held <= int64(d.MaxOldSize) {
-			d.oldSize += m.size()
+		held += m.cost()
+		if held <= int64(e.MaxOldSize) {
+			kept = held
 			continue
 		}
 		for _, v := range laggards[m] {
 			if v.sending.CompareAndSwap(m, nil) { // It may have finished meanwhile.
-				d.metrics.dropped.Inc()
+				e.metrics.dropped.Inc()
 				v.cut()
 			}
 		}
 	}
-}
-
-// behind returns the viewers that are being sent a version no newer than serial, by its message.
-func (a *audience) behind(serial uint64) map[*message][]*viewer {
-	laggards := map[*message][]*viewer{}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, v := range a.viewers {
-		if m := v.sending.Load(); m != nil && m.serial <= serial {
-			laggards[m] = append(laggards[m], v)
-		}
-	}
-	return laggards
+	return kept
 }

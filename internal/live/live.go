@@ -1,93 +1,120 @@
 // Package live serves JSON documents that change to many viewers, by polling and as Server-Sent
 // Events. Each source is read once an interval and each version is prepared once, so a viewer costs
 // little more than the write to its socket.
+//
+// Each item of the settings runs as an entry, which has a source. The catalog holds the documents
+// that are in memory: the named ones always, and those of patterns while they are wanted. A feed reads
+// a document and publishes its states, and each viewer pulls from the newest.
 package live
 
 import (
 	"context"
-	_ "embed" // for the browser client
 	"fmt"
 	"log/slog"
-	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/reload"
 )
 
-// firstReadWait is how long Start waits for the sources. It is enough for a healthy one, so that
-// nobody is refused by a server that has just said it is ready, and a dead one holds up nothing.
+// firstReadWait is how long Start waits for the sources. It is enough for a healthy one, so that a
+// server that has just started is ready, and a dead one holds up nothing.
 const firstReadWait = 100 * time.Millisecond
-
-//go:embed live.js
-var clientScript []byte
 
 // Live is the running part.
 type Live struct {
-	config    *Config
-	documents []*document
-	viewers   atomic.Int64 // of all documents
+	log      *slog.Logger
+	metrics  *metrics
+	clients  *Clients
+	catalog  catalog
+	audience audience
 
-	stop    context.CancelFunc
-	stopped chan struct{}
+	stopping chan struct{}
+	stopOnce sync.Once
+	running  sync.WaitGroup
 }
 
-// Start follows the documents of c, whose sources are given in the same order. It closes them when
-// it stops.
-func Start(c *Config, sources []Source, log *slog.Logger, registerer prometheus.Registerer) *Live {
-	ctx, stop := context.WithCancel(context.Background())
-	l := &Live{config: c, stop: stop, stopped: make(chan struct{})}
-	tried := make(chan struct{}, len(sources))
-	var running sync.WaitGroup
-	for i, settings := range c.Documents {
-		if settings.CacheControl == "" {
-			settings.CacheControl = defaultCacheControl(settings.Every)
-		}
-		d := &document{DocumentConfig: settings, source: sources[i], log: log.With("document", settings.Name)}
-		d.audience.every, d.audience.silence = c.Heartbeat, time.NewTicker(c.Heartbeat)
-		d.state.Store(&state{confirmed: time.Now()})
-		d.metrics = newDocumentMetrics(registerer, d)
-		l.documents = append(l.documents, d)
-		running.Go(func() { d.follow(ctx, func() { tried <- struct{}{} }) })
-		running.Go(func() { d.audience.beat(ctx) })
+// Start opens the sources of c, and follows its named documents.
+func Start(c *Config, log *slog.Logger, registerer prometheus.Registerer) (*Live, error) {
+	l := &Live{log: log, clients: new(Clients), stopping: make(chan struct{})}
+	l.audience.steps = time.NewTicker(c.Heartbeat)
+	l.catalog.settings.Store(&settings{Config: new(Config)})
+	var change reload.Change
+	err := l.Prepare(&change, c)
+	if err != nil {
+		change.Abort()
+		return nil, err
 	}
-	go func() {
-		running.Wait()
-		close(l.stopped)
-	}()
+	l.metrics = newMetrics(registerer, l)
+	change.Commit()
+	l.running.Go(l.keepTime)
+	l.awaitSources()
+	return l, nil
+}
 
+func (l *Live) awaitSources() {
 	patience := time.After(firstReadWait)
-	for range sources {
+	for _, e := range l.catalog.settings.Load().entries {
+		tried := e.firstProbe
+		if e.pattern == nil {
+			tried = l.catalog.get(e.Name).state.Load().firstRead
+		}
+		if tried == nil {
+			continue
+		}
 		select {
 		case <-tried:
 		case <-patience:
-			return l
+			return
 		}
 	}
-	return l
+}
+
+func (l *Live) keepTime() {
+	seconds := time.Tick(time.Second)
+	for {
+		select {
+		case <-l.stopping:
+			return
+		case <-seconds:
+			l.catalog.dropIdle()
+		case <-l.audience.steps.C:
+			l.audience.countSilence()
+		}
+	}
 }
 
 // Stop stops reading the sources. It waits only briefly for a read that cannot be interrupted, as
 // nobody needs its result and the time that is left to stop in belongs to ingest's sinks.
 func (l *Live) Stop(ctx context.Context) {
-	l.stop()
+	l.stopOnce.Do(func() {
+		empty := *l.catalog.settings.Load().Config
+		empty.Documents = nil
+		l.commit(&settings{Config: &empty})
+		close(l.stopping)
+	})
+	stopped := make(chan struct{})
+	go func() {
+		l.running.Wait()
+		close(stopped)
+	}()
 	select {
-	case <-l.stopped:
+	case <-stopped:
 	case <-time.After(readGrace):
 	case <-ctx.Done():
 	}
 }
 
-// Ready names the documents that have no version yet. One that is stale can still be served.
+// Ready names the documents that have no version yet, and the patterns whose source has never
+// answered. What is stale can still be served.
 func (l *Live) Ready() error {
 	var waiting []string
-	for _, d := range l.documents {
-		if d.state.Load().version == nil {
-			waiting = append(waiting, d.Name)
+	for _, e := range l.catalog.settings.Load().entries {
+		if !e.isReady() {
+			waiting = append(waiting, e.Name)
 		}
 	}
 	if waiting != nil {
@@ -96,34 +123,10 @@ func (l *Live) Ready() error {
 	return nil
 }
 
-// Outline returns the Routes of a part that has not been started. Their handlers must not be called.
-func Outline(c *Config) []route.Route {
-	var l Live
-	for _, settings := range c.Documents {
-		l.documents = append(l.documents, &document{DocumentConfig: settings})
+func (e *entry) isReady() bool {
+	if e.pattern != nil {
+		return e.hasAnswered.Load()
 	}
-	return l.Routes()
-}
-
-// Routes are the part's public routes.
-func (l *Live) Routes() []route.Route {
-	get := func(name, path string, h route.Handler) route.Route {
-		return route.Route{Name: name, Path: path, Methods: []string{http.MethodGet, http.MethodHead}, CORS: true, Handler: h}
-	}
-	script := newResource(clientScript, hash(clientScript), "text/javascript; charset=utf-8")
-	unknown := get("live", "/v1/live/*", func(w *route.Reply, r *route.Request) {
-		w.Fail(route.Errorf(http.StatusNotFound, "unknown_document", "%.200q names no document in live.documents", r.Path))
-	})
-	unknown.NotFound = true
-	routes := []route.Route{
-		get("live_script", "/v1/live.js", func(w *route.Reply, r *route.Request) {
-			w.Add("Cache-Control", "public, max-age=300, stale-while-revalidate=86400")
-			script.serve(w, r)
-		}),
-		unknown,
-	}
-	for _, d := range l.documents {
-		routes = append(routes, get("live", "/v1/live/"+d.Name, d.poll), get("live_events", "/v1/live/"+d.Name+"/events", l.stream(d)))
-	}
-	return routes
+	d := e.part.catalog.get(e.Name)
+	return d != nil && d.state.Load().version != nil
 }

@@ -19,7 +19,9 @@ type rank struct {
 	value *big.Rat
 }
 
-func (r rank) before(other rank) bool { return r.value != nil && r.value.Cmp(other.value) < 0 }
+func (r rank) before(other rank) bool {
+	return r.value != nil && other.value != nil && r.value.Cmp(other.value) < 0
+}
 
 var (
 	// The bounds keep a hostile exponent from costing memory.

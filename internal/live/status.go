@@ -1,30 +1,55 @@
 package live
 
 import (
+	"net/http"
 	"time"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/route"
 )
 
 // Status is the answer to GET /api/live.
 type Status struct {
-	Viewers    int              `json:"viewers"`
-	MaxViewers int              `json:"max_viewers"`
-	Documents  []DocumentStatus `json:"documents"`
+	// Viewers counts streams.
+	Viewers      int              `json:"viewers"`
+	MaxViewers   int              `json:"max_viewers"`
+	MaxDocuments int              `json:"max_documents"`
+	Documents    []DocumentStatus `json:"documents"`
 }
 
-// DocumentStatus describes one document.
+// DocumentStatus describes one item of live.documents. Of a pattern, Current is the latest change to any
+// of its documents, and Problem the one that has lasted longest.
 type DocumentStatus struct {
 	Name         string     `json:"name"`
 	Source       config.URL `json:"source"`
 	EverySeconds float64    `json:"every_seconds"`
-	Viewers      int        `json:"viewers"`
+	// Viewers counts a stream once for each document that it watches.
+	Viewers int  `json:"viewers"`
+	Private bool `json:"private"`
 	// Stale is true while Current is served in spite of a Problem.
 	Stale bool `json:"stale"`
 	// Current is nil before the first good version.
 	Current *VersionStatus `json:"current"`
 	// Problem is nil if the last read was good.
-	Problem *Problem `json:"problem"`
+	Problem *Problem       `json:"problem"`
+	Pattern *PatternStatus `json:"pattern,omitzero"`
+	Channel *ChannelStatus `json:"channel,omitzero"`
+}
+
+// PatternStatus counts the documents of a pattern that are in memory.
+type PatternStatus struct {
+	// Loaded have a version, and Stale are those among them whose last read failed.
+	Loaded int `json:"loaded"`
+	Stale  int `json:"stale"`
+	// WithoutVersion are names that have been asked for and have given none.
+	WithoutVersion int `json:"without_version"`
+}
+
+// ChannelStatus says whether a source's announcements can arrive.
+type ChannelStatus struct {
+	Listening bool `json:"listening"`
+	// Message says why not.
+	Message string `json:"message,omitempty"`
 }
 
 // VersionStatus describes the version that is being served.
@@ -44,32 +69,41 @@ type VersionStatus struct {
 	ConfirmedAt time.Time `json:"confirmed_at"`
 }
 
-// A Problem is why the last read gave no version.
-type Problem struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-	// Since is when reads began to fail.
-	Since time.Time `json:"since"`
+// Register adds the part's admin API.
+func (l *Live) Register(admin *http.ServeMux) {
+	admin.HandleFunc("GET /api/live", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, l.Status()) })
 }
 
 // Status describes the documents as they are now.
 func (l *Live) Status() Status {
-	all := Status{MaxViewers: l.config.MaxViewers}
-	for _, d := range l.documents {
-		s := d.state.Load()
-		one := DocumentStatus{Name: d.Name, Source: d.URL, EverySeconds: d.Every.Seconds(), Viewers: d.audience.size(), Stale: s.stale(), Problem: s.problem}
-		if v := s.version; v != nil {
-			one.Current = &VersionStatus{
-				ID: v.id, Version: v.rank.text,
-				Bytes: len(v.body), GzipBytes: len(v.gzip), ZstdBytes: len(v.zstd),
-				AgeSeconds: time.Since(v.since).Seconds(), ChangedAt: v.since, ConfirmedAt: s.confirmed,
-			}
-			if v.patch != nil {
-				one.Current.PatchBytes = len(v.patch.text)
-			}
-		}
-		all.Viewers += one.Viewers
-		all.Documents = append(all.Documents, one)
+	current := l.catalog.settings.Load()
+	all := Status{Viewers: l.audience.size(), MaxViewers: current.MaxViewers, MaxDocuments: current.MaxDocuments}
+	for _, e := range current.entries {
+		all.Documents = append(all.Documents, e.status())
 	}
 	return all
+}
+
+func (e *entry) status() DocumentStatus {
+	sum := e.summarize()
+	status := DocumentStatus{
+		Name: e.Name, Source: e.URL, EverySeconds: e.Every.Seconds(), Private: e.Secret != "",
+		Viewers: sum.viewers, Stale: sum.stale > 0, Problem: sum.problem, Channel: e.channel.Load(),
+	}
+	if e.pattern != nil {
+		status.Pattern = &PatternStatus{Loaded: sum.loaded, Stale: sum.stale, WithoutVersion: sum.withoutVersion}
+	}
+	v := sum.latest
+	if v == nil {
+		return status
+	}
+	status.Current = &VersionStatus{
+		ID: v.id, Version: v.rank.text,
+		Bytes: len(v.body), GzipBytes: len(v.gzip), ZstdBytes: len(v.zstd),
+		AgeSeconds: time.Since(v.since).Seconds(), ChangedAt: v.since, ConfirmedAt: sum.confirmed,
+	}
+	if v.patch != nil {
+		status.Current.PatchBytes = len(v.patch.text)
+	}
+	return status
 }

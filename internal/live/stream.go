@@ -4,115 +4,124 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
+	"time"
 
 	"hotpath/internal/platform/route"
 )
 
-var (
-	heartbeat  = []byte(":\n\n")
-	staleEvent = []byte("event: status\ndata: {\"stale\":true}\n\n")
-	freshEvent = []byte("event: status\ndata: {\"stale\":false}\n\n")
-)
+// maxNames is how many documents one stream may carry.
+const maxNames = 500
 
-// A viewer is one client's stream. It keeps no queue, only what the client has: whenever the client
-// can take more, it is brought straight to the newest state.
-type viewer struct {
-	part     *Live
-	document *document
-	patches  bool
-	wake     func() // nil until it has joined
-	cut      func()
-	seat     int // in the audience
+// A wish is a document that a viewer asks for, and the id of the version that it has.
+type wish struct{ name, has string }
 
-	has   string // the id of the client's version
-	stale bool   // as the client was last told
-	beats uint32
-	// sending is what the client has yet to take all of. The document reads it, and clears it to cut.
-	sending atomic.Pointer[message]
-}
-
-func (l *Live) stream(d *document) route.Handler {
-	return func(w *route.Reply, r *route.Request) {
-		w.Add("Content-Type", "text/event-stream")
-		w.Add("Cache-Control", "no-store, no-transform")
-		w.Add("X-Accel-Buffering", "no") // for nginx
-		if l.viewers.Add(1) > int64(l.config.MaxViewers) {
-			l.viewers.Add(-1)
-			d.metrics.refused.Inc()
-			w.Body = l.comeBack("full") // With a 200: after any other status EventSource never returns.
+// streamOne answers GET /v1/live/{name}/events.
+func (l *Live) streamOne(w *route.Reply, r *route.Request, name string) {
+	query, _ := url.ParseQuery(r.Query) // It returns the pairs that it can read.
+	c := credentialsOf(r)
+	e, _ := l.catalog.settings.Load().match(name)
+	if e != nil && e.pattern != nil {
+		// Only a read can tell whether the answer is 404.
+		_, refusal := l.awaitVersion(name, c)
+		if refusal != nil && refusal.Status == http.StatusNotFound {
+			refuse(w, refusal)
 			return
 		}
-		query, _ := url.ParseQuery(r.Query) // It returns the pairs that it can read.
-		patches, _ := strconv.ParseBool(query.Get("patch"))
-		// The header is the newer of the two, as EventSource reconnects to the URL that it began with.
-		has := cmp.Or(r.Header("Last-Event-ID"), query.Get("last_event_id"))
-		if len(has) != idLength {
+	}
+	// The header is the newer of the two, as EventSource reconnects to the URL that it began with.
+	has := cmp.Or(r.Header("Last-Event-ID"), query.Get("last_event_id"))
+	l.stream(w, l.newViewer(query, c), []wish{{name, has}})
+}
+
+// streamMany answers GET /v1/live-events. It waits for no read.
+func (l *Live) streamMany(w *route.Reply, r *route.Request) {
+	query, _ := url.ParseQuery(r.Query)
+	items := query["name"]
+	if len(items) == 0 || len(items) > maxNames {
+		refuse(w, route.Errorf(http.StatusBadRequest, "bad_request", "name from 1 to %d documents, as in ?name=A&name=B", maxNames))
+		return
+	}
+	// When EventSource reconnects, the ids in the URL that it began with are out of date.
+	isRepeat := r.Header("Last-Event-ID") != ""
+	wishes := make([]wish, 0, len(items))
+	seen := map[string]bool{}
+	for _, item := range items {
+		name, has, _ := strings.Cut(item, ":")
+		if isRepeat {
 			has = ""
 		}
-		// The clone lets go of the request's head.
-		w.Stream = &viewer{part: l, document: d, patches: patches, has: strings.Clone(has), beats: d.audience.beats.Load()}
-		// A server that dies cannot say when to come back, so it says so now.
-		w.Body = fmt.Appendf(nil, "retry: %d\nheartbeat: %d\n\n", l.scatter(), l.config.Heartbeat.Milliseconds())
+		if !seen[name] {
+			seen[name] = true
+			wishes = append(wishes, wish{name, has})
+		}
+	}
+	v := l.newViewer(query, credentialsOf(r))
+	v.isMultiplexed = true
+	l.stream(w, v, wishes)
+}
+
+func (l *Live) newViewer(query url.Values, c *credentials) *viewer {
+	patches, _ := strconv.ParseBool(query.Get("patch"))
+	return &viewer{part: l, patches: patches, credentials: c, heartbeat: l.audience.heartbeat.Load()}
+}
+
+// stream subscribes v to each document that it may see, and tells it of the others. If it may see
+// none, the request is refused.
+func (l *Live) stream(w *route.Reply, v *viewer, wishes []wish) {
+	current := l.catalog.settings.Load()
+	if !l.audience.join(v, current.MaxViewers) {
+		if e, _ := current.match(wishes[0].name); e != nil {
+			e.metrics.refused.Inc()
+		}
+		sendEvents(w, l.comeBack("full")) // With a 200: after any other status EventSource never returns.
+		return
+	}
+
+	// A server that dies cannot say when to come back, so it says so now.
+	greeting := fmt.Appendf(nil, "retry: %d\nheartbeat: %d\n\n", scatter(current.ReconnectWithin), v.heartbeat)
+	var firstRefusal *route.Error
+	v.subscriptions = make([]subscription, len(wishes))
+	for i, wanted := range wishes {
+		refusal := v.subscribe(&v.subscriptions[i], wanted)
+		if refusal != nil {
+			firstRefusal = cmp.Or(firstRefusal, refusal)
+			greeting = v.appendRefusal(greeting, wanted.name, refusal)
+		}
+	}
+	switch {
+	case v.subscribed > 0:
+		v.credentials.verified = nil // Only a reload would need it.
+		sendEvents(w, greeting)
+		w.Stream = v
+	case firstRefusal.Status == http.StatusServiceUnavailable:
+		v.Close()
+		sendEvents(w, l.comeBack("full"))
+	default:
+		v.Close()
+		refuse(w, firstRefusal)
 	}
 }
 
+func sendEvents(w *route.Reply, events []byte) {
+	w.Add("Content-Type", "text/event-stream")
+	w.Add("Cache-Control", "no-store, no-transform")
+	w.Add("X-Accel-Buffering", "no") // for nginx
+	w.Body = events
+}
+
 // scatter picks the milliseconds after which one client should return.
-func (l *Live) scatter() int64 {
-	within := l.config.ReconnectWithin
+func scatter(within time.Duration) int64 {
 	return (within/10 + rand.N(within-within/10)).Milliseconds()
 }
 
 func (l *Live) comeBack(reason string) []byte {
-	return fmt.Appendf(nil, "retry: %d\nevent: reconnect\ndata: {\"reason\":%q}\n\n", l.scatter(), reason)
-}
-
-func (v *viewer) Start(wake, cut func()) {
-	v.wake, v.cut = wake, cut
-	v.document.audience.join(v)
-}
-
-func (v *viewer) Next() []byte {
-	beats := v.document.audience.beats.Load()
-	event := v.news()
-	if event == nil && beats != v.beats {
-		event = heartbeat
+	within := l.catalog.settings.Load().ReconnectWithin
+	if reason == "expired" {
+		within = min(within, time.Second) // Tokens end at scattered times as it is.
 	}
-	v.beats = beats
-	return event
-}
-
-func (v *viewer) news() []byte {
-	d := v.document
-	s := d.state.Load()
-	if newest := s.version; newest != nil && newest.id != v.has {
-		event, count := newest.snapshot, d.metrics.snapshots
-		if v.patches && newest.patch != nil && newest.base == v.has {
-			event, count = newest.patch, d.metrics.patches
-		}
-		v.has = newest.id
-		v.sending.Store(event)
-		count.add(len(event.text))
-		return event.text
-	}
-	v.sending.Store(nil)
-	if s.stale() == v.stale {
-		return nil
-	}
-	if v.stale = s.stale(); v.stale {
-		return staleEvent
-	}
-	return freshEvent
-}
-
-func (v *viewer) Farewell() []byte { return v.part.comeBack("shutdown") }
-
-func (v *viewer) Close() {
-	if v.wake != nil {
-		v.document.audience.leave(v)
-	}
-	v.part.viewers.Add(-1)
+	return fmt.Appendf(nil, "retry: %d\nevent: reconnect\ndata: {\"reason\":%q}\n\n", scatter(within), reason)
 }

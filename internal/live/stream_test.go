@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,24 +20,42 @@ import (
 // A viewer pulls a stream as the server does, and so only after it has been woken.
 type viewer struct {
 	route.Stream
-	woken atomic.Bool
-	cuts  atomic.Int32
+	greeting string
+	woken    atomic.Bool
+	cuts     atomic.Int32
 }
 
-func (f *fixture) watch(query string, headers ...string) *viewer {
-	v := &viewer{Stream: f.get("/events"+query, headers...).Stream}
+func follow(r reply) *viewer {
+	v := &viewer{Stream: r.Stream, greeting: string(r.Body)}
 	v.woken.Store(true)
 	v.Start(func() { v.woken.Store(true) }, func() { v.cuts.Add(1) })
 	return v
 }
 
-var eventForm = regexp.MustCompile(`^event: (\w+)\n(?:id: \w{24}\n)?data: (.*)\n\n$`)
+func (f *fixture) watch(query string, headers ...string) *viewer {
+	return follow(f.get("/events"+query, headers...))
+}
+
+// watchMany opens a stream of several documents, and waits for their first reads.
+func (f *fixture) watchMany(query string, headers ...string) *viewer {
+	defer pass(0)
+	return follow(f.do(http.MethodGet, "/v1/live-events?"+query, headers...))
+}
+
+var eventForm = regexp.MustCompile(`^(?:retry: \d+\n)?event: (\w+)\n(?:id: \w{24}\n)?data: (.*)$`)
 
 // take returns each waiting event as its name and data.
 func (v *viewer) take() (events []string) {
-	if v.woken.Swap(false) {
-		for chunk := v.Next(); chunk != nil; chunk = v.Next() {
-			events = append(events, eventForm.ReplaceAllString(string(chunk), "$1 $2"))
+	if !v.woken.Swap(false) {
+		return nil
+	}
+	var sent []byte
+	for chunk := v.Next(); chunk != nil; chunk = v.Next() {
+		sent = append(sent, chunk...)
+	}
+	for event := range strings.SplitSeq(string(sent), "\n\n") {
+		if event != "" {
+			events = append(events, eventForm.ReplaceAllString(event, "$1 $2"))
 		}
 	}
 	return events
@@ -114,14 +133,14 @@ func TestViewersAreToldWhenTheDocumentIsStale(t *testing.T) {
 func TestAHeartbeatFollowsEachStretchOfSilence(t *testing.T) {
 	run(t, `[1]`, nil, func(t *testing.T, f *fixture) {
 		v := f.watch("")
-		pass(9 * time.Second)
+		pass(8 * time.Second)
 		f.put(`[2]`)
 		v.take()
 		for range 2 {
 			pass(14 * time.Second)
 			assert.Empty(t, v.take())
 			pass(time.Second)
-			assert.Equal(t, []string{":\n\n"}, v.take())
+			assert.Equal(t, []string{":"}, v.take())
 		}
 	})
 }

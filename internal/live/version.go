@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -21,8 +23,9 @@ type version struct {
 	id    string
 	rank  rank // zero without a version_field
 	since time.Time
-	// serial counts the versions that this process has had of the document.
-	serial uint64
+	// replaces is the rank from which the document was last reset to a lower one, or "". It tells
+	// clients that hold that rank to step back too.
+	replaces string
 
 	resource
 	snapshot *message
@@ -46,7 +49,8 @@ func normalize(raw []byte) ([]byte, error) {
 		return nil, errEmpty
 	}
 	value := jsontext.Value(text)
-	if err := value.Compact(lenient...); err != nil {
+	err = value.Compact(lenient...)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %.300s", ErrNotJSON, err.Error())
 	}
 	return value, nil
@@ -60,27 +64,55 @@ func hash(body []byte) string {
 	return hex.EncodeToString(sum[:idLength/2])
 }
 
-// newVersion prepares a normalized body, which follows previous if that is not nil.
-func newVersion(body []byte, r rank, previous *version) *version {
+// newVersion prepares a normalized body of the named document. It follows previous, if that is not nil.
+func newVersion(name string, body []byte, r rank, previous *version) *version {
 	v := &version{id: hash(body), rank: r, since: time.Now()}
 	if previous != nil {
-		v.serial = previous.serial + 1
-	}
-	v.snapshot = v.event("snapshot", body)
-	end := len(v.snapshot.text) - len("\n\n")
-	v.resource = newResource(v.snapshot.text[end-len(body):end:end], v.id, "application/json")
-	if previous != nil {
-		if operations := patch.Diff(previous.body, body); operations != nil && len(operations) < len(body) {
-			v.patch, v.base = v.event("patch", operations), previous.id
+		v.replaces = previous.replaces
+		if r.before(previous.rank) {
+			v.replaces = previous.rank.text
 		}
+	}
+	v.snapshot = v.newMessage(name, "snapshot", "document", body)
+	v.resource = newResource(v.snapshot.data, v.id, "application/json")
+	if previous == nil {
+		return v
+	}
+	operations := patch.Diff(previous.body, body)
+	if operations != nil && len(operations) < len(body) {
+		v.patch, v.base = v.newMessage(name, "patch", "patch", operations), previous.id
 	}
 	return v
 }
 
-func (v *version) event(kind string, data []byte) *message {
-	b := fmt.Appendf(make([]byte, 0, len(data)+160), "event: %s\nid: %s\n", kind, v.id)
+// A message is a snapshot or a patch, as an event. A viewer that is being sent one keeps it in memory,
+// but not the rest of its version.
+type message struct {
+	// text is the event in a stream of one document.
+	text []byte
+	// In a stream of several it is head, data and messageTail. data is a part of text.
+	head, data []byte
+	// retired is nil until its version has been replaced.
+	retired atomic.Pointer[retirement]
+}
+
+const messageTail = "}\n\n"
+
+// newMessage makes an event of the given kind. In a stream of several documents, data goes under key.
+func (v *version) newMessage(name, kind, key string, data []byte) *message {
+	fields := fmt.Sprintf("event: %s\nid: %s\n", kind, v.id)
+	// EventSource skips fields that it does not know.
 	if v.rank.text != "" {
-		b = fmt.Appendf(b, "version: %s\n", v.rank.text) // EventSource skips fields that it does not know.
+		fields += "version: " + v.rank.text + "\n"
 	}
-	return &message{append(append(append(b, "data: "...), data...), "\n\n"...), v.serial}
+	if v.replaces != "" {
+		fields += "replaces: " + v.replaces + "\n"
+	}
+	text := slices.Concat([]byte(fields+"data: "), data, []byte("\n\n"))
+	end := len(text) - len("\n\n")
+	return &message{
+		text: text,
+		head: fmt.Appendf(nil, `%sdata: {"name":"%s","%s":`, fields, name, key),
+		data: text[end-len(data) : end : end],
+	}
 }

@@ -57,6 +57,17 @@ func (v *Viewer) Block() Event {
 	}
 }
 
+// NextVersion returns the data of the next snapshot or patch.
+func (v *Viewer) NextVersion() string {
+	v.t.Helper()
+	for {
+		event := v.Next()
+		if event["event"] != "status" {
+			return event["data"]
+		}
+	}
+}
+
 // Next returns the next event that EventSource would dispatch.
 func (v *Viewer) Next() Event {
 	v.t.Helper()

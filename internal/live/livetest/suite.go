@@ -60,6 +60,8 @@ func Run(t *testing.T, store Store) {
 	assert.Equal(t, http.StatusServiceUnavailable, testbed.Do(t, http.MethodGet, s.url, "").Status)
 	assert.Equal(t, http.StatusServiceUnavailable, testbed.Do(t, http.MethodGet, h.URL+"/readyz/live", "").Status)
 
+	require.Equal(t, `{"stale":true,"no_version":true}`, s.viewer.Next()["data"])
+
 	for _, text := range []string{`{"n":1}`, `{"n":2}`, `{"big":9007199254740993,"name":"Zoë <\"&\"> 🗳"}`} {
 		store.Put(text)
 		s.expect(text)

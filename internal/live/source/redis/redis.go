@@ -1,13 +1,13 @@
-// Package redis reads a live document from a Redis string or hash.
+// Package redis reads live documents from Redis strings and hashes, and hears of their changes on a
+// channel. All documents on one server share one connection for reads, and one for each channel.
 package redis
 
 import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -19,17 +19,31 @@ import (
 // The library has one logger, which would repeat on standard error what Read returns.
 var silenceLibrary = sync.OnceFunc(logging.Disable)
 
-// Check validates the settings of a Redis source.
-func Check(at config.Place, d *live.DocumentConfig) {
-	if _, err := options(d.URL); err != nil {
+// Config has the settings that go with a redis:// or rediss:// URL.
+type Config struct {
+	Key        string `yaml:"key"`
+	JSONValues bool   `yaml:"json_values"`
+	// Channel carries the names of documents that have changed.
+	Channel string `yaml:"channel"`
+}
+
+// Check implements [live.BackEnd].
+func (c *Config) Check(at config.Place, scope live.Scope) {
+	scope.CheckNoneIn(at, string(scope.URL))
+	_, err := parseURL(scope.URL)
+	if err != nil {
 		at.Key("url").Failf("%v", err)
 	}
-	if d.Key == "" {
+	if c.Key == "" {
 		at.Key("key").Failf("is required: the name of a Redis string or hash")
+	}
+	scope.CheckAllIn(at.Key("key"), c.Key)
+	if scope.IsIn(c.Channel) {
+		at.Key("channel").Failf("takes no parameter: there is one channel, and each message on it is the name of a document")
 	}
 }
 
-func options(u config.URL) (*goredis.Options, error) {
+func parseURL(u config.URL) (*goredis.Options, error) {
 	o, err := goredis.ParseURL(string(u))
 	if err != nil { // It may quote a piece of the password.
 		return nil, fmt.Errorf("%q must be like redis://user:password@host:6379/0, with special characters in the password percent-encoded", u)
@@ -37,72 +51,52 @@ func options(u config.URL) (*goredis.Options, error) {
 	return o, nil
 }
 
-// A Source is one key.
-type Source struct {
-	client     *goredis.Client
-	key        string
-	jsonValues bool
-	// isHash is what the key was last time, so that a read is one command.
-	isHash bool
+// An address is a server and how long to wait for it. Those that differ share no connection.
+type address struct {
+	url     config.URL
+	timeout time.Duration
 }
 
-// New returns the source for checked settings. It connects on the first read.
-func New(d *live.DocumentConfig) (*Source, error) {
-	o, err := options(d.URL)
+// newClient connects on its first command.
+func (a address) newClient() (*goredis.Client, error) {
+	o, err := parseURL(a.url)
 	if err != nil {
 		return nil, err
 	}
 	silenceLibrary()
 	// The next interval is the retry, and the read's context is the only clock.
 	o.PoolSize, o.MaxRetries, o.DialerRetries = 1, -1, 1
-	o.ContextTimeoutEnabled, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = true, d.Timeout, d.Timeout, d.Timeout
+	o.ContextTimeoutEnabled, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = true, a.timeout, a.timeout, a.timeout
 	o.DisableIdentity = true
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	return &Source{client: goredis.NewClient(o), key: d.Key, jsonValues: d.JSONValues}, nil
+	return goredis.NewClient(o), nil
 }
 
-// Read implements [live.Source].
-func (s *Source) Read(ctx context.Context, limit int64) ([]byte, error) {
-	text, err := s.read(ctx, limit)
-	if goredis.HasErrorPrefix(err, "WRONGTYPE") {
-		s.isHash = !s.isHash
-		text, err = s.read(ctx, limit)
-	}
-	if goredis.HasErrorPrefix(err, "WRONGTYPE") {
-		return nil, fmt.Errorf("%w: the key %q is neither a string nor a hash", live.ErrNotJSON, s.key)
-	}
-	if err != nil || len(text) > 0 {
-		return text, err
-	}
-	// Both commands answer for a missing key as they would for an empty one.
-	found, err := s.client.Exists(ctx, s.key).Result()
-	if err == nil && found == 0 {
-		err = fmt.Errorf("%w: there is no key %q", live.ErrMissing, s.key)
-	}
-	return nil, err
-}
-
-func (s *Source) read(ctx context.Context, limit int64) ([]byte, error) {
-	if !s.isHash {
-		return s.client.GetRange(ctx, s.key, 0, limit).Bytes()
-	}
-	fields, err := s.client.HGetAll(ctx, s.key).Result()
-	if err != nil || len(fields) == 0 {
+// Open implements [live.BackEnd].
+func (c *Config) Open(_ context.Context, o live.OpenOptions) (live.Source, error) {
+	server := address{o.URL, o.Timeout}
+	shared, release, err := live.Share(o.Clients, server, server.openPipeline)
+	if err != nil {
 		return nil, err
 	}
-	members := make(map[string]any, len(fields))
-	for name, text := range fields {
-		if members[name] = text; s.jsonValues && jsontext.Value(text).IsValid() {
-			members[name] = jsontext.Value(text)
-		}
+	s := &source{Config: c, pipeline: shared, release: release}
+	if c.Channel == "" {
+		return s, nil
 	}
-	// Sorted, since the order of a hash differs from one server to the next.
-	text, err := json.Marshal(members, json.Deterministic(true))
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", live.ErrNotJSON, err)
-	}
-	return text, nil
+	return &announcer{source: s, clients: o.Clients, topic: topic{server, c.Channel}}, nil
 }
 
-// Close implements [live.Source].
-func (s *Source) Close() { _ = s.client.Close() }
+type source struct {
+	*Config
+	pipeline *pipeline
+	release  func()
+}
+
+func (s *source) Reader(p live.Parameters) live.Reader {
+	return &reader{source: s, key: p.Fill(s.Key)}
+}
+
+// MaxReads lets one batch gather while another is on its way.
+func (*source) MaxReads() int { return 2 * maxBatch }
+
+func (s *source) Close() { s.release() }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -14,45 +17,84 @@ import (
 	"hotpath/internal/platform/config"
 )
 
-const maxRedirects = 5
+const (
+	maxRedirects = 5
+	// maxIdleConnections is how many are kept to one server from one interval to the next.
+	maxIdleConnections = 1024
+)
 
-// Check validates the settings of an HTTP source.
-func Check(at config.Place, d *live.DocumentConfig) {
-	if u, err := d.URL.Parse(); err != nil {
+// Config has the settings that go with an http:// or https:// URL.
+type Config struct {
+	Headers map[string]config.Secret `yaml:"headers"`
+}
+
+// Check implements [live.BackEnd].
+func (c *Config) Check(at config.Place, scope live.Scope) {
+	_, afterScheme, _ := strings.Cut(string(scope.URL), "://")
+	sent, _, _ := strings.Cut(afterScheme, "#")
+	scope.CheckNoneIn(at, sent[:strings.IndexAny(sent+"/", "/?")])
+	scope.CheckAllIn(at.Key("url"), sent)
+	u, err := scope.URL.Parse()
+	if err != nil {
 		at.Key("url").Failf("%v", err)
 	} else if u.Hostname() == "" {
-		at.Key("url").Failf("%q names no host", d.URL)
+		at.Key("url").Failf("%q names no host", scope.URL)
 	}
-	for name, value := range d.Headers {
+	for name, value := range c.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(string(value)) {
 			at.Key("headers").Key(name).Failf("must be a header's name and a value on one line")
 		}
 	}
 }
 
-// A Source is a URL. It makes no conditional requests, because the validators of static file
-// servers miss a rewrite of the same size within a second.
-type Source struct {
-	url    string
-	header http.Header
-	client *http.Client
-}
+// clientKey names a client, which keeps a pool of connections for each server.
+type clientKey struct{ timeout time.Duration }
 
-// New returns the source for checked settings.
-func New(d *live.DocumentConfig) *Source {
+// Open implements [live.BackEnd].
+func (c *Config) Open(_ context.Context, o live.OpenOptions) (live.Source, error) {
 	header := http.Header{"Accept": {"application/json"}, "User-Agent": {"hotpath-live"}}
-	for name, value := range d.Headers {
+	for name, value := range c.Headers {
 		header.Set(name, string(value))
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	// Or a peer that has vanished would take every later read along on its one HTTP/2 connection.
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: d.Timeout, PingTimeout: d.Timeout}
-	return &Source{string(d.URL), header, &http.Client{Transport: transport, CheckRedirect: stayOnOrigin}}
+	client, release, err := live.Share(o.Clients, clientKey{o.Timeout}, func() (*http.Client, func(), error) {
+		transport := http.DefaultTransport.(*http.Transport).Clone()
+		transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, maxIdleConnections
+		// Or a peer that has vanished would take every later read along on its one HTTP/2 connection.
+		transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: o.Timeout, PingTimeout: o.Timeout}
+		return &http.Client{Transport: transport, CheckRedirect: stayOnOrigin}, transport.CloseIdleConnections, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &source{url: o.URL, header: header, client: client, release: release}, nil
+}
+
+type source struct {
+	url     config.URL
+	header  http.Header
+	client  *http.Client
+	release func()
+}
+
+func (s *source) Reader(p live.Parameters) live.Reader {
+	return &reader{s, config.URL(p.Fill(string(s.url)))}
+}
+
+func (*source) MaxReads() int { return live.UsualMaxReads }
+
+func (s *source) Close() { s.release() }
+
+// A reader makes no conditional requests, because the validators of static file servers miss a
+// rewrite of the same size within a second.
+type reader struct {
+	source *source
+	url    config.URL
 }
 
 // stayOnOrigin keeps the headers from another server, and that server's answer from the public.
 func stayOnOrigin(next *http.Request, via []*http.Request) error {
-	if first := via[0].URL; next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+	first := via[0].URL
+	if next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
 		return fmt.Errorf("the source redirects to %s://%s; if that is right, put it in url", next.URL.Scheme, next.URL.Host)
 	}
 	if len(via) > maxRedirects {
@@ -61,34 +103,31 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// Read implements [live.Source].
-func (s *Source) Read(ctx context.Context, limit int64) ([]byte, error) {
-	body, err := s.get(ctx, limit)
+func (r *reader) Read(ctx context.Context, limit int64) ([]byte, error) {
+	body, err := r.get(ctx, limit)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return nil, withURL.Err // The URL's query may hold a key.
 	}
 	return body, err
 }
 
-func (s *Source) get(ctx context.Context, limit int64) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
+func (r *reader) get(ctx context.Context, limit int64) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(r.url), nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.Host = s.header.Clone(), s.header.Get("Host")
-	response, err := s.client.Do(request)
+	request.Header, request.Host = r.source.header.Clone(), r.source.header.Get("Host")
+	response, err := r.source.client.Do(request)
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK, http.StatusNoContent:
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusNoContent {
 		return live.ReadAll(response.Body, limit)
-	case http.StatusNotFound, http.StatusGone:
+	}
+	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // An error page that is read keeps its connection.
+	if response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusGone {
 		return nil, fmt.Errorf("%w: the source answered %d", live.ErrMissing, response.StatusCode)
 	}
 	return nil, fmt.Errorf("the source answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 }
-
-// Close implements [live.Source].
-func (s *Source) Close() { s.client.CloseIdleConnections() }

@@ -19,9 +19,11 @@ import (
 func read(t *testing.T, handler http.HandlerFunc) (string, error) {
 	server := httptest.NewServer(handler)
 	defer server.Close()
-	source := web.New(&live.DocumentConfig{URL: config.URL(server.URL + "/first"), Headers: map[string]config.Secret{"host": "app.example"}})
+	settings := web.Config{Headers: map[string]config.Secret{"host": "app.example"}}
+	source, err := settings.Open(t.Context(), live.OpenOptions{URL: config.URL(server.URL + "/{page}"), Clients: new(live.Clients)})
+	require.NoError(t, err)
 	defer source.Close()
-	body, err := source.Read(t.Context(), 100)
+	body, err := source.Reader(live.Parameters{"page": "first"}).Read(t.Context(), 100)
 	return string(body), err
 }
 

@@ -1,0 +1,86 @@
+package live_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/live"
+	"hotpath/internal/live/livetest"
+)
+
+const secret = "0123456789abcdef0123456789abcdef"
+
+func private(c *live.Config) { c.Documents[0].Secret = secret }
+
+func TestAPrivateDocumentNeedsATokenThatListsItsNameOrPattern(t *testing.T) {
+	runRaces(t, private, func(t *testing.T, f *fixture) {
+		sign := func(method jwt.SigningMethod, key any, claims jwt.MapClaims) string {
+			token, err := jwt.NewWithClaims(method, claims).SignedString(key)
+			require.NoError(t, err)
+			return token
+		}
+		good := jwt.MapClaims{"exp": time.Now().Add(time.Hour).Unix(), "documents": []string{"race-1"}}
+		refuseAll := func() {
+			for token, status := range map[string]int{
+				"": 401, "nonsense": 401,
+				livetest.Token("other", time.Hour, "race-1"):                                                 401,
+				livetest.Token(secret, -time.Second, "race-1"):                                               401,
+				sign(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, good):                          401,
+				sign(jwt.SigningMethodHS512, []byte(secret), good):                                           401,
+				sign(jwt.SigningMethodHS256, []byte(secret), jwt.MapClaims{"documents": []string{"race-1"}}): 401,
+				livetest.Token(secret, time.Hour):                                                            403,
+				livetest.Token(secret, time.Hour, "race-11", "race-", "*"):                                   403,
+			} {
+				for _, target := range []string{"/v1/live/race-1?", "/v1/live/race-1/events?", "/v1/live-events?name=race-1&"} {
+					r := f.do(http.MethodGet, target+"token="+token, "If-None-Match", "*")
+					assert.Equal(t, status, r.Status, target+token)
+					assert.Equal(t, "no-store", r.header.Get("Cache-Control"))
+					assert.Nil(t, r.Stream)
+				}
+			}
+		}
+		assert.Zero(t, f.readsDuring(refuseAll))
+
+		for _, listed := range []string{"race-1", "race-{id}"} {
+			token := livetest.Token(secret, time.Hour, listed)
+			for _, r := range []reply{f.poll("race-1?token=" + token), f.poll("race-1", "Authorization", "bearer "+token)} {
+				assert.Equal(t, `[1]`, string(r.Body))
+				assert.Equal(t, "private, no-cache", r.header.Get("Cache-Control"))
+			}
+		}
+		refuseAll() // Now that it is loaded.
+		assert.Zero(t, f.Status().Viewers)
+	})
+}
+
+func TestAStreamCarriesOnlyWhatItsTokensList(t *testing.T) {
+	runRaces(t, private, func(t *testing.T, f *fixture) {
+		f.store("race-3", `[3]`)
+		tokens := livetest.Token(secret, time.Hour, "race-1") + ", " + livetest.Token(secret, time.Hour, "race-3")
+		v := f.watchMany("name=race-1&name=race-2&name=race-3", "Authorization", "Bearer "+tokens)
+		assert.Contains(t, v.greeting, `{"name":"race-2","error":{"code":"forbidden"`)
+		assert.Equal(t, []string{`snapshot {"name":"race-1","document":[1]}`, `snapshot {"name":"race-3","document":[3]}`}, v.take()[:2])
+	})
+}
+
+func TestAStreamEndsWhenItsTokenDoes(t *testing.T) {
+	run(t, `[1]`, private, func(t *testing.T, f *fixture) {
+		query := "?token=" + livetest.Token(secret, 10*time.Second, "doc")
+		v, stalled := f.watch(query), f.watch(query)
+		stalled.Next()
+		pass(9 * time.Second)
+		assert.Equal(t, []string{`snapshot [1]`}, v.take())
+
+		f.put(`[2]`)
+		assert.Equal(t, []string{`reconnect {"reason":"expired"}`}, v.take())
+		f.put(`[3]`)
+		assert.Empty(t, v.take())
+		assert.EqualValues(t, 1, v.cuts.Load())
+		assert.EqualValues(t, 1, stalled.cuts.Load())
+	})
+}
