@@ -8,17 +8,20 @@ import (
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/kinesis"
+	"hotpath/internal/events/sink/postgres"
 	"hotpath/internal/events/sink/webhook"
 	"hotpath/internal/platform/config"
 )
 
 var sinkBackEnds = config.BackEnds[deliver.BackEnd]{
-	"file":    new(archive.FolderConfig),
-	"s3":      new(archive.BucketConfig),
-	"kafka":   new(kafka.Config),
-	"kinesis": new(kinesis.Config),
-	"http":    new(webhook.Config),
-	"https":   new(webhook.SecureConfig),
+	"file":       new(archive.FolderConfig),
+	"s3":         new(archive.BucketConfig),
+	"kafka":      new(kafka.Config),
+	"postgres":   new(postgres.Config),
+	"postgresql": new(postgres.Config),
+	"kinesis":    new(kinesis.Config),
+	"http":       new(webhook.Config),
+	"https":      new(webhook.SecureConfig),
 }
 
 func newSinkConfig(name string, url config.URL) deliver.Config {

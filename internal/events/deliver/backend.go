@@ -22,6 +22,8 @@ type Scope struct {
 	URL config.URL
 	// Sources has the names of all of ingest's sources.
 	Sources []string
+	// Chosen has those that the sink's filter lets through.
+	Chosen []string
 }
 
 // OpenOptions are what a sink is made with.

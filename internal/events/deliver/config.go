@@ -35,6 +35,10 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
 	}
 	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
-		c.BackEnd.Check(at, Scope{c.URL, sources})
+		scope := Scope{URL: c.URL, Sources: sources, Chosen: sources}
+		if len(c.Filter.Sources) > 0 {
+			scope.Chosen = c.Filter.Sources
+		}
+		c.BackEnd.Check(at, scope)
 	}
 }

@@ -30,14 +30,14 @@ func (c *Config) Check(at config.Place) {
 	c.CA, c.Cert, c.Key = at.Path(c.CA), at.Path(c.Cert), at.Path(c.Key)
 	if (c.Cert == "") != (c.Key == "") {
 		at.Failf("needs both cert and key, or neither")
-	} else if _, err := c.load(); err != nil {
+	} else if _, err := c.Load(); err != nil {
 		at.Failf("%v", err)
 	}
 }
 
 // Dial makes a TLS connection. It reads the files each time, so a renewed certificate needs no restart.
 func (c *Config) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	loaded, err := c.load()
+	loaded, err := c.Load()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,8 @@ func (c *Config) Dial(ctx context.Context, network, address string) (net.Conn, e
 	return dialer.DialContext(ctx, network, address)
 }
 
-func (c *Config) load() (*tls.Config, error) {
+// Load reads the files, for a protocol that starts TLS in its own way.
+func (c *Config) Load() (*tls.Config, error) {
 	loaded := &tls.Config{ServerName: c.ServerName}
 	if c.CA != "" {
 		authorities, err := config.ReadFile(c.CA)

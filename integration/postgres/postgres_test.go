@@ -1,0 +1,139 @@
+//go:build integration
+
+// Package postgres tests the Postgres sink on a real server.
+package postgres
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/postgres"
+	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/testbed"
+)
+
+// TestPostgres shares one server among tests that each have a database.
+func TestPostgres(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartPostgres(t, "synchronous_commit=off", "default_transaction_isolation=serializable")
+	for name, test := range map[string]func(*warehouse){
+		"conformance": conforms,
+		"each type of event has Segment's table and columns":   hasSegmentsTables,
+		"drifting types keep their sum and every value":        keepsDrift,
+		"every value of hostile events is found again":         keepsHostileValues,
+		"a row is never too wide, whatever max_columns allows": keepsWideRows,
+		"the limits on tables and columns hold":                holdsLimits,
+		"an event cannot write in what is not its table":       sparesOtherRelations,
+		"a dropped table, column or schema comes back":         remakesDropped,
+		"only rows that can never be stored are refused":       refusesRows,
+		"users has the latest traits in any order of arrival":  mergesUsersInAnyOrder,
+		"users follows types, nulls, ties and repeats":         mergesOddTraits,
+		"a stored _trait_times is still read":                  readsStoredTraitTimes,
+		"Segment's own tables are taken over as they are":      takesOver,
+		"narrow types take exactly what they hold":             convertsExactly,
+		"sinks that race store each event once":                racesStoreOnce,
+		"a long query delays a new column and nobody else":     waitsForLongQuery,
+		"PgBouncer in transaction mode":                        worksThroughPgBouncer,
+		"TLS is verified":                                      verifiesTLS,
+		"a role needs only its schemas, and check is true":     checksRights,
+		"ack, filters, replay and metrics":                     servesEndToEnd,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(newWarehouse(t, server))
+		})
+	}
+}
+
+// A warehouse is one test's database, and a sink for it.
+type warehouse struct {
+	*testing.T
+	*testbed.Database
+	server *testbed.Postgres
+	config *postgres.Config
+	sink   *postgres.Sink
+}
+
+func newWarehouse(t *testing.T, server *testbed.Postgres) *warehouse {
+	w := &warehouse{T: t, Database: server.NewDatabase(t), server: server, config: config.Defaults[postgres.Config]()}
+	w.config.Wait.Timeout = time.Minute
+	w.reopen()
+	return w
+}
+
+// reopen puts changes to config into effect.
+func (w *warehouse) reopen() { w.sink = w.open(w.URL) }
+
+func (w *warehouse) open(url string) *postgres.Sink {
+	sink := postgres.New(*w.config, deliver.OpenOptions{
+		URL: config.URL(url), Log: slog.New(slog.DiscardHandler),
+		Counter: func(name, _ string) prometheus.Counter {
+			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
+		},
+	})
+	w.Cleanup(sink.Close)
+	return sink
+}
+
+// send delivers events of the source "web" as one batch, at the first attempt.
+func (w *warehouse) send(events ...string) {
+	w.Helper()
+	require.Empty(w, w.sendFrom("web", events...))
+}
+
+// sendFrom returns the reasons for which events were refused.
+func (w *warehouse) sendFrom(source string, events ...string) (reasons []string) {
+	w.Helper()
+	batch := sinktest.Add(w.sink, sinktest.Stored(w.T, source, events...)...)
+	for {
+		err := w.sink.Flush(w.Context(), batch)
+		refused, ok := errors.AsType[*deliver.Refused](err)
+		if !ok {
+			require.NoError(w, err)
+			return reasons
+		}
+		reasons = append(reasons, refused.Reason)
+	}
+}
+
+// expect requires a query to give these rows, each with | between its values.
+func (w *warehouse) expect(sql string, rows ...string) {
+	w.Helper()
+	require.Equal(w, strings.Join(rows, "\n"), w.Text(sql), sql)
+}
+
+func (w *warehouse) columnsOf(table string) string {
+	return w.Text(`SELECT string_agg(attname || ' ' || typname, ', ' ORDER BY attnum)
+		FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid WHERE attrelid = '` + table + `'::regclass AND attnum > 0`)
+}
+
+func (w *warehouse) tablesOf(schema string) []string {
+	return strings.Fields(w.Text("SELECT tablename FROM pg_tables WHERE schemaname = '" + schema + "' ORDER BY 1"))
+}
+
+// snapshot is all that a schema holds.
+func (w *warehouse) snapshot(schema string) map[string]string {
+	rows := map[string]string{}
+	for _, table := range w.tablesOf(schema) {
+		rows[table] = w.Text(fmt.Sprintf(`SELECT md5(t::text) FROM %q.%q t ORDER BY 1`, schema, table))
+	}
+	return rows
+}
+
+func track(id, name, properties string) string {
+	return fmt.Sprintf(`{"type":"track","messageId":%q,"userId":"u1","event":%q,"properties":%s}`, id, name, properties)
+}
+
+func identify(user, timestamp, traits string) string {
+	return fmt.Sprintf(`{"type":"identify","messageId":%q,"userId":%q,"timestamp":%q,"traits":%s}`, rand.Text(), user, timestamp, traits)
+}

@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Check implements deliver.Sink. It changes nothing in the database.
+func (s *Sink) Check(ctx context.Context) error {
+	schemas, err := s.config.schemas()
+	if err != nil {
+		return err
+	}
+	if err := s.db.connect(ctx); err != nil {
+		return err
+	}
+	return s.db.transact(ctx, func() error {
+		var readOnly bool
+		var role string
+		err := s.db.queryRow(ctx, "SELECT current_setting('transaction_read_only')::boolean, quote_ident(current_user)", nil, &readOnly, &role)
+		if err != nil {
+			return err
+		}
+		if readOnly {
+			return errors.New("the database is read-only: it is a standby, or default_transaction_read_only is on")
+		}
+		for _, schema := range schemas {
+			if err := s.checkSchema(ctx, schema, role); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+const schemaRightsSQL = `
+SELECT n.oid IS NOT NULL,
+	coalesce(has_schema_privilege(n.oid, 'USAGE') AND has_schema_privilege(n.oid, 'CREATE'), has_database_privilege(current_database(), 'CREATE'))
+FROM (SELECT) one LEFT JOIN pg_namespace n ON n.nspname = $1`
+
+func (s *Sink) checkSchema(ctx context.Context, schema, role string) error {
+	var exists, allowed bool
+	if err := s.db.queryRow(ctx, schemaRightsSQL, []any{schema}, &exists, &allowed); err != nil {
+		return err
+	}
+	switch {
+	case !allowed && exists:
+		return fmt.Errorf("the role may not make tables in schema %[1]s; run ALTER SCHEMA %[1]s OWNER TO %s", quoted(schema), role)
+	case !allowed:
+		return fmt.Errorf("there is no schema %[1]s, and the role may not make it; run CREATE SCHEMA %[1]s AUTHORIZATION %s", quoted(schema), role)
+	}
+
+	tables, err := s.db.describe(ctx, schema)
+	if err != nil {
+		return err
+	}
+	fixed, err := s.db.describe(ctx, schema, fixedTables...)
+	if err != nil {
+		return err
+	}
+	maps.Copy(tables, fixed)
+	var loaded []string
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		err := tables[name].checkShape()
+		if err != nil && isFixed(name) {
+			return fmt.Errorf("cannot load %s: %w", tables[name], err)
+		}
+		if err == nil && identifier(name) == name {
+			loaded = append(loaded, name)
+		}
+	}
+	return s.checkTables(ctx, schema, loaded, role)
+}
+
+// tableRightsSQL also finds a column that refuses NULL, which the sink writes wherever an event has no value.
+const tableRightsSQL = `
+SELECT c.relname, pg_has_role(c.relowner, 'USAGE'),
+	has_table_privilege(c.oid, 'SELECT') AND has_table_privilege(c.oid, 'INSERT') AND has_table_privilege(c.oid, 'UPDATE'),
+	row_security_active(c.oid),
+	(
+		SELECT min(attname::text) FROM pg_attribute
+		WHERE attrelid = c.oid AND attnum > 0 AND attnotnull AND NOT atthasdef AND attidentity = ''
+			AND attname NOT IN ('id', 'timestamp', 'received_at', 'uuid_ts', 'event', 'event_text')
+	)
+FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = $1 AND c.relname = ANY ($2::name[]) ORDER BY 1`
+
+func (s *Sink) checkTables(ctx context.Context, schema string, names []string, role string) error {
+	var (
+		name                        string
+		owns, mayWrite, rowSecurity bool
+		notNull                     *string
+	)
+	return s.db.query(ctx, tableRightsSQL, []any{schema, names}, []any{&name, &owns, &mayWrite, &rowSecurity, &notNull}, func() error {
+		table := quoted(schema, name)
+		switch {
+		case !owns:
+			return fmt.Errorf("only the owner of %[1]s may add columns to it; run ALTER TABLE %[1]s OWNER TO %s", table, role)
+		case !mayWrite:
+			return fmt.Errorf("the role may not write %[1]s; run GRANT ALL ON %[1]s TO %s", table, role)
+		case rowSecurity:
+			return fmt.Errorf("row security applies to the role in %[1]s, which rules out COPY; run ALTER TABLE %[1]s NO FORCE ROW LEVEL SECURITY", table)
+		case notNull != nil:
+			return fmt.Errorf("%[1]s would refuse every event without %[2]s; run ALTER TABLE %[1]s ALTER %[2]s DROP NOT NULL", table, quoted(*notNull))
+		}
+		return nil
+	})
+}

@@ -1,0 +1,99 @@
+package postgres
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A section is a part of an event.
+type section uint8
+
+const (
+	inEnvelope section = iota
+	inContext
+	// inBody is the properties or the traits.
+	inBody
+)
+
+// maxFlattenedKey keeps an object under a longer key whole, so that the key is not handled again for
+// each of its members.
+const maxFlattenedKey = 256
+
+// A path is a place in the events of one type. Paths form a tree that grows as events are read, so
+// that each column's name is worked out once.
+type path struct {
+	layout   *layout
+	parent   *path
+	key      string
+	children map[string]*path
+
+	section section
+	// column is where a value here belongs, or "" if that is _extra.
+	column string
+	// renamed says that a key on the way here is not its own snake case.
+	renamed bool
+	// flattens says that an object here is taken apart, into columns that start with prefix.
+	flattens bool
+	prefix   string
+}
+
+func (p *path) child(key string) *path {
+	if known := p.children[key]; known != nil {
+		return known
+	}
+	child := &path{layout: p.layout, parent: p, key: key, section: p.section}
+	if p.parent == nil {
+		child.nameTopLevel()
+	} else {
+		child.nameNested()
+	}
+	if p.children == nil {
+		p.children = map[string]*path{}
+	}
+	p.children[key] = child
+	return child
+}
+
+func (p *path) nameTopLevel() {
+	switch {
+	case p.key == "context":
+		p.section, p.flattens, p.prefix = inContext, true, "context_"
+	case p.key == p.layout.body:
+		p.section, p.flattens = inBody, true
+	case p.key == "category" && p.layout.isPageOrScreen():
+		p.column = p.key
+	case p.key != "":
+		for _, standard := range p.layout.standard {
+			if standard.key == p.key {
+				p.column = standard.name
+			}
+		}
+	}
+}
+
+func (p *path) nameNested() {
+	own := identifier(p.key)
+	if own == "" {
+		return
+	}
+	name := truncated(p.parent.prefix + own)
+	if !p.layout.reserves(name) {
+		p.column = name
+	}
+	p.renamed = p.parent.renamed || own != p.key
+	p.prefix = name + "_"
+	p.flattens = len(p.prefix) < maxNameSize && len(p.key) <= maxFlattenedKey
+}
+
+func (p *path) isTopLevel() bool { return p.parent != nil && p.parent.parent == nil }
+
+// isID reports whether the path is that of userId or another of the event's ids.
+func (p *path) isID() bool { return p.section == inEnvelope && strings.HasSuffix(p.column, "_id") }
+
+func (p *path) pointer() jsontext.Pointer {
+	if p.parent == nil {
+		return ""
+	}
+	return p.parent.pointer().AppendToken(p.key)
+}
