@@ -275,7 +275,7 @@ func TestIntakeStopsAtMaxSizeAndResumesByItself(t *testing.T) {
 		want := addKiB(t, l, 64)
 		require.ErrorIs(t, add(l, "one more"), ErrFull)
 
-		time.Sleep(100 * time.Hour)
+		time.Sleep(2 * small.RetainAge)
 		require.ErrorContains(t, l.Trouble(), "ingest.spool.max_size")
 		require.Equal(t, want, readAll(t, l, Position{}), "no limit drops what is undelivered")
 
