@@ -34,8 +34,19 @@ func (a *App) Stop() error {
 	defer cancel()
 	requests, cancel := context.WithTimeout(ctx, c.ShutdownTimeout/2)
 	defer cancel()
-	return a.stop(requests, ctx)
+
+	stopped := make(chan error, 1)
+	go func() { stopped <- a.stop(requests, ctx) }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-time.After(c.ShutdownTimeout + closingTime):
+		return errors.New("gave up on a clean stop after shutdown_timeout, as a disk may be hung; no acknowledged event is lost by that")
+	}
 }
+
+// closingTime is how long after shutdown_timeout the parts may take to close their files.
+const closingTime = 2 * time.Second
 
 func (a *App) stop(requests, ctx context.Context) error {
 	current := a.state.Load()

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/route"
 )
 
@@ -95,7 +96,8 @@ type rejectedLog struct {
 }
 
 func newRejectedLog(dir string, log *slog.Logger) *rejectedLog {
-	return &rejectedLog{files: rollingFiles{dir: dir, log: log}, grown: make(chan struct{})}
+	files := rollingFiles{fs: disk.WithTimeout(disk.OS, disk.Patience), dir: dir, log: log}
+	return &rejectedLog{files: files, grown: make(chan struct{})}
 }
 
 // setLimit takes effect on the folder with the next line, which starts a new file.

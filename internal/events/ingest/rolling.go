@@ -5,21 +5,23 @@ import (
 	"errors"
 	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"hotpath/internal/platform/disk"
 )
 
 // rollingFiles keeps the latest lines in a folder, within a limit on their total size. A failure to
 // write is logged and goes no further: the client has been told that the event was not taken.
 type rollingFiles struct {
+	fs    disk.FS
 	dir   string
 	limit int64
 	log   *slog.Logger
 
-	file   *os.File
+	file   disk.File
 	writer *bufio.Writer
 	room   int64 // left in file
 	warned time.Time
@@ -44,34 +46,44 @@ func (f *rollingFiles) reserve(length int) io.Writer {
 // roll starts a file of up to size bytes, and removes the oldest ones to make room for it.
 func (f *rollingFiles) roll(size int64) error {
 	f.close()
-	if err := os.MkdirAll(f.dir, 0o770); err != nil {
+	if err := f.fs.Mkdir(f.dir); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(f.dir)
+	names, err := f.fs.List(f.dir)
 	if err != nil {
 		return err
 	}
 	total := size
-	for _, entry := range slices.Backward(entries) {
-		info, err := entry.Info()
-		if err != nil || !strings.HasSuffix(entry.Name(), ".jsonl") {
+	for _, name := range slices.Backward(names) {
+		if !strings.HasSuffix(name, ".jsonl") {
 			continue
 		}
-		total += info.Size()
+		total += f.sizeOf(name)
 		if total <= f.limit {
 			continue
 		}
-		if err := os.Remove(filepath.Join(f.dir, entry.Name())); err != nil {
+		if err := f.fs.Remove(filepath.Join(f.dir, name)); err != nil {
 			return err
 		}
 	}
 	name := time.Now().UTC().Format("20060102T150405.000000000Z") + ".jsonl"
-	f.file, err = os.OpenFile(filepath.Join(f.dir, name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o660)
+	f.file, err = f.fs.Create(filepath.Join(f.dir, name))
 	if err != nil {
 		return err
 	}
-	f.writer, f.room = bufio.NewWriterSize(f.file, 64<<10), size
+	f.writer, f.room = bufio.NewWriterSize(io.NewOffsetWriter(f.file, 0), 64<<10), size
 	return nil
+}
+
+// sizeOf returns 0 for a file that cannot be read.
+func (f *rollingFiles) sizeOf(name string) int64 {
+	file, err := f.fs.Open(filepath.Join(f.dir, name))
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	size, _ := file.Size()
+	return size
 }
 
 func (f *rollingFiles) flush() {

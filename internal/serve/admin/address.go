@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/disk"
 	"hotpath/internal/serve/server"
 )
 
@@ -72,8 +73,9 @@ func writeWhole(name, text string, mode os.FileMode) error {
 // retract removes the files, unless a successor has put its own there already.
 func (s *Server) retract() {
 	if s.dataDir != "" && readText(s.dataDir, keyFile) == string(s.key) {
-		_ = os.Remove(filepath.Join(s.dataDir, addressFile))
-		_ = os.Remove(filepath.Join(s.dataDir, keyFile))
+		files := disk.WithTimeout(disk.OS, time.Second) // A hung disk must not hold up the stop.
+		_ = files.Remove(filepath.Join(s.dataDir, addressFile))
+		_ = files.Remove(filepath.Join(s.dataDir, keyFile))
 	}
 }
 
