@@ -49,10 +49,16 @@ func (f *dataFolder) close() {
 }
 
 func (f *dataFolder) startDelivery() (*deliver.Service, error) {
-	return deliver.Start(deliver.Options{
+	return deliver.Start(f.deliveryOptions())
+}
+
+func (f *dataFolder) deliveryOptions() deliver.Options {
+	return deliver.Options{
 		Spool: f.spool, Sinks: f.config.Ingest.Sinks, AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
-		FS: disk.OS, SetAsideDir: filepath.Join(f.config.DataDir, "set-aside"), Log: f.log, Registry: f.registry,
-	})
+		FS: disk.OS, ListFile: filepath.Join(f.config.DataDir, "sinks.json"),
+		SetAsideDir: filepath.Join(f.config.DataDir, "set-aside"), MaxSetAside: f.config.Ingest.MaxSetAside,
+		Log: f.log, Registry: f.registry,
+	}
 }
 
 var errNoIngest = errors.New("ingest is not configured in these settings")
@@ -95,5 +101,5 @@ func (c *Config) Forget(ctx context.Context, sink string, log *slog.Logger) (uin
 		return 0, err
 	}
 	defer f.close()
-	return deliver.Forget(f.spool, c.Ingest.Sinks, sink)
+	return deliver.Forget(f.deliveryOptions(), sink)
 }

@@ -73,9 +73,17 @@ func (c *Config) Warnings() (warnings []string) {
 	if _, err := os.Stat(c.spoolDir()); c.Ingest == nil && err == nil {
 		return []string{"data_dir has a spool, but ingest is off, so events get 404; add `ingest:` to the settings to keep it on"}
 	}
-	host := forgetfulHost()
-	if c.Ingest == nil || host == "" {
+	if c.Ingest == nil {
 		return nil
+	}
+	for _, sink := range c.Ingest.Sinks {
+		if warning := sink.Warning(c.Ingest.Spool.MaxSize); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	host := forgetfulHost()
+	if host == "" {
+		return warnings
 	}
 	warn := func(problem, fix string) {
 		warnings = append(warnings, fmt.Sprintf("this host (%s) loses its disk on a restart, and %s; %s, or HOTPATH_PERSISTENT_DISK=true if data is on a volume that lasts", host, problem, fix))

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -29,6 +28,7 @@ type IngestConfig struct {
 	ingest.Config `yaml:",inline"`
 	Spool         spool.Config     `yaml:"spool"`
 	Sinks         []deliver.Config `yaml:"sinks"`
+	MaxSetAside   config.Size      `yaml:"max_set_aside"`
 }
 
 func (c *Config) enableIngest() *IngestConfig {
@@ -46,6 +46,10 @@ func (c *Config) checkIngest(at config.Place) {
 	c.defaultBrowserSDK(at.Key("browser_sdk"))
 	in.Check(at)
 	in.Spool.Check(at.Key("spool"))
+	if !at.Key("max_set_aside").IsSet() {
+		in.MaxSetAside = deliver.DefaultMaxSetAside
+	}
+	config.Between(at.Key("max_set_aside"), in.MaxSetAside, config.KiB, config.TiB)
 	if len(in.Sinks) == 0 {
 		in.Sinks = []deliver.Config{newSinkConfig("archive", config.FileURL(filepath.Join(c.DataDir, "events")))}
 	}
@@ -97,9 +101,11 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	var closing sync.Once
 	owner.release = func() {
 		closing.Do(func() {
-			now, cancel := context.WithCancel(context.Background())
-			cancel()
-			sinks.Stop(now)
+			if err := sinks.Halt(); err != nil {
+				// The next process must not write beside that sink, so the folder stays locked.
+				env.log.Error("cannot give up the data folder", "error", err)
+				return
+			}
 			folder.close()
 		})
 	}
@@ -112,9 +118,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
-			if !config.Same(&c.Ingest.Sinks, &next.Ingest.Sinks) {
-				return errors.New("ingest.sinks was changed, which needs a restart or an upgrade")
+			if err := sinks.Prepare(change, next.Ingest.Sinks); err != nil {
+				return err
 			}
+			change.OnCommit(func() { sinks.SetMaxSetAside(next.Ingest.MaxSetAside) })
 			change.OnCommit(func() { folder.spool.SetConfig(next.Ingest.Spool) })
 			store.Prepare(change, &next.Ingest.Config)
 			return intake.Prepare(change, &next.Ingest.Config)

@@ -30,8 +30,11 @@ func drainCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(sinks, func(s deliver.Status) bool { return s.Bytes > 0 || s.Replay != nil }) {
+			if slices.ContainsFunc(sinks, func(s deliver.Status) bool { return s.Events > 0 || s.Replay != nil }) {
 				return errors.Join(printSinks(cmd.OutOrStdout(), sinks), errors.New("events remain; keep the data folder, and run drain again"))
+			}
+			if slices.ContainsFunc(sinks, func(s deliver.Status) bool { return s.Lost > 0 || s.GivenUp.Events > 0 }) {
+				return errors.Join(printSinks(cmd.OutOrStdout(), sinks), errors.New("nothing remains to deliver, but not every sink has every event"))
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "every sink has every event")
 			return nil

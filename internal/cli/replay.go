@@ -1,62 +1,135 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/platform/terminal"
+	"hotpath/internal/serve/admin"
 )
 
 func replayCommand(g *globals) *cobra.Command {
-	var sink, since string
+	var sink, since, until string
 	var cancel bool
 	cmd := &cobra.Command{
-		Use:   "replay --sink NAME --since TIME",
+		Use:   "replay --sink NAME --since TIME [--until TIME]",
 		Short: "Deliver kept events to a sink again",
 		Long: "Have the running server send a sink the events that it received from TIME on, as far as the spool\n" +
 			"still has them. The replay runs beside normal delivery and goes on after a restart.",
-		Example: "  hotpath replay --sink lake --since 2h\n  hotpath replay --sink lake --since 2026-03-01T09:00:00Z",
+		Example: "  hotpath replay --sink lake --since 2h\n  hotpath replay --sink lake --since 2026-03-01T09:00:00Z --until 2026-03-02",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			from, to, err := parseRange(since, until, time.Now())
+			if err != nil {
+				return err
+			}
+			if !cancel && from.IsZero() {
+				return errors.New("--since needs a time, such as 2h")
+			}
 			client, err := g.dial()
 			if err != nil {
 				return err
 			}
-			out, path := cmd.OutOrStdout(), "/api/sinks/"+url.PathEscape(sink)+"/replay"
-			if cancel {
-				if err := client.Call(cmd.Context(), http.MethodDelete, path, nil, &struct{}{}); err != nil {
-					return err
-				}
-				fmt.Fprintf(out, "cancelled the replay to %s\n", sink)
-				return nil
+			if !cancel {
+				return startReplay(cmd, g, client, sink, deliver.ReplayRequest{Since: from, Until: to})
 			}
-			from, _, err := parseRange(since, "", time.Now())
-			if err != nil {
+			if err := client.Call(cmd.Context(), http.MethodDelete, sinkPath(sink, "replay"), nil, &struct{}{}); err != nil {
 				return err
 			}
-			var reply deliver.ReplayReply
-			if err := client.Call(cmd.Context(), http.MethodPost, path, deliver.ReplayRequest{Since: from}, &reply); err != nil {
-				return err
-			}
-			fmt.Fprintf(out, "replaying to %s from %s; `hotpath status` shows how far it is\n", sink, from.UTC().Format(time.RFC3339))
-			if reply.OldestKept.IsZero() {
-				fmt.Fprintln(out, "the spool holds no events")
-			} else if reply.OldestKept.After(from) {
-				fmt.Fprintf(out, "the spool's oldest event is from %s; for earlier ones, `hotpath send` reads an archive\n", reply.OldestKept.Format(time.RFC3339))
-			}
+			fmt.Fprintf(cmd.OutOrStdout(), "cancelled the replay to %s\n", sink)
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&sink, "sink", "", "the sink's `name`")
-	cmd.Flags().StringVar(&since, "since", "", timeUsage)
+	cmd.Flags().StringVar(&since, "since", "", "where to start: "+timeUsage)
+	cmd.Flags().StringVar(&until, "until", "", "where to stop, exclusive: "+timeUsage)
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "end the sink's running replay")
 	cobra.CheckErr(cmd.MarkFlagRequired("sink"))
 	cmd.MarkFlagsOneRequired("since", "cancel")
 	cmd.MarkFlagsMutuallyExclusive("since", "cancel")
+	cmd.MarkFlagsMutuallyExclusive("until", "cancel")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"sink": g.fromIngest(sinkNames)})
 	return cmd
+}
+
+func startReplay(cmd *cobra.Command, g *globals, client *admin.Client, sink string, request deliver.ReplayRequest) error {
+	var sinks []deliver.Status
+	if err := client.Call(cmd.Context(), http.MethodGet, "/api/sinks", nil, &sinks); err != nil {
+		return err
+	}
+	var reply deliver.ReplayReply
+	if err := client.Call(cmd.Context(), http.MethodPost, sinkPath(sink, "replay"), request, &reply); err != nil {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	if problem, until := missingPart(request, reply, time.Now()); problem != "" {
+		words := []string{"hotpath", "import", "--sink", sink, "--since", exactTime(request.Since), "--until", exactTime(until)}
+		if g.configFile != "" {
+			words = append(words, "--config", g.configFile)
+		}
+		fmt.Fprintf(out, "%s, run\n  %s\n", problem, terminal.Text(shellCommand(append(words, archivePath(sinks, sink)))))
+	}
+	span := "from " + request.Since.UTC().Format(time.RFC3339)
+	if !request.Until.IsZero() {
+		span += " until " + request.Until.UTC().Format(time.RFC3339)
+	}
+	fmt.Fprintf(out, "replaying to %s %s; `hotpath status` shows how far it is\n", sink, span)
+	return nil
+}
+
+// missingPart says why the spool may lack the start of a replay's range, or "", and where that part ends.
+func missingPart(request deliver.ReplayRequest, reply deliver.ReplayReply, now time.Time) (problem string, until time.Time) {
+	until = reply.OldestKept
+	switch {
+	case until.IsZero() && reply.Expired:
+		problem, until = "warning: the spool holds no events any more. To send the range from an archive", now
+	case until.IsZero():
+		problem, until = "the spool holds no events. If an archive has some of the range", now
+	case reply.Expired:
+		problem = fmt.Sprintf("warning: the spool has let go of the start of the range; its oldest event is from %s. To send the earlier ones from an archive", exactTime(until))
+		until = until.Add(time.Millisecond) // Others of the same millisecond may be gone.
+	default:
+		problem = fmt.Sprintf("the spool's oldest event is from %s, and is the first that it got. If an archive has earlier ones", exactTime(until))
+	}
+	if !request.Until.IsZero() && request.Until.Before(until) {
+		until = request.Until
+	}
+	if !request.Since.Before(until) {
+		return "", until
+	}
+	return problem, until
+}
+
+func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.999Z") }
+
+// archivePath is the first archive but the sink itself as import takes it, or a word in place of one.
+func archivePath(sinks []deliver.Status, except string) string {
+	for _, s := range sinks {
+		switch {
+		case strings.EqualFold(s.Name, except):
+		case s.URL.Scheme() == "file":
+			return s.URL.FilePath()
+		case s.URL.Scheme() == "s3":
+			return s.URL.String()
+		}
+	}
+	return "PATH"
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellCommand(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }

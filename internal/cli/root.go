@@ -48,7 +48,7 @@ func Run(mounts []route.Mount) int {
 	})
 	root.AddCommand(
 		serveCommand(g), checkCommand(g), reloadCommand(g), demoCommand(g), versionCommand(),
-		tailCommand(g), statusCommand(g), replayCommand(g), forgetCommand(g), drainCommand(g), sendCommand(g),
+		tailCommand(g), statusCommand(g), replayCommand(g), skipCommand(g), forgetCommand(g), drainCommand(g), sendCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)
 	if err := root.ExecuteContext(ctx); err != nil {

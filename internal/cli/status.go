@@ -60,10 +60,20 @@ func statusCommand(g *globals) *cobra.Command {
 func printSinks(out io.Writer, sinks []deliver.Status) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SINK\tSTATE\tBACKLOG\tOLDEST\tLAST ERROR")
-	row := func(name string, b deliver.Backlog) {
+	var losses []string
+	row := func(name string, b deliver.Backlog, remark string) {
 		state, oldest, lastError := "ok", "-", "-"
 		if b.Failing {
 			state = "failing"
+		} else if b.Lost > 0 {
+			state = "incomplete"
+		}
+		state += remark
+		if b.Lost > 0 {
+			losses = append(losses, fmt.Sprintf("%s: did not get %d events that were missing from the spool", name, b.Lost))
+		}
+		if given := b.GivenUp; given.Events > 0 {
+			losses = append(losses, fmt.Sprintf("%s: gave up %d events for max_backlog, received from %s to %s", name, given.Events, exactTime(given.From), exactTime(given.To)))
 		}
 		if !b.OldestWaiting.IsZero() {
 			oldest = time.Since(b.OldestWaiting).Round(time.Second).String()
@@ -74,9 +84,21 @@ func printSinks(out io.Writer, sinks []deliver.Status) error {
 		fmt.Fprintf(table, "%s\t%s\t%d (%v)\t%s\t%s\n", name, state, b.Events, config.Size(b.Bytes), oldest, lastError)
 	}
 	for _, s := range sinks {
-		if row(s.Name, s.Backlog); s.Replay != nil {
-			row(s.Name+" (replay)", *s.Replay)
+		switch {
+		case s.Removed:
+			row(s.Name, s.Backlog, ", removed")
+		case s.Changing:
+			row(s.Name, s.Backlog, ", changing")
+		default:
+			row(s.Name, s.Backlog, "")
+		}
+		if s.Replay != nil {
+			row(s.Name+" (replay)", *s.Replay, "")
 		}
 	}
-	return table.Flush()
+	err := table.Flush()
+	for _, loss := range losses {
+		fmt.Fprintln(out, loss)
+	}
+	return err
 }

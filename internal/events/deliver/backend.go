@@ -17,6 +17,15 @@ type BackEnd interface {
 	Open(ctx context.Context, o OpenOptions) (Sink, error)
 }
 
+// Formats is for a [BackEnd] whose settings choose what a batch is stored as. A batch that is
+// repeated keeps the format in which it was begun, or it would be stored once in each.
+type Formats interface {
+	// BatchFormat is a short name for the chosen format, and "" for the first that the back end had.
+	BatchFormat() string
+	// WithBatchFormat returns a copy of the settings that has another.
+	WithBatchFormat(format string) BackEnd
+}
+
 // A Scope is what a back end's settings must fit.
 type Scope struct {
 	URL config.URL
@@ -32,8 +41,10 @@ type OpenOptions struct {
 	URL  config.URL
 	// ID is fit for a file name, is this sink's alone, and stays the same across restarts. A replay
 	// has a sink of its own beside the usual one.
-	ID  string
-	Log *slog.Logger
+	ID string
+	// Backfill says that the events may be at the destination already: they are a replay's or a command's.
+	Backfill bool
+	Log      *slog.Logger
 	// Counter returns a metric of the back end's own, labelled with the sink's name. Every sink that
 	// is opened under that name gets the same one.
 	Counter func(name, help string) prometheus.Counter
@@ -44,7 +55,7 @@ func (c *Config) Open(ctx context.Context, id string, log *slog.Logger) (Sink, e
 	unregistered := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	return c.BackEnd.Open(ctx, OpenOptions{Name: c.Name, URL: c.URL, ID: id, Log: log, Counter: unregistered})
+	return c.BackEnd.Open(ctx, OpenOptions{Name: c.Name, URL: c.URL, ID: id, Backfill: true, Log: log, Counter: unregistered})
 }
 
 // A Timeout is the setting of that name, for the back ends that have it.

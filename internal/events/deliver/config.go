@@ -1,6 +1,8 @@
 package deliver
 
 import (
+	"fmt"
+
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/config"
 )
@@ -10,16 +12,24 @@ type Config struct {
 	Name string     `yaml:"name"`
 	URL  config.URL `yaml:"url"`
 	// Required makes `ack: sinks` wait for this sink.
-	Required bool         `yaml:"required"`
-	Filter   FilterConfig `yaml:"filter"`
-	BackEnd  BackEnd      `yaml:",backend"`
+	Required bool `yaml:"required"`
+	// MaxBacklog, if set, is how much of the spool an optional sink may hold before it gives up events.
+	MaxBacklog config.Size  `yaml:"max_backlog"`
+	Filter     FilterConfig `yaml:"filter"`
+	BackEnd    BackEnd      `yaml:",backend"`
 }
 
 // FilterConfig chooses a sink's events.
 type FilterConfig struct {
-	Sources []string `yaml:"sources"`
-	Types   []string `yaml:"types"`
-	Events  []string `yaml:"events"`
+	Sources []string `yaml:"sources" json:"sources,omitempty"`
+	Types   []string `yaml:"types" json:"types,omitempty"`
+	Events  []string `yaml:"events" json:"events,omitempty"`
+}
+
+// Matches reports whether the filter lets an event through.
+func (c *FilterConfig) Matches(line event.Line) bool {
+	filter := event.Filter{Sources: c.Sources, Types: c.Types, Names: c.Events}
+	return filter.Matches(line)
 }
 
 // SetDefaults implements config.Defaulter.
@@ -34,6 +44,12 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 	for i, eventType := range c.Filter.Types {
 		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
 	}
+	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
+		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)
+		if c.Required {
+			maxBacklog.Failf("gives up events, so it is only for a sink with required: false")
+		}
+	}
 	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
 		scope := Scope{URL: c.URL, Sources: sources, Chosen: sources}
 		if len(c.Filter.Sources) > 0 {
@@ -41,4 +57,17 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 		}
 		c.BackEnd.Check(at, scope)
 	}
+}
+
+// Warning says how an optional sink can still stop intake, or is "". spoolSize is the spool's max_size.
+func (c *Config) Warning(spoolSize config.Size) string {
+	switch {
+	case c.Required:
+		return ""
+	case c.MaxBacklog == 0:
+		return fmt.Sprintf("the sink %s is optional but has no max_backlog, so while it is down it fills the spool and then stops intake", c.Name)
+	case c.MaxBacklog >= spoolSize:
+		return fmt.Sprintf("the max_backlog of the sink %s is not below ingest.spool.max_size (%v), so intake stops before it gives up anything", c.Name, spoolSize)
+	}
+	return ""
 }

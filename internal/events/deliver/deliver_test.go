@@ -2,153 +2,18 @@ package deliver_test
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/event"
-	"hotpath/internal/events/sink/sinktest"
-	"hotpath/internal/events/spool"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 )
-
-var errDown = errors.New("connection refused")
-
-// A destination records the events, by name, that its sinks flush.
-type destination struct {
-	deliver.Config
-	policy deliver.Policy
-
-	mu       sync.Mutex
-	err      error
-	hang     bool
-	batches  [][]string
-	names    []string
-	attempts int
-}
-
-func newDestination(name string) *destination {
-	return &destination{Config: deliver.Config{Name: name, Required: true}, policy: deliver.Policy{MaxBytes: 1 << 20}}
-}
-
-func (d *destination) fail(err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.err = err
-}
-
-func (d *destination) got() []string {
-	synctest.Wait()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return slices.Concat(d.batches...)
-}
-
-type sink struct {
-	*destination
-	pending []event.Line
-}
-
-func (s *sink) Policy() deliver.Policy      { return s.policy }
-func (s *sink) Add(r deliver.Record)        { s.pending = append(s.pending, slices.Clone(r.Line)) }
-func (s *sink) Check(context.Context) error { return nil }
-func (s *sink) Close()                      {}
-
-func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
-	if s.hang {
-		<-ctx.Done()
-		return ctx.Err()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.attempts++
-	if s.names = append(s.names, batch.Name); s.err != nil {
-		return s.err
-	}
-	var events []string
-	for i, line := range s.pending {
-		name := gjson.GetBytes(line, "event").Str
-		if events = append(events, name); name == "huge" {
-			s.pending = slices.Delete(s.pending, i, i+1)
-			return &deliver.Refused{Line: line, Reason: "over 1 MB"}
-		}
-	}
-	s.batches, s.pending = append(s.batches, events), nil
-	return nil
-}
-
-type node struct {
-	*deliver.Service
-	t     *testing.T
-	fs    *disktest.FS
-	spool *spool.Log
-}
-
-func openSpool(t *testing.T, fs *disktest.FS) *node {
-	log, err := spool.Open(spool.Options{Config: *config.Defaults[spool.Config](), FS: fs, Dir: "/spool", Log: slog.New(slog.DiscardHandler)})
-	require.NoError(t, err)
-	t.Cleanup(log.Close)
-	return &node{t: t, fs: fs, spool: log}
-}
-
-func targets(destinations ...*destination) (all []deliver.Config) {
-	for _, d := range destinations {
-		c := d.Config
-		c.BackEnd = sinktest.BackEnd(func(deliver.OpenOptions) (deliver.Sink, error) { return &sink{destination: d}, nil })
-		all = append(all, c)
-	}
-	return all
-}
-
-func (n *node) start(ackSinks bool, destinations ...*destination) (err error) {
-	n.Service, err = deliver.Start(deliver.Options{
-		Spool: n.spool, Sinks: targets(destinations...), AckSinks: ackSinks, FS: n.fs, SetAsideDir: "/aside", Log: slog.New(slog.DiscardHandler),
-	})
-	if service := n.Service; err == nil {
-		n.t.Cleanup(func() { service.Stop(n.t.Context()) })
-	}
-	return err
-}
-
-func start(t *testing.T, fs *disktest.FS, destinations ...*destination) *node {
-	n := openSpool(t, fs)
-	require.NoError(t, n.start(false, destinations...))
-	return n
-}
-
-// crash returns the disk as a power loss would leave it.
-func (n *node) crash() *disktest.FS {
-	synctest.Wait()
-	fs := n.fs.PowerLoss(nil)
-	over, cancel := context.WithCancel(n.t.Context())
-	cancel()
-	n.Stop(over)
-	return fs
-}
-
-func (n *node) add(names ...string) {
-	require.NoError(n.t, n.spool.Append(func(g *spool.Group) {
-		for _, name := range names {
-			g.Add(spool.Record{Time: time.Now().UnixMilli(), Data: fmt.Appendf(nil, `{"type":"track","event":%q}`, name)})
-		}
-	}))
-}
-
-func inBubble(t *testing.T, name string, test func(*testing.T)) {
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
-}
 
 func TestDelivery(t *testing.T) {
 	inBubble(t, "a sink that is down holds up no other, and resumes within seconds", func(t *testing.T) {
@@ -186,7 +51,7 @@ func TestDelivery(t *testing.T) {
 
 	inBubble(t, "a batch ends by age, by size and at the end of its window", func(t *testing.T) {
 		d := newDestination("d")
-		d.policy = deliver.Policy{MaxBytes: 80, Linger: 8 * time.Second, Window: time.Hour}
+		d.policy = deliver.Policy{MaxBytes: 120, Linger: 8 * time.Second, Window: time.Hour}
 		n := start(t, disktest.New(), d)
 		n.add("a")
 		time.Sleep(7 * time.Second)
@@ -227,7 +92,7 @@ func TestDelivery(t *testing.T) {
 				kept = append(kept, string(content))
 			}
 		}
-		assert.Equal(t, []string{`{"version":1,"sink":"d","reason":"over 1 MB","event":{"type":"track","event":"huge"}}` + "\n"}, kept)
+		assert.Equal(t, []string{`{"version":1,"sink":"d","reason":"over 1 MB","event":{"type":"track","event":"huge","messageId":"id-huge"}}` + "\n"}, kept)
 	})
 
 	inBubble(t, "an exact sink gets the same batch again after a crash", func(t *testing.T) {
@@ -331,60 +196,13 @@ func TestChangingSinks(t *testing.T) {
 	inBubble(t, "removing one with a backlog stops the start until it is forgotten", func(t *testing.T) {
 		n, renamed := behind(t), newDestination("renamed")
 		require.ErrorContains(t, n.start(false, renamed), "1 events wait for it; put it back, or run `hotpath forget --sink old`")
-		_, err := deliver.Forget(n.spool, targets(newDestination("old")), "old")
+		_, err := deliver.Forget(n.options(newDestination("old")), "old")
 		require.ErrorContains(t, err, "still configured")
 
-		abandoned, err := deliver.Forget(n.spool, targets(renamed), "old")
+		abandoned, err := deliver.Forget(n.options(renamed), "old")
 		require.NoError(t, err)
 		assert.EqualValues(t, 1, abandoned)
 		require.NoError(t, n.start(false, renamed))
 		assert.Equal(t, []string{"b"}, renamed.got())
-	})
-}
-
-func TestReplay(t *testing.T) {
-	delivered := func(t *testing.T) (n *node, d *destination, middle time.Time) {
-		d = newDestination("d")
-		n = start(t, disktest.New(), d)
-		n.add("a")
-		time.Sleep(time.Minute)
-		middle = time.Now()
-		n.add("b", "c")
-		time.Sleep(time.Minute)
-		return n, d, middle
-	}
-
-	inBubble(t, "repeats events from a time on, under new names, and ends", func(t *testing.T) {
-		n, d, middle := delivered(t)
-		for range 2 {
-			require.Nil(t, n.Replay("d", middle))
-			d.got()
-		}
-		assert.Equal(t, []string{"a", "b", "c", "b", "c", "b", "c"}, d.got())
-		assert.Len(t, slices.Compact(d.names), 4)
-		assert.Nil(t, n.Status()[0].Replay)
-		assert.Len(t, n.spool.Cursors(), 1)
-		assert.Equal(t, "unknown_sink", n.Replay("e", middle).Code)
-	})
-
-	inBubble(t, "goes on after a restart", func(t *testing.T) {
-		n, d, middle := delivered(t)
-		d.fail(errDown)
-		require.Nil(t, n.Replay("d", middle))
-		assert.Equal(t, "replay_running", n.Replay("d", middle).Code)
-		fs := n.crash()
-		d.fail(nil)
-		start(t, fs, d)
-		assert.Equal(t, []string{"a", "b", "c", "b", "c"}, d.got())
-	})
-
-	inBubble(t, "can be cancelled", func(t *testing.T) {
-		n, d, middle := delivered(t)
-		d.fail(errDown)
-		require.Nil(t, n.Replay("d", middle))
-		require.Nil(t, n.CancelReplay("d"))
-		d.fail(nil)
-		start(t, n.crash(), d)
-		assert.Equal(t, []string{"a", "b", "c"}, d.got())
 	})
 }

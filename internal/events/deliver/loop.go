@@ -3,11 +3,9 @@ package deliver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
 )
 
@@ -15,67 +13,165 @@ import (
 // Exact. A sync for every batch would slow small batches down.
 const saveEvery = 250 * time.Millisecond
 
+// errStartOver means that the sink has been replaced by an empty one, and the batch is to be read again.
+var errStartOver = errors.New("the batch was dropped")
+
 // A loop carries events from one cursor to one sink.
 type loop struct {
-	*Service
-	target   *Config
-	sink     Sink
-	policy   Policy
-	filter   event.Filter
+	service  *Service
+	feed     *feed
 	cursor   *spool.Cursor
-	reader   *spool.Reader
-	replay   *replay // nil for a sink's own loop
 	log      *slog.Logger
-	counters counters
+	isReplay bool
 	progress progress
+	course   course
+	skips    chan skipRequest
 
-	mark  spool.Mark // ahead of the cursor's, between saves
-	saved time.Time
+	// ctx ends at a halt, which leaves a flush in flight alone. stopped ends the flush too.
+	ctx, stopped context.Context
+	cancel       context.CancelFunc
+	done         chan struct{}
+
+	// Only the loop's goroutine changes the rest, and destination only under Service.mu.
+	destination *destination
+	format      string // that the settings ask for
+	reader      *spool.Reader
+	mark        spool.Mark // ahead of the cursor's, between saves
+	note        note       // in mark
+	saved       time.Time
+	// unsent, unless it is nil, has the records of the promised batch that have not gone through.
+	unsent map[uint64]bool
+	// gapsBelow keeps a gap from being counted again when its batch is read again.
+	gapsBelow spool.Position
+	// retired is set once the cursor has been deleted.
+	retired bool
+	retrying
 }
 
-// A batch is what has been added to the sink since the last flush.
-type batch struct {
-	events, bytes int
-	first, last   uint64    // Seq
-	time, due     time.Time // of the first event
+func (s *Service) newLoop(f *feed, d *destination, cursor *spool.Cursor, c course) *loop {
+	mark := cursor.Mark()
+	l := &loop{
+		service: s, feed: f, cursor: cursor, log: s.log.With("sink", f.name()), course: c,
+		skips: make(chan skipRequest), done: make(chan struct{}),
+		destination: d, format: d.format(), reader: s.spool.NewReader(mark.At), mark: mark, note: readNote(mark),
+	}
+	var stop, halt context.CancelFunc
+	l.stopped, stop = context.WithCancel(s.aborted)
+	l.ctx, halt = context.WithCancel(s.halting)
+	l.cancel = func() {
+		halt()
+		stop()
+	}
+	l.progress.advance(later(mark.At, spool.Position{Seq: l.note.Batch.SentBelow}))
+	return l
 }
 
-// run delivers until ctx ends, or until nothing is left and nothing more will come.
-func (l *loop) run(ctx context.Context) (finished bool) {
-	defer l.sink.Close()
-	defer l.reader.Close()
-	var err error
-	for err == nil && !finished {
-		finished, err = l.step(ctx)
+func (l *loop) cursorName() string {
+	if l.isReplay {
+		return replayCursorName(l.feed.name())
+	}
+	return cursorName(l.feed.name())
+}
+
+func (l *loop) start() {
+	l.service.running.Go(func() {
+		defer close(l.done)
+		defer l.close()
+		l.run()
+	})
+}
+
+// stop ends the loop wherever it is, and waits for that until ctx ends.
+func (l *loop) stop(ctx context.Context) error {
+	l.cancel()
+	select {
+	case <-l.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (l *loop) close() {
+	l.cancel()
+	l.reader.Close()
+	l.destination.close()
+	l.service.mu.Lock()
+	unused := l.course.successors
+	l.course.successors = nil
+	l.service.mu.Unlock()
+	for _, next := range unused {
+		next.close()
+	}
+}
+
+// run delivers until it is stopped, or until nothing is left and nothing more will come.
+func (l *loop) run() {
+	for {
+		finished, err := l.step()
+		if errors.Is(err, errStartOver) {
+			l.reader.MoveTo(l.mark.At)
+			continue
+		}
+		if err != nil {
+			break
+		}
+		if !finished {
+			continue
+		}
+		if l.retry(l.retire) != nil {
+			break
+		}
+		if l.retired {
+			return
+		}
+		if l.service.finishing.Err() != nil {
+			break
+		}
 	}
 	if err := l.save(); err != nil {
 		l.log.Warn("cannot save the sink's cursor; the next start will send its last events again", "error", err)
 	}
-	return finished
 }
 
-func (l *loop) step(ctx context.Context) (finished bool, err error) {
-	var b batch
-	if err := l.retry(ctx, func() (err error) { finished, err = l.collect(ctx, &b); return err }); err != nil {
+// step delivers one batch.
+func (l *loop) step() (finished bool, err error) {
+	l.handOver(false)
+	if err := l.retry(l.limitBacklog); err != nil {
 		return false, err
 	}
-	if b.events > 0 {
-		if l.policy.Exact {
-			l.mark.Promised = l.reader.Position()
-			if err := l.retry(ctx, l.save); err != nil {
-				return false, err
-			}
-		}
-		if err := l.flush(ctx, &b); err != nil {
+	if err := l.retry(l.matchFormat); err != nil {
+		return false, err
+	}
+	var b batch
+	err = l.retry(func() (err error) {
+		finished, err = l.collect(&b)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	mustSave := l.hasPromise() || b.pending > 0 && l.destination.policy.Exact
+	if b.pending > 0 {
+		if err := l.deliver(&b); err != nil {
 			return false, err
 		}
 	}
-	l.mark.At = l.reader.Position()
-	l.progress.advance(l.mark.At)
-	if l.policy.Exact && b.events > 0 || time.Since(l.saved) >= saveEvery {
-		err = l.retry(ctx, l.save)
+	l.moveTo(l.reader.Position())
+	l.succeeded()
+	if mustSave || time.Since(l.saved) >= saveEvery {
+		err = l.retry(l.save)
 	}
 	return finished, err
+}
+
+// moveTo records that nothing before p is left to do.
+func (l *loop) moveTo(p spool.Position) {
+	l.mark.At = p
+	l.unsent = nil
+	l.setPromise(promise{})
+	l.progress.advance(p)
+	l.progress.update(func(s *progressState) { s.oldest = time.Time{} })
 }
 
 func (l *loop) save() error {
@@ -83,100 +179,10 @@ func (l *loop) save() error {
 		return nil
 	}
 	l.saved = time.Now()
-	return l.cursor.Save(l.mark)
-}
-
-// collect adds events to the sink until the batch is ready, or the cursor should move without one.
-func (l *loop) collect(ctx context.Context, b *batch) (finished bool, err error) {
-	if l.mark.At.Before(l.mark.Promised) {
-		_, err := l.read(b, l.mark.Promised, false)
-		return false, err
+	err := l.cursor.Save(l.mark)
+	if err != nil {
+		return err
 	}
-	for {
-		// Asked before the head is read, or the last events could slip in between the two.
-		last := l.finishing.Err() != nil
-		head, grown := l.spool.Head()
-		if l.replay != nil {
-			head, last = l.replay.until(), true
-		}
-		if full, err := l.read(b, head, true); full || err != nil {
-			return false, err
-		}
-
-		var due <-chan time.Time
-		switch {
-		case last:
-			return true, nil
-		case b.events > 0 && !time.Now().Before(b.due), b.events == 0 && l.reader.Position() != l.mark.At:
-			return false, nil
-		case b.events > 0:
-			due = time.After(time.Until(b.due))
-		case l.mark != l.cursor.Mark():
-			due = time.After(saveEvery)
-		}
-		select {
-		case <-grown:
-		case <-l.finishing.Done():
-		case <-due:
-			return false, nil
-		case <-ctx.Done():
-			return false, ctx.Err()
-		}
-	}
-}
-
-// maxPassedOver ends a step that a filter has left empty, so that the cursor moves and a stop is seen.
-const maxPassedOver = 100_000 // records
-
-// read adds the events up to until. If limited, it stops early at a full batch.
-func (l *loop) read(b *batch, until spool.Position, limited bool) (full bool, err error) {
-	for {
-		before := l.reader.Position()
-		if limited && (b.bytes >= l.policy.MaxBytes || b.events == 0 && before.Seq-l.mark.At.Seq >= maxPassedOver) {
-			return true, nil
-		}
-		e, ok, err := l.reader.NextKept(until)
-		if !ok {
-			return false, err
-		}
-		if l.replay != nil && e.Time < l.replay.Since || !l.filter.Matches(e.Data) {
-			continue
-		}
-		if b.events == 0 {
-			b.first, b.time = e.Seq, time.UnixMilli(e.Time).UTC()
-			b.due = time.Now().Add(l.policy.Linger - max(0, time.Since(b.time)))
-			l.progress.waitingSince(b.time)
-		} else if window := l.policy.Window.Milliseconds(); limited && window > 0 && e.Time/window != b.time.UnixMilli()/window {
-			l.reader.MoveTo(before)
-			return true, nil
-		}
-		l.sink.Add(Record{Line: e.Data, Seq: e.Seq, Time: time.UnixMilli(e.Time)})
-		b.events, b.bytes, b.last = b.events+1, b.bytes+len(e.Data), e.Seq
-	}
-}
-
-func (l *loop) flush(ctx context.Context, b *batch) error {
-	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", b.time.Format("20060102T150405.000Z"), l.spool.ID(), l.target.Name, b.first, b.last)
-	if l.replay != nil {
-		name += "-replay-" + l.replay.Run
-	}
-	var refused *Refused
-	err := l.retry(ctx, func() error {
-		for {
-			if refused != nil {
-				if err := l.setAside(refused); err != nil {
-					return err
-				}
-				b.events--
-			}
-			err := l.sink.Flush(ctx, Batch{name, b.time})
-			if refused, _ = errors.AsType[*Refused](err); refused == nil {
-				return err
-			}
-		}
-	})
-	if err == nil {
-		l.counters.delivered.Add(float64(b.events))
-	}
-	return err
+	l.copyMarkToList()
+	return nil
 }

@@ -14,12 +14,18 @@ type progress struct {
 }
 
 type progressState struct {
-	at      spool.Position
-	moved   chan struct{} // closed when at changes
-	oldest  time.Time     // zero between batches
-	failing bool
-	err     error // stays after the sink has recovered
-	errTime time.Time
+	at        spool.Position
+	moved     chan struct{} // closed when at changes
+	movedTime time.Time
+	oldest    time.Time // zero between batches
+
+	failing   bool
+	blockedBy string // a messageId
+	err       error  // stays after the sink has recovered
+	errTime   time.Time
+
+	lost    uint64
+	givenUp GivenUp
 }
 
 func (p *progress) get() progressState {
@@ -28,25 +34,23 @@ func (p *progress) get() progressState {
 	return p.state
 }
 
+func (p *progress) update(change func(*progressState)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.state)
+}
+
+// advance never goes back.
 func (p *progress) advance(to spool.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.state.moved != nil {
+		if !p.state.at.Before(to) {
+			return
+		}
 		close(p.state.moved)
 	}
-	p.state.at, p.state.moved, p.state.oldest = to, make(chan struct{}), time.Time{}
-}
-
-func (p *progress) waitingSince(t time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.state.oldest = t
-}
-
-func (p *progress) setError(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.state.failing = err != nil; err != nil {
-		p.state.err, p.state.errTime = err, time.Now().UTC()
-	}
+	p.state.at = to
+	p.state.moved = make(chan struct{})
+	p.state.movedTime = time.Now()
 }

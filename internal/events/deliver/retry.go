@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -16,40 +15,75 @@ const (
 
 var retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second}
 
-// retry calls attempt until it succeeds. Its error means that the loop is to stop.
-func (l *loop) retry(ctx context.Context, attempt func() error) error {
-	var logged time.Time
-	for retry := 0; ctx.Err() == nil; retry++ {
-		started := time.Now()
+// retrying is a loop's state between a failure and the next success.
+type retrying struct {
+	failures int
+	logged   time.Time
+	// notBefore is the earliest time for the next flush.
+	notBefore time.Time
+	// blocked is the last flush's error, if it was of that kind.
+	blocked *Blocked
+}
+
+// retry calls attempt, which works on the local disk, until it succeeds. Its error means that the
+// loop is to stop.
+func (l *loop) retry(attempt func() error) error {
+	for retry := 0; l.ctx.Err() == nil; retry++ {
 		err := attempt()
 		if err == nil {
-			if !logged.IsZero() {
-				l.progress.setError(nil)
-				l.log.Info("delivery has resumed")
-			}
 			return nil
 		}
-		if ctx.Err() != nil {
+		if l.ctx.Err() != nil {
 			break
 		}
-		l.progress.setError(err)
-		l.counters.failures.Inc()
-		if time.Since(logged) >= logEvery {
-			logged = time.Now()
-			l.log.Warn("delivery failed and will be retried; the events wait in the spool", "error", err)
-		}
-
-		// An attempt that ran into its time limit has been a pause already.
-		wait := retries.Pause(retry) - time.Since(started)
-		if later, ok := errors.AsType[*RetryLater](err); ok {
-			wait = max(wait, min(later.After, maxRetryAfter))
-		}
+		l.report(err)
 		select {
-		case <-time.After(max(wait, time.Millisecond)):
-		case <-ctx.Done():
-		case <-l.givingUp.Done():
+		case <-time.After(retries.Pause(retry)):
+		case <-l.ctx.Done():
+		case <-l.service.givingUp.Done():
 			return err
 		}
 	}
-	return ctx.Err()
+	return l.ctx.Err()
+}
+
+// failed reports a flush that began at started, and sets the time for the next.
+func (l *loop) failed(err error, started time.Time) {
+	l.report(err)
+	// An attempt that ran into its time limit has been a pause already.
+	wait := retries.Pause(l.failures) - time.Since(started)
+	if asked, ok := errors.AsType[*RetryLater](err); ok {
+		wait = max(wait, min(asked.After, maxRetryAfter))
+	}
+	l.notBefore = time.Now().Add(max(wait, 10*time.Millisecond))
+	l.failures++
+}
+
+func (l *loop) report(err error) {
+	blocked, _ := errors.AsType[*Blocked](err)
+	l.blocked = blocked
+	var blockedBy string
+	if blocked != nil {
+		blockedBy = blocked.messageID()
+	}
+	isNews := blockedBy != "" && blockedBy != l.progress.get().blockedBy
+	l.progress.update(func(s *progressState) {
+		s.failing, s.blockedBy = true, blockedBy
+		s.err, s.errTime = err, time.Now().UTC()
+	})
+	l.feed.counters.failures.Inc()
+	if isNews || time.Since(l.logged) >= logEvery {
+		l.logged = time.Now()
+		l.log.Warn("delivery failed and will be retried; the events wait in the spool", "error", err)
+	}
+}
+
+// succeeded ends a run of failures.
+func (l *loop) succeeded() {
+	if l.logged.IsZero() {
+		return
+	}
+	l.retrying = retrying{}
+	l.progress.update(func(s *progressState) { s.failing, s.blockedBy = false, "" })
+	l.log.Info("delivery has resumed")
 }

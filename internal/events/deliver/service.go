@@ -2,23 +2,16 @@ package deliver
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
-)
-
-const (
-	// ackLinger caps the Linger of a sink that requests are waiting for.
-	ackLinger = 250 * time.Millisecond
-	// lastChance is how long into a stop a failing sink is still retried.
-	lastChance = 5 * time.Second
 )
 
 // Options are what a Service runs on.
@@ -26,123 +19,138 @@ type Options struct {
 	Spool *spool.Log
 	Sinks []Config
 	// AckSinks says that requests wait for the required sinks.
-	AckSinks    bool
-	FS          disk.FS
+	AckSinks bool
+	FS       disk.FS
+	// ListFile has the list of sinks. It is outside the spool's folder, so that it outlives the cursors.
+	ListFile    string
 	SetAsideDir string
+	// MaxSetAside limits that folder. Zero stands for DefaultMaxSetAside.
+	MaxSetAside config.Size
 	Log         *slog.Logger
 	Registry    prometheus.Registerer
 }
 
 // A Service runs a loop for each sink, and one for each replay.
 type Service struct {
-	options Options
-	spool   *spool.Log
-	metrics *metrics
-	loops   []*loop
-	running sync.WaitGroup
+	spool    *spool.Log
+	log      *slog.Logger
+	list     *sinkList
+	aside    *setAsideFolder
+	metrics  *metrics
+	ackSinks bool
+	running  sync.WaitGroup
+	stages
 
-	// A stop has three stages: loops end when they have caught up, then also when they fail, and
-	// at last wherever they are.
-	finishing, givingUp, aborted context.Context
-	finish, giveUp, abort        context.CancelFunc
+	// changing is held by whatever adds or removes a loop, and by a reload from Prepare to its end.
+	// It is a channel so that waiting for it can be cancelled.
+	changing chan struct{}
 
-	mu      sync.Mutex
-	replays map[*loop]*replayRun // by the sink's own loop
+	// mu guards what follows, and each loop's course. It is never held during I/O.
+	mu sync.Mutex
+	// feeds is in the order of the settings, with removed sinks last. It is replaced, never changed.
+	feeds []*feed
+	// replanned is closed when a loop's course changes.
+	replanned chan struct{}
+	// forgotten has the records that were given up before any required sink had them.
+	forgotten []span
 }
 
-// Start gives each target its cursor and starts delivery.
+// A feed is all that belongs to one sink's name.
+type feed struct {
+	// settings are the latest. A loop may still be finishing with earlier ones.
+	settings atomic.Pointer[Config]
+	// start is where the sink began, if a reload added it.
+	start    spool.Position
+	counters counters
+	own      *loop
+	replay   atomic.Pointer[loop]
+}
+
+func (f *feed) name() string { return f.settings.Load().Name }
+
+// Start gives each sink its cursor and starts delivery.
 func Start(o Options) (*Service, error) {
-	if err := matchCursors(o.Spool, o.Sinks); err != nil {
+	list, err := openList(o.FS, o.ListFile, o.Spool, o.Log)
+	if err != nil {
 		return nil, err
 	}
-	s := &Service{options: o, spool: o.Spool, replays: map[*loop]*replayRun{}}
-	s.finishing, s.finish = context.WithCancel(context.Background())
-	s.givingUp, s.giveUp = context.WithCancel(context.Background())
-	s.aborted, s.abort = context.WithCancel(context.Background())
+	matched, err := matchCursors(o, list)
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{
+		spool: o.Spool, log: o.Log, ackSinks: o.AckSinks, list: list, aside: &setAsideFolder{fs: o.FS, dir: o.SetAsideDir},
+		stages: newStages(), changing: make(chan struct{}, 1), replanned: make(chan struct{}),
+	}
+	s.SetMaxSetAside(o.MaxSetAside)
 	s.metrics = newMetrics(o.Registry, s)
 
-	cursors := o.Spool.Cursors()
-	for i := range o.Sinks {
-		target := &o.Sinks[i]
-		l, err := s.newLoop(target, cursors[cursorName(target.Name)], nil)
-		if err == nil {
-			s.loops = append(s.loops, l)
-			s.running.Go(func() { l.run(s.aborted) })
-			err = s.resumeReplay(l, cursors[replayCursorName(target.Name)])
-		}
+	var feeds []*feed
+	for _, settings := range slices.Concat(o.Sinks, matched.removed) {
+		d, err := s.open(&settings, cursorName(settings.Name))
 		if err != nil {
-			s.abort()
-			s.running.Wait()
+			for _, f := range feeds {
+				f.own.destination.close()
+			}
+			s.metrics.unregister()
 			return nil, err
 		}
+		feeds = append(feeds, s.newFeed(d, o.Spool.Cursors()[cursorName(settings.Name)]))
+	}
+	s.setFeeds(feeds)
+	for _, f := range feeds {
+		if slices.Contains(matched.lost, cursorName(f.name())) {
+			f.counters.lostCursors.Inc()
+		}
+		s.resumeReplay(f)
+	}
+	for _, f := range feeds {
+		f.own.start()
 	}
 	return s, nil
 }
 
-func (s *Service) newLoop(target *Config, cursor *spool.Cursor, r *replay) (*loop, error) {
-	log, id := s.options.Log.With("sink", target.Name), s.spool.ID()+"-"+cursorName(target.Name)
-	if r != nil {
-		log, id = log.With("replay", true), s.spool.ID()+"-"+replayCursorName(target.Name)
-	}
-	sink, err := target.BackEnd.Open(s.aborted, OpenOptions{Name: target.Name, URL: target.URL, ID: id, Log: log, Counter: s.metrics.backEndCounter(target.Name)})
-	if err != nil {
-		return nil, fmt.Errorf("sink %s: %w", target.Name, err)
-	}
-	l := &loop{
-		Service: s, target: target, sink: sink, policy: sink.Policy(), replay: r, log: log,
-		filter: event.Filter{Sources: target.Filter.Sources, Types: target.Filter.Types, Names: target.Filter.Events},
-		cursor: cursor, mark: cursor.Mark(), reader: s.spool.NewReader(cursor.Mark().At),
-		counters: s.metrics.forSink(target.Name),
-	}
-	if s.options.AckSinks && target.Required {
-		l.policy.Linger = min(l.policy.Linger, ackLinger)
-	}
-	l.progress.advance(l.mark.At)
-	return l, nil
+// SetMaxSetAside replaces the option of that name.
+func (s *Service) SetMaxSetAside(limit config.Size) { s.aside.setLimit(limit) }
+
+func (s *Service) newFeed(d *destination, cursor *spool.Cursor) *feed {
+	f := &feed{counters: s.metrics.forSink(d.settings.Name)}
+	f.settings.Store(d.settings)
+	listed, _ := s.list.get(f.name())
+	f.own = s.newLoop(f, d, cursor, course{filters: listed.filters(), end: listed.end()})
+	return f
 }
 
-// Stop delivers what the spool holds, until ctx ends. It gives up sooner on a sink that is failing,
-// and leaves replays for the next start.
-func (s *Service) Stop(ctx context.Context) {
-	defer time.AfterFunc(lastChance, s.giveUp).Stop()
+func (s *Service) allFeeds() []*feed {
 	s.mu.Lock()
-	s.finish()
-	for _, r := range s.replays {
-		r.cancel()
-	}
-	s.mu.Unlock()
-	s.Drain(ctx)
+	defer s.mu.Unlock()
+	return s.feeds
 }
 
-// Drain delivers what the spool holds, replays included, through any failure until ctx ends.
-func (s *Service) Drain(ctx context.Context) {
-	defer context.AfterFunc(ctx, s.abort)()
-	s.finish()
-	s.running.Wait()
+func (s *Service) setFeeds(feeds []*feed) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.feeds = feeds
 }
 
-// Down names a required sink that is failing, or is nil.
-func (s *Service) Down() error {
-	for _, l := range s.loops {
-		if p := l.progress.get(); l.target.Required && p.failing {
-			return fmt.Errorf("the sink %s is failing; `hotpath status` has the cause", l.target.Name)
+func (s *Service) feedOf(sink string) (*feed, error) {
+	var names []string
+	for _, f := range s.allFeeds() {
+		if cursorName(f.name()) == cursorName(sink) {
+			return f, nil
 		}
+		names = append(names, f.name())
 	}
-	return nil
+	return nil, explain(ErrUnknownSink, "the server has no sink called %.70q, only %q; a new one takes `hotpath reload`", sink, names)
 }
 
-// Await returns nil once every required sink has all events below seq.
-func (s *Service) Await(seq uint64, timeout time.Duration) error {
-	expiry := time.NewTimer(timeout)
-	defer expiry.Stop()
-	for _, l := range s.loops {
-		for p := l.progress.get(); l.target.Required && p.at.Seq < seq; p = l.progress.get() {
-			select {
-			case <-p.moved:
-			case <-expiry.C:
-				return fmt.Errorf("the sink %s did not take the events within %v", l.target.Name, timeout)
-			}
-		}
+func (s *Service) lockChanges(ctx context.Context) error {
+	select {
+	case s.changing <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return nil
 }
+
+func (s *Service) unlockChanges() { <-s.changing }

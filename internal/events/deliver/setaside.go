@@ -1,36 +1,142 @@
 package deliver
 
 import (
+	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hotpath/internal/events/event"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/route"
 )
 
-// setAside keeps a refused event for good. Its file is named for its content, so doing this again
-// after a crash adds no second copy.
-func (l *loop) setAside(refused *Refused) error {
-	hash := sha256.Sum256(refused.Line)
-	name := filepath.Join(l.options.SetAsideDir, l.target.Name, fmt.Sprintf("%x.json", hash[:16]))
+const (
+	// DefaultMaxSetAside is the default of ingest.max_set_aside.
+	DefaultMaxSetAside = 256 * config.MiB
+	// diskBlock is the least that a file takes, which limits their number too.
+	diskBlock = 4 << 10
+	// remeasureAfter is how soon a full folder is looked at again, to see if the operator has made room.
+	remeasureAfter = time.Second
+)
+
+// A setAsideFolder keeps refused events for good, each in a file in its sink's folder.
+type setAsideFolder struct {
+	fs    disk.FS
+	dir   string
+	limit atomic.Int64
+
+	mu       sync.Mutex
+	used     int64
+	measured time.Time
+}
+
+func (a *setAsideFolder) setLimit(limit config.Size) {
+	a.limit.Store(int64(cmp.Or(limit, DefaultMaxSetAside)))
+}
+
+// path goes by the event's content, so that setting it aside again after a crash adds no second copy.
+func (a *setAsideFolder) path(sink string, line event.Line) string {
+	hash := sha256.Sum256(line)
+	return filepath.Join(a.dir, sink, fmt.Sprintf("%x.json", hash[:16]))
+}
+
+// has reports whether the event is set aside, durably.
+func (a *setAsideFolder) has(sink string, line event.Line) bool {
+	name := a.path(sink, line)
+	_, err := a.sizeOf(name)
+	return err == nil && a.fs.SyncDir(filepath.Dir(name)) == nil
+}
+
+func (a *setAsideFolder) add(sink string, refused *Refused) (file string, err error) {
+	name := a.path(sink, refused.Line)
+	if a.has(sink, refused.Line) {
+		return name, nil
+	}
 	content := route.Marshal(struct {
 		Version int            `json:"version"`
 		Sink    string         `json:"sink"`
 		Reason  string         `json:"reason"`
 		Event   jsontext.Value `json:"event"`
-	}{1, l.target.Name, refused.Reason, jsontext.Value(refused.Line)})
+	}{1, sink, refused.Reason, jsontext.Value(refused.Line)})
+	content = append(content, '\n')
+	size := inBlocks(int64(len(content)))
 
-	err := disk.MkdirAll(l.options.FS, filepath.Dir(name))
-	if err == nil {
-		err = disk.Replace(l.options.FS, name, append(content, '\n'))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.checkRoom(size); err != nil {
+		return "", err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot set aside a refused event: %w", err)
+	if err := disk.MkdirAll(a.fs, filepath.Dir(name)); err != nil {
+		return "", err
 	}
-	l.counters.setAside.Inc()
-	l.log.Error("set aside an event that the sink will never take", "reason", refused.Reason, "file", name)
+	if err := disk.Replace(a.fs, name, content); err != nil {
+		return "", err
+	}
+	a.used += size
+	return name, nil
+}
+
+func inBlocks(size int64) int64 { return (size + diskBlock - 1) / diskBlock * diskBlock }
+
+// checkRoom is called with the lock held.
+func (a *setAsideFolder) checkRoom(size int64) error {
+	limit := a.limit.Load()
+	if a.measured.IsZero() || a.used+size > limit && time.Since(a.measured) >= remeasureAfter {
+		used, err := a.measure()
+		if err != nil {
+			return err
+		}
+		a.used, a.measured = used, time.Now()
+	}
+	if a.used+size > limit {
+		return fmt.Errorf("%s is full: it holds %v, and ingest.max_set_aside is %v; move files out of it, or raise that", a.dir, config.Size(a.used), config.Size(limit))
+	}
 	return nil
+}
+
+// measure passes over what the operator has put there, or is just moving away.
+func (a *setAsideFolder) measure() (used int64, err error) {
+	sinks, err := a.fs.List(a.dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	for _, sink := range sinks {
+		files, _ := a.fs.List(filepath.Join(a.dir, sink))
+		for _, file := range files {
+			if strings.HasSuffix(file, ".json") {
+				size, _ := a.sizeOf(filepath.Join(a.dir, sink, file))
+				used += inBlocks(size)
+			}
+		}
+	}
+	return used, nil
+}
+
+func (a *setAsideFolder) sizeOf(name string) (int64, error) {
+	file, err := a.fs.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.Size()
+}
+
+func (l *loop) setAside(refused *Refused) (file string, err error) {
+	file, err = l.service.aside.add(l.feed.name(), refused)
+	if err != nil {
+		return "", fmt.Errorf("cannot set aside a refused event: %w", err)
+	}
+	l.feed.counters.setAside.Inc()
+	l.log.Error("set aside an event that the sink will not take", "reason", refused.Reason, "file", file)
+	return file, nil
 }

@@ -4,7 +4,10 @@ package deliver
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
 )
@@ -33,6 +36,13 @@ type Sink interface {
 	Close()
 }
 
+// A Partial sink sends a batch piece by piece, and knows after a failure what is left. The rest is
+// then not sent again when its settings change or the server restarts.
+type Partial interface {
+	// Unsent returns the Seq of each pending event, in a new slice.
+	Unsent() []uint64
+}
+
 // A Record is an event on its way to a sink.
 type Record struct {
 	Line event.Line
@@ -51,7 +61,8 @@ type Policy struct {
 	MaxBytes int
 	// Linger is how long a batch's first event waits for more.
 	Linger time.Duration
-	// Window, if set, keeps a batch within one such period of receivedAt.
+	// Window, if set, keeps a batch within one such period of receivedAt. An Exact sink that has one
+	// is an archive, whose place is kept twice so that even a lost cursor repeats nothing.
 	Window time.Duration
 	// Exact stores a batch's range before it is flushed. After a crash the same events then come
 	// again as the same Batch, which a sink can know for a repeat.
@@ -71,9 +82,28 @@ type Batch struct {
 type Refused struct {
 	Line   event.Line
 	Reason string
+	// Seq is the event's. Only a [Partial] sink has to set it.
+	Seq uint64
 }
 
 func (e *Refused) Error() string { return e.Reason }
+
+// Blocked is Flush's error when the events before one have gone through, and the destination turns
+// that one down by itself. It stays in the batch and is retried, unless the operator skips it.
+type Blocked struct {
+	Line event.Line
+	Err  error
+	// Drop takes the event out of the batch.
+	Drop func()
+}
+
+func (e *Blocked) Error() string {
+	return fmt.Sprintf("blocked by the event with messageId %.100q, which `hotpath skip` sets aside: %v", e.messageID(), e.Err)
+}
+
+func (e *Blocked) Unwrap() error { return e.Err }
+
+func (e *Blocked) messageID() string { return gjson.GetBytes(e.Line, "messageId").String() }
 
 // RetryLater is Flush's error when the destination has said how long to stay away.
 type RetryLater struct {

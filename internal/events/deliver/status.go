@@ -3,7 +3,6 @@ package deliver
 import (
 	"time"
 
-	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 )
 
@@ -12,6 +11,10 @@ type Status struct {
 	Name     string     `json:"name"`
 	URL      config.URL `json:"url"`
 	Required bool       `json:"required"`
+	// Removed is set for a sink that a reload has removed, while events from before still wait for it.
+	Removed bool `json:"removed,omitzero"`
+	// Changing is set while the settings from before a reload deliver the events from before it.
+	Changing bool `json:"changing,omitzero"`
 	Backlog
 	// Replay is set while a replay to the sink runs.
 	Replay *Backlog `json:"replay,omitzero"`
@@ -23,29 +26,51 @@ type Backlog struct {
 	Bytes         uint64    `json:"backlog_bytes"`
 	OldestWaiting time.Time `json:"oldest_waiting,omitzero"`
 	Failing       bool      `json:"failing"`
+	// BlockedBy is the messageId of an event that the destination turns down by itself.
+	BlockedBy string `json:"blocked_by,omitzero"`
 	// LastError stays after the sink has recovered.
 	LastError     string    `json:"last_error,omitzero"`
 	LastErrorTime time.Time `json:"last_error_time,omitzero"`
+	// Lost counts the events that were missing from the spool. It and GivenUp count from the start.
+	Lost    uint64  `json:"lost_events,omitzero"`
+	GivenUp GivenUp `json:"given_up,omitzero"`
 }
 
-// Status reports on every sink, in the order of the settings.
+// Status reports on every sink, in the order of the settings, and then on the removed ones.
 func (s *Service) Status() []Status {
-	all := make([]Status, len(s.loops))
-	head, _ := s.spool.Head()
-	for i, l := range s.loops {
-		all[i] = Status{Name: l.target.Name, URL: l.target.URL, Required: l.target.Required, Backlog: l.backlog(head)}
-		if run := s.replayOf(l); run != nil {
-			all[i].Replay = new(run.backlog(run.replay.until()))
-		}
+	feeds := s.allFeeds()
+	all := make([]Status, len(feeds))
+	for i, f := range feeds {
+		all[i] = f.status()
 	}
 	return all
 }
 
-func (l *loop) backlog(end spool.Position) Backlog {
+func (f *feed) status() Status {
+	settings := f.settings.Load()
+	status := Status{Name: settings.Name, URL: settings.URL, Required: settings.Required, Backlog: f.own.backlog()}
+	if replay := f.replay.Load(); replay != nil {
+		status.Replay = new(replay.backlog())
+	}
+	f.own.service.mu.Lock()
+	defer f.own.service.mu.Unlock()
+	status.Removed = f.own.course.end != nil
+	status.Changing = len(f.own.course.successors) > 0
+	return status
+}
+
+func (l *loop) backlog() Backlog {
+	until, _ := l.service.spool.Head()
+	if end := l.end(); end != nil {
+		until = *end
+	}
 	p := l.progress.get()
-	b := Backlog{OldestWaiting: p.oldest, Failing: p.failing, LastErrorTime: p.errTime}
-	if p.at.Before(end) {
-		b.Events, b.Bytes = end.Seq-p.at.Seq, l.spool.Bytes(p.at, end)
+	b := Backlog{
+		OldestWaiting: p.oldest, Failing: p.failing, BlockedBy: p.blockedBy, LastErrorTime: p.errTime,
+		Lost: p.lost, GivenUp: p.givenUp,
+	}
+	if p.at.Before(until) {
+		b.Events, b.Bytes = until.Seq-p.at.Seq, l.service.spool.Bytes(p.at, until)
 	}
 	if p.err != nil {
 		b.LastError = p.err.Error()

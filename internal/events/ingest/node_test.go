@@ -46,7 +46,7 @@ func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n
 		return nil, err
 	}
 	n.sinks, err = deliver.Start(deliver.Options{
-		Spool: n.options.Spool, FS: fs, Log: quiet, AckSinks: n.options.Ack == ingest.AckSinks,
+		Spool: n.options.Spool, FS: fs, ListFile: "/data/sinks.json", Log: quiet, AckSinks: n.options.Ack == ingest.AckSinks,
 		Sinks: []deliver.Config{{Name: "archive", Required: true, BackEnd: sinktest.BackEnd(func(o deliver.OpenOptions) (deliver.Sink, error) {
 			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", o.ID)), nil
 		})}},

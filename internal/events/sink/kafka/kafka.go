@@ -2,6 +2,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,10 @@ func New(u config.URL, c Config, trust *tlsclient.Config, timeout time.Duration)
 func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) { s.pending.Add(r.Line) }
+func (s *Sink) Add(r deliver.Record) { s.pending.Add(r) }
+
+// Unsent implements deliver.Partial.
+func (s *Sink) Unsent() []uint64 { return s.pending.Unsent() }
 
 // Flush implements deliver.Sink.
 func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
@@ -88,7 +92,7 @@ func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
 		failed, err := s.produce(ctx, piece)
 		s.pending.Settle(len(piece), failed...)
 		if isTooLarge(err) {
-			err = s.pending.Refused(piece, fmt.Errorf("the topic's max.message.bytes: %w", err))
+			err = s.pending.TooLarge(piece, fmt.Errorf("the topic's max.message.bytes: %w", err))
 		} else if err != nil {
 			s.Close()
 			err = fmt.Errorf("cannot produce to %s: %w", s.topic, err)
@@ -104,8 +108,8 @@ func isTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// produce returns the lines that were not acknowledged, in order, and the first one's error.
-func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []event.Line, err error) {
+// produce returns the places of the lines that were not acknowledged, in order, and the first one's error.
+func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []int, err error) {
 	var promises sync.WaitGroup
 	var answered atomic.Int64
 	errs := map[*kgo.Record]error{} // The client keeps its promises one at a time.
@@ -130,9 +134,8 @@ func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []event.
 	promises.Wait()
 	for i := range lines {
 		if e := errs[&s.records[i]]; e != nil {
-			if failed = append(failed, lines[i]); err == nil {
-				err = e
-			}
+			failed = append(failed, i)
+			err = cmp.Or(err, e)
 		}
 	}
 	if err != nil && stalled != nil {

@@ -37,6 +37,8 @@ type Sink struct {
 	// One of these is set.
 	name, arn *string
 	pending   []record
+	// seqs knows each record of the batch by the address of its key.
+	seqs map[*string]uint64
 }
 
 // New returns a sink that gives each request until timeout.
@@ -45,7 +47,7 @@ func New(ctx context.Context, u config.URL, settings awsclient.Config, timeout t
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{timeout: timeout, name: &stream}
+	s := &Sink{timeout: timeout, name: &stream, seqs: map[*string]uint64{}}
 	if region != "" {
 		s.name, s.arn, settings.Region = nil, &stream, region
 	}
@@ -67,7 +69,20 @@ func (s *Sink) Add(r deliver.Record) {
 	if len(key) > maxKeyLength && len(utf16.Encode([]rune(key))) > maxKeyLength {
 		key = fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
 	}
+	if len(s.pending) == 0 {
+		clear(s.seqs)
+	}
 	s.pending = append(s.pending, record{PartitionKey: &key, Data: bytes.Clone(r.Line)})
+	s.seqs[&key] = r.Seq
+}
+
+// Unsent implements deliver.Partial.
+func (s *Sink) Unsent() []uint64 {
+	seqs := make([]uint64, len(s.pending))
+	for i := range s.pending {
+		seqs[i] = s.seqs[s.pending[i].PartitionKey]
+	}
+	return seqs
 }
 
 // Flush implements deliver.Sink.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -29,12 +30,14 @@ const segmentEventSize = 32_000
 type Config struct {
 	Headers map[string]config.Secret `yaml:"headers"`
 	// Secret signs requests. During a rotation it is two secrets with a space between.
-	Secret         config.Secret   `yaml:"secret"`
-	Format         string          `yaml:"format"`
-	MaxBatchSize   config.Size     `yaml:"max_batch_size"`
-	MaxBatchEvents int             `yaml:"max_batch_events"`
-	MaxEventSize   config.Size     `yaml:"max_event_size"`
-	Wait           deliver.Timeout `yaml:",inline"`
+	Secret         config.Secret `yaml:"secret"`
+	Format         string        `yaml:"format"`
+	MaxBatchSize   config.Size   `yaml:"max_batch_size"`
+	MaxBatchEvents int           `yaml:"max_batch_events"`
+	MaxEventSize   config.Size   `yaml:"max_event_size"`
+	// SetAsideOn has the statuses for which an event that gets one by itself is set aside.
+	SetAsideOn []int           `yaml:"set_aside_on"`
+	Wait       deliver.Timeout `yaml:",inline"`
 }
 
 // SecureConfig is Config for an https:// URL.
@@ -85,6 +88,13 @@ func (c *Config) Check(at config.Place, scope deliver.Scope) {
 	config.Between(at.Key("max_batch_size"), c.MaxBatchSize, config.KiB, 8*config.MiB)
 	config.Between(at.Key("max_batch_events"), c.MaxBatchEvents, 1, event.MaxEvents)
 	config.Between(at.Key("max_event_size"), c.MaxEventSize, config.KiB, config.GiB)
+	for i, status := range c.SetAsideOn {
+		at := at.Key("set_aside_on").Index(i)
+		config.Between(at, status, 400, 599)
+		if slices.Contains(outageStatuses, status) {
+			at.Failf("%d %s is about the receiver and not about an event, so every event would be set aside", status, http.StatusText(status))
+		}
+	}
 	if _, err := c.signers(); err != nil {
 		at.Key("secret").Failf("%v", err)
 	} else if at.Key("secret").IsSet() && strings.TrimSpace(string(c.Secret)) == "" {
@@ -100,6 +110,11 @@ func (c *Config) Check(at config.Place, scope deliver.Scope) {
 			at.Failf("is a header that Hotpath sets itself")
 		}
 	}
+}
+
+var outageStatuses = []int{
+	http.StatusUnauthorized, http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooManyRequests,
+	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
 }
 
 var reserved = map[string]bool{

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,12 +29,15 @@ type Sink struct {
 	client  *post.Client
 	signers []*standardwebhooks.Webhook
 	pending *queue.Queue
+	// searching is set once the receiver has turned down a request of this batch for its content.
+	searching bool
 }
 
 // New returns a sink that posts with client, and closes it.
 func New(c Config, client *post.Client) (*Sink, error) {
 	signers, err := c.signers()
-	return &Sink{c, client, signers, queue.New(int(c.MaxBatchSize)-len(opening+closing), c.MaxBatchEvents)}, err
+	pending := queue.New(int(c.MaxBatchSize)-len(opening+closing), c.MaxBatchEvents)
+	return &Sink{config: c, client: client, signers: signers, pending: pending}, err
 }
 
 // Policy implements deliver.Sink. A batch is a few requests, since the last of each is a short one.
@@ -43,7 +47,13 @@ func (s *Sink) Policy() deliver.Policy {
 }
 
 // Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) { s.pending.Add(r.Line) }
+func (s *Sink) Add(r deliver.Record) {
+	s.pending.Add(r)
+	s.searching = false
+}
+
+// Unsent implements deliver.Partial.
+func (s *Sink) Unsent() []uint64 { return s.pending.Unsent() }
 
 // Flush implements deliver.Sink.
 func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
@@ -54,21 +64,44 @@ func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
 			return s.pending.GiveUp(fmt.Sprintf("an event of %d bytes is over the sink's max_event_size of %d", len(piece[0]), s.config.MaxEventSize))
 		}
 		err := s.send(ctx, messageID(batch, s.pending.Len(), body), body)
-		refusal, refused := errors.AsType[*post.Refusal](err)
-		switch {
-		case err == nil:
+		if err == nil {
 			s.pending.Settle(n)
-		case refused && refusal.RetryAfter > 0:
-			// This comes first because a 413 with Retry-After is, by HTTP's rules, a passing one.
-			return &deliver.RetryLater{After: refusal.RetryAfter, Err: err}
-		case refused && refusal.Status == http.StatusRequestEntityTooLarge:
-			err = s.pending.Refused(piece[:n], err)
+			continue
+		}
+		if refusal, ok := errors.AsType[*post.Refusal](err); ok {
+			err = s.refused(piece[:n], refusal)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// contentStatuses are the answers that blame what a request holds.
+var contentStatuses = []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity}
+
+// refused returns nil if there is a smaller request to try, and otherwise the error for Flush.
+func (s *Sink) refused(piece []event.Line, refusal *post.Refusal) error {
+	setAside := slices.Contains(s.config.SetAsideOn, refusal.Status)
+	switch {
+	case refusal.RetryAfter > 0:
+		// This comes first because a 413 with Retry-After is, by HTTP's rules, a passing one.
+		return &deliver.RetryLater{After: refusal.RetryAfter, Err: refusal}
+	case setAside && len(piece) == 1:
+		return s.pending.GiveUp(fmt.Sprintf("%v, which is in set_aside_on", refusal))
+	case refusal.Status == http.StatusRequestEntityTooLarge:
+		return s.pending.TooLarge(piece, refusal)
+	case setAside:
+		return s.pending.Rejected(piece, refusal)
+	case !slices.Contains(contentStatuses, refusal.Status):
+		return refusal
+	case !s.searching && len(piece) > 1:
+		// The request is tried once more as it is, under the same id, in case the fault passes.
+		s.searching = true
+		return refusal
+	}
+	return s.pending.Rejected(piece, refusal)
 }
 
 // encode makes a body of the piece's first n events: those before any that is over MaxEventSize.
@@ -84,7 +117,8 @@ func (s *Sink) encode(piece []event.Line) (body []byte, n int) {
 		if len(line) > int(s.config.MaxEventSize) {
 			break
 		}
-		if n++; n > 1 {
+		n++
+		if n > 1 {
 			body = append(body, ',')
 		}
 		body = append(body, line...)

@@ -1,0 +1,66 @@
+package deliver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"hotpath/internal/events/spool"
+)
+
+// A span is the records between two positions.
+type span struct{ from, to spool.Position }
+
+// Down names a required sink that is failing, or is nil. One that was removed gets no new events,
+// and does not count.
+func (s *Service) Down() error {
+	for _, f := range s.allFeeds() {
+		if f.settings.Load().Required && f.own.progress.get().failing && f.own.end() == nil {
+			return fmt.Errorf("the sink %s is failing; `hotpath status` has the cause", f.name())
+		}
+	}
+	return nil
+}
+
+// Await returns nil once every required sink has the records below seq that are meant for it.
+func (s *Service) Await(seq uint64, timeout time.Duration) error {
+	expiry := time.NewTimer(timeout)
+	defer expiry.Stop()
+	for {
+		s.mu.Lock()
+		feeds, replanned := s.feeds, s.replanned
+		forgotten := slices.ContainsFunc(s.forgotten, func(given span) bool { return given.from.Seq < seq && seq <= given.to.Seq })
+		s.mu.Unlock()
+		if forgotten {
+			return errors.New("the events were given up with a sink that was removed")
+		}
+		behind, moved := firstBehind(feeds, seq)
+		if behind == nil {
+			return nil
+		}
+		select {
+		case <-moved:
+		case <-replanned:
+		case <-s.halting.Done():
+			return fmt.Errorf("delivery stopped before the sink %s had the events", behind.name())
+		case <-expiry.C:
+			return fmt.Errorf("the sink %s did not take the events within %v", behind.name(), timeout)
+		}
+	}
+}
+
+// firstBehind returns a required sink that lacks records below seq, and a channel that is closed
+// when it moves.
+func firstBehind(feeds []*feed, seq uint64) (*feed, <-chan struct{}) {
+	for _, f := range feeds {
+		p := f.own.progress.get()
+		if !f.settings.Load().Required || p.at.Seq >= seq {
+			continue
+		}
+		if end := f.own.end(); end == nil || seq <= end.Seq {
+			return f, p.moved
+		}
+	}
+	return nil, nil
+}
