@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/clickhouse"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/postgres"
@@ -14,14 +15,16 @@ import (
 )
 
 var sinkBackEnds = config.BackEnds[deliver.BackEnd]{
-	"file":       new(archive.FolderConfig),
-	"s3":         new(archive.BucketConfig),
-	"kafka":      new(kafka.Config),
-	"postgres":   new(postgres.Config),
-	"postgresql": new(postgres.Config),
-	"kinesis":    new(kinesis.Config),
-	"http":       new(webhook.Config),
-	"https":      new(webhook.SecureConfig),
+	"file":        new(archive.FolderConfig),
+	"s3":          new(archive.BucketConfig),
+	"clickhouse":  new(clickhouse.Config),
+	"clickhouses": new(clickhouse.SecureConfig),
+	"kafka":       new(kafka.Config),
+	"postgres":    new(postgres.Config),
+	"postgresql":  new(postgres.Config),
+	"kinesis":     new(kinesis.Config),
+	"http":        new(webhook.Config),
+	"https":       new(webhook.SecureConfig),
 }
 
 func newSinkConfig(name string, url config.URL) deliver.Config {

@@ -23,12 +23,20 @@ const maxReplySize = 1 << 20
 // A Client keeps its connection between requests. Its errors quote neither the URL nor a header.
 type Client struct {
 	url  config.URL
-	http http.Client
+	http *http.Client
 }
 
 // NewClient returns a client that gives each request until timeout. A user and password in the URL
 // are sent as Basic authentication. trust may be nil.
 func NewClient(u config.URL, trust *tlsclient.Config, timeout time.Duration) *Client {
+	client := NewHTTPClient(trust)
+	client.Timeout = timeout
+	return &Client{u, client}
+}
+
+// NewHTTPClient returns what a [Client] sends with, for callers that make their own requests and limit
+// their own waits. It follows no redirect. trust may be nil.
+func NewHTTPClient(trust *tlsclient.Config) *http.Client {
 	transport := &http.Transport{
 		Proxy:       http.ProxyFromEnvironment,
 		DialContext: (&net.Dialer{Timeout: tlsclient.DialTimeout}).DialContext,
@@ -39,11 +47,11 @@ func NewClient(u config.URL, trust *tlsclient.Config, timeout time.Duration) *Cl
 		// Through a proxy, the transport would shake hands without these settings.
 		transport.Proxy, transport.DialTLSContext = nil, trust.Dial
 	}
-	return &Client{u, http.Client{
-		Transport: transport, Timeout: timeout,
+	return &http.Client{
+		Transport: transport,
 		// Most redirects turn a POST into a GET, whose 200 would pass for a delivery.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}
 }
 
 // CheckURL says why a client could not use u.

@@ -1,0 +1,133 @@
+// Package clickhouse is the sink that inserts events into ClickHouse, as rows of the fixed table.
+//
+// Three things keep repeats out. A batch that is sent again has the same deduplication token. An
+// import or a replay first asks which of its events are there. And the table's engine collapses what
+// is left, which is the same event received by two nodes.
+package clickhouse
+
+import (
+	"bytes"
+	"context"
+	"net/url"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/table"
+	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/tlsclient"
+)
+
+// A Sink sends each batch as one INSERT.
+type Sink struct {
+	client   client
+	timeout  time.Duration
+	database string
+	// table is the table's full name, quoted.
+	table string
+	// tableExists is forgotten after any failure, so that a table that was dropped comes back.
+	tableExists bool
+
+	splitter    table.Splitter
+	extraValues prometheus.Counter
+	rows        []byte
+	compressor  *gzip.Writer
+	// backfill is nil unless the events may be in the table already.
+	backfill *backfill
+}
+
+func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o deliver.OpenOptions) *Sink {
+	s := &Sink{
+		client:      client{server: a.server, http: post.NewHTTPClient(trust)},
+		timeout:     timeout,
+		database:    a.database,
+		table:       quoteName(a.database) + "." + tableName,
+		splitter:    table.Splitter{FitsTime: fitsDateTime64},
+		extraValues: o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column."),
+	}
+	s.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+	if o.Backfill {
+		s.backfill = newBackfill()
+	}
+	return s
+}
+
+// Policy implements deliver.Sink. Every insert makes a part, and ClickHouse asks for about one a second.
+// A batch is far smaller than one of its blocks, so the token covers all of it.
+func (s *Sink) Policy() deliver.Policy {
+	return deliver.Policy{MaxBytes: 16 << 20, Linger: time.Second, Exact: true}
+}
+
+// Add implements deliver.Sink.
+func (s *Sink) Add(r deliver.Record) {
+	row, extraValues := s.splitter.Split(r.Line)
+	s.extraValues.Add(float64(extraValues))
+	s.rows = appendRow(s.rows, row)
+	if s.backfill != nil {
+		s.backfill.add(row, len(s.rows))
+	}
+}
+
+// Flush implements deliver.Sink.
+func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
+	err := s.flush(ctx, batch)
+	s.tableExists = err == nil
+	if err != nil {
+		return err
+	}
+	s.rows = s.rows[:0]
+	if s.backfill != nil {
+		s.backfill = newBackfill()
+	}
+	return nil
+}
+
+func (s *Sink) flush(ctx context.Context, batch deliver.Batch) error {
+	if !s.tableExists {
+		if err := s.ensureTable(ctx); err != nil {
+			return err
+		}
+	}
+	if s.backfill != nil {
+		return s.insertAbsent(ctx)
+	}
+	return s.insert(ctx, s.rows, batch.Name)
+}
+
+func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
+	// Each body is new, since the transport may still read the last one after an early answer.
+	var body bytes.Buffer
+	s.compressor.Reset(&body)
+	_, _ = s.compressor.Write(rows) // A bytes.Buffer takes everything.
+	_ = s.compressor.Close()
+
+	// They overrule whatever in the user's profile would let a 200 come without all rows stored.
+	settings := url.Values{
+		"async_insert":                    {"0"},
+		"insert_distributed_sync":         {"1"},
+		"input_format_allow_errors_num":   {"0"},
+		"input_format_allow_errors_ratio": {"0"},
+	}
+	settings.Set("insert_deduplicate", "1")
+	settings.Set("insert_deduplication_token", token)
+	settings.Set("date_time_input_format", "best_effort") // which obeys the Z
+	settings.Set("max_partitions_per_insert_block", "0")  // An import's batch may span many years.
+	return s.client.insert(ctx, s.timeout, insertInto(s.table), settings, body.Bytes())
+}
+
+// Check implements deliver.Sink. It changes nothing.
+func (s *Sink) Check(ctx context.Context) error {
+	exists, err := s.hasTable(ctx)
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return s.checkCreate(ctx)
+	}
+	return s.insert(ctx, nil, "check")
+}
+
+// Close implements deliver.Sink.
+func (s *Sink) Close() { s.client.http.CloseIdleConnections() }

@@ -1,0 +1,98 @@
+package clickhouse
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// mutationTimeout is for rewriting every part that holds a row to be erased. If it passes, the
+// server still finishes.
+const mutationTimeout = 2 * time.Hour
+
+// AnonymousIDs returns the anonymousIds that appear in these users' events.
+func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) ([]string, error) {
+	type device struct {
+		ID string `json:"anonymousId"`
+	}
+	sql := fmt.Sprintf("SELECT DISTINCT anonymousId FROM %s WHERE anonymousId IS NOT NULL AND %s ORDER BY anonymousId",
+		s.table, isAmong("userId", userIDs))
+	devices, err := query[device](ctx, &s.client, scanTimeout, sql)
+	if err != nil {
+		return nil, unlessTableIsAbsent(err)
+	}
+	ids := make([]string, len(devices))
+	for i, device := range devices {
+		ids[i] = device.ID
+	}
+	return ids, nil
+}
+
+// Count returns how many rows [Sink.Erase] would delete, repeats included.
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
+	type total struct {
+		Rows int64 `json:"rows,string"`
+	}
+	sql := fmt.Sprintf("SELECT toString(count()) AS rows FROM %s WHERE %s", s.table, belongsTo(userIDs, anonymousIDs))
+	totals, err := query[total](ctx, &s.client, scanTimeout, sql)
+	if err != nil {
+		return 0, unlessTableIsAbsent(err)
+	}
+	if len(totals) != 1 {
+		return 0, fmt.Errorf("a count of %s gave %d rows; the URL must lead to ClickHouse", s.table, len(totals))
+	}
+	return totals[0].Rows, nil
+}
+
+// Erase deletes the rows of these users, and those with no userId under these anonymousIds, and returns
+// how many there were. It returns once every replica has rewritten its parts. The server removes the
+// old parts from its disk after old_parts_lifetime, which is 8 minutes by default.
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
+	found, err := s.Count(ctx, userIDs, anonymousIDs)
+	if found == 0 || err != nil {
+		return 0, err
+	}
+	// DELETE FROM would only hide the rows.
+	sql := fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s", s.table, belongsTo(userIDs, anonymousIDs))
+	if err := s.client.execute(ctx, mutationTimeout, sql, url.Values{"mutations_sync": {"2"}}); err != nil {
+		return 0, err
+	}
+	left, err := s.Count(ctx, userIDs, anonymousIDs)
+	if err != nil {
+		return 0, err
+	}
+	if left > 0 {
+		return 0, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left)
+	}
+	return found, nil
+}
+
+func belongsTo(userIDs, anonymousIDs []string) string {
+	return fmt.Sprintf("%s OR (userId IS NULL AND %s)", isAmong("userId", userIDs), isAmong("anonymousId", anonymousIDs))
+}
+
+// isAmong compares hashes, since ClickHouse keeps a statement's text in its logs and in
+// system.mutations. It is never NULL.
+func isAmong(column string, ids []string) string {
+	if len(ids) == 0 {
+		return "0"
+	}
+	const hashSize = 16
+	hashes := make([]string, len(ids))
+	for i, id := range ids {
+		sum := sha256.Sum256([]byte(id))
+		hashes[i] = fmt.Sprintf("'%X'", sum[:hashSize])
+	}
+	return fmt.Sprintf("ifNull(substring(hex(SHA256(%s)), 1, %d) IN (%s), 0)", column, 2*hashSize, strings.Join(hashes, ","))
+}
+
+// unlessTableIsAbsent passes over a table that no event has made yet. An absent database stays an error.
+func unlessTableIsAbsent(err error) error {
+	if hasCode(err, codeUnknownTable) {
+		return nil
+	}
+	return err
+}
