@@ -49,6 +49,7 @@ func Run(mounts []route.Mount) int {
 	root.AddCommand(
 		serveCommand(g), checkCommand(g), reloadCommand(g), demoCommand(g), versionCommand(),
 		tailCommand(g), statusCommand(g), replayCommand(g), skipCommand(g), forgetCommand(g), drainCommand(g), sendCommand(g),
+		sqlCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)
 	if err := root.ExecuteContext(ctx); err != nil {
