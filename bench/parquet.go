@@ -1,0 +1,115 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"hotpath/internal/events/table"
+	"hotpath/internal/testbed"
+)
+
+var parquetBenchmarks = []benchmark{
+	{"parquet", "events a second from the spool to Parquet, file sizes and memory, beside DuckDB on one thread", parquetDrain},
+}
+
+// parquetDrain times both programs from start to exit, on the same core. DuckDB reads plain JSON Lines
+// from the page cache and does not sync its file. Hotpath reads its spool, and syncs every file.
+func parquetDrain(b *B) {
+	const rounds, events = 5, 600_000
+	spooled := spoolDistinctEvents(b, events)
+	archiver := copyData(b, spooled, sinkSettings(`url: "file://events"`))
+	archiver.CLI("drain").Output(b)
+	gzipped := testbed.ArchiveFiles(filepath.Join(archiver.Command.Dir, "events"))
+	lines := filepath.Join(b.TempDir(), "events.jsonl")
+	testbed.Command{Args: append([]string{"sh", "-c", `gzip -dc "$@" >"$0"`, lines}, gzipped...)}.Output(b)
+	b.Logf("%d events: %.1f MB as JSON Lines, %.1f MB in the gzipped archive", events, megabytes(b, lines), megabytes(b, gzipped...))
+
+	measure := func(b *B, name string, command testbed.Command, pattern string) float64 {
+		command.CPUs = serverCPU
+		took, peak := timeToExit(b, command)
+		count := duckDBCommand(b, fmt.Sprintf("SELECT count(DISTINCT messageId) FROM '%s'", pattern)).Output(b)
+		if strings.TrimSpace(count) != strconv.Itoa(events) {
+			b.Fatalf("%s wrote %s of %d events", name, count, events)
+		}
+		files, err := filepath.Glob(pattern)
+		testbed.Must(b, err)
+		rate := events / took.Seconds()
+		b.Logf("%-8s %7.0f events/s, %.1f MB of files, peak %d MB", name, rate, megabytes(b, files...), peak/1e6)
+		return rate
+	}
+	ours := func(b *B) float64 {
+		h := copyData(b, spooled, sinkSettings(`url: "file://events", format: parquet`))
+		return measure(b, "hotpath", h.CLI("drain"), filepath.Join(h.Command.Dir, "events/dt=*/hour=*/*.parquet"))
+	}
+	theirs := func(b *B) float64 {
+		file := filepath.Join(b.TempDir(), "events.parquet")
+		return measure(b, "duckdb", duckDBCommand(b, convertInDuckDB(lines, file)), file)
+	}
+	b.Logf("%.2fx DuckDB (median of %d rounds)", medianRatio(b, rounds, ours, theirs), rounds)
+}
+
+func duckDBCommand(b *B, sql string) testbed.Command {
+	return testbed.Command{Args: []string{testbed.Tool(b, "duckdb"), "-csv", "-noheader", "-c", "SET autoinstall_known_extensions = false; " + sql}}
+}
+
+// convertInDuckDB spares DuckDB the search for other keys: its extra is always NULL, as Hotpath's turns
+// out to be.
+func convertInDuckDB(lines, file string) string {
+	types := map[table.Kind]string{table.Text: "VARCHAR", table.Time: "TIMESTAMP", table.JSON: "JSON"}
+	var columns []string
+	for _, column := range table.Columns {
+		columns = append(columns, fmt.Sprintf("'%s': '%s'", column.Name, types[column.Kind]))
+	}
+	return fmt.Sprintf("SET threads = 1; COPY (FROM read_json('%s', format = 'newline_delimited', records = true, auto_detect = false, columns = {%s}))"+
+		" TO '%s' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1)", lines, strings.Join(columns, ", "), file)
+}
+
+func megabytes(b *B, files ...string) (total float64) {
+	for _, name := range files {
+		info, err := os.Stat(name)
+		testbed.Must(b, err)
+		total += float64(info.Size()) / 1e6
+	}
+	return total
+}
+
+// timeToExit also returns the peak resident size in bytes. GNU time measures that, since the kernel's
+// figure for a child of this process would start at this process's own size.
+func timeToExit(b *B, command testbed.Command) (took time.Duration, peak int64) {
+	report := filepath.Join(b.TempDir(), "peak")
+	command.Args = append([]string{testbed.Tool(b, "time"), "--format", "%M", "--output", report}, command.Args...)
+	started := time.Now()
+	command.Output(b)
+	took = time.Since(started)
+	text, err := os.ReadFile(report)
+	testbed.Must(b, err)
+	kilobytes, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
+	testbed.Must(b, err)
+	return took, kilobytes << 10
+}
+
+// spoolDistinctEvents is spoolBacklog without its sample that repeats, which zstd's long window would
+// find and gzip's would not.
+func spoolDistinctEvents(b *B, events int) *testbed.Hotpath {
+	const perRequest = 2000
+	rng := rand.New(rand.NewPCG(1, 2))
+	h := testbed.StartHotpath(b, "shutdown_timeout: 200ms\n"+sinkSettings(`url: "kafka://`+testbed.FreeAddress(b)+`/down"`))
+	for range events / perRequest {
+		batch := make([]string, perRequest)
+		for i := range batch {
+			batch[i] = sampleEvent(rng, fmt.Sprintf("%08x", rng.Uint32()))
+		}
+		body := `{"writeKey":"bench","batch":[` + strings.Join(batch, ",") + "]}"
+		if r := testbed.Do(b, http.MethodPost, h.URL+"/v1/batch", body); r.Status != http.StatusOK {
+			b.Fatalf("a batch got %d %s", r.Status, r.Body)
+		}
+	}
+	h.Stop()
+	return h
+}
