@@ -89,3 +89,8 @@ func Exists(ctx context.Context, store Reader, key string) (bool, error) {
 	}
 	return false, err
 }
+
+// ConcernsOneObject reports whether, after this error of Open, other objects are still worth trying.
+func ConcernsOneObject(err error) bool {
+	return errors.Is(err, ErrMissing) || errors.Is(err, ErrForbidden) || errors.Is(err, ErrInvalid)
+}

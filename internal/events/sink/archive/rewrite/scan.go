@@ -54,7 +54,7 @@ func (f File) Read(ctx context.Context, content objstore.File, visit func(event.
 // OpenError is the error for a file that could not be opened. It is a [*FileError] unless the
 // store itself is failing, when trying every other file would only take long.
 func (f File) OpenError(err error) error {
-	if errors.Is(err, objstore.ErrMissing) || errors.Is(err, objstore.ErrForbidden) || errors.Is(err, objstore.ErrInvalid) {
+	if objstore.ConcernsOneObject(err) {
 		return &FileError{f.Key, err}
 	}
 	return fmt.Errorf("cannot read %s: %w", f.Key, err)

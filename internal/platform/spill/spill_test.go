@@ -1,0 +1,48 @@
+package spill
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestRecordsComeBackByKeyInTheOrderOfArrival(t *testing.T) {
+	for _, bufferSize := range []int{100, 10_000, 8 << 20} {
+		rng := rand.New(rand.NewPCG(1, 2))
+		sorter := New(bufferSize)
+		want := map[uint32][]string{}
+		for i := range 3000 {
+			key := uint32(rng.IntN(3)) << (15 * rng.IntN(3))
+			head, body := fmt.Sprint(i), strings.Repeat("x", rng.IntN(1500))
+			require.NoError(t, sorter.Add(key, []byte(head), []byte(body)))
+			want[key] = append(want[key], head+body)
+		}
+		require.NoError(t, sorter.Finish())
+		require.Equal(t, slices.Sorted(maps.Keys(want)), sorter.Keys())
+		for key := range want {
+			blocks, err := sorter.Blocks(key)
+			require.NoError(t, err)
+			var got []string
+			require.NoError(t, sorter.Read(blocks, func(record []byte) error {
+				got = append(got, string(record))
+				return nil
+			}))
+			require.Equal(t, want[key], got)
+		}
+		sorter.Close()
+	}
+}
+
+func TestATemporaryFolderThatIsMissingIsNamed(t *testing.T) {
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
+	sorter := New(100)
+	defer sorter.Close()
+	require.NoError(t, sorter.Add(1, nil, []byte("record")))
+	require.ErrorContains(t, sorter.Finish(), "TMPDIR")
+}
