@@ -1,4 +1,4 @@
-// Package send tests `hotpath send` against the real server.
+// Package send tests `hotpath send`, `import` and `compact` with the real binary.
 package send
 
 import (
@@ -52,15 +52,18 @@ func TestAFileGivesTheSameEventsHoweverItWasSaved(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(lines)
 	require.NoError(t, err)
 	array := "[\n  " + strings.ReplaceAll(first, `":`, "\":\r\n    ") + ",\n  " + second + " , " + second + "\n]\n"
-	for _, text := range []string{
+	for i, text := range []string{
 		lines, strings.TrimSpace(lines), "\ufeff" + strings.ReplaceAll(lines, "\n", "\r\n \r\n"), strings.ReplaceAll(lines, "\n", "\r"),
 		strings.ReplaceAll(lines, "\n", "\n\ufeff"), utf16, array, gzipped("\ufeff" + array), gzipped(lines[:20]) + gzipped(lines[20:]),
 	} {
 		status, output := send(t, h, text)
 		assert.Zero(t, status)
-		assert.Equal(t, "sent 3 events from 1 file; 0 bad lines, 0 retries\n", output, "%q", text)
+		duplicates := ", 3 duplicates" // Each form gives the same ids.
+		if i == 0 {
+			duplicates = ""
+		}
+		assert.Equal(t, "sent 3 events from 1 file; 0 bad lines, 0 retries"+duplicates+"\n", output, "%q", text)
 	}
-	// Each form gave the same ids, so all but the first were repeats.
 	paid := `["Paid","2021-01-02T03:04:05.000Z"]`
 	assert.Equal(t, []string{`["Zoë \"],[\" 🎉","2020-01-02T03:04:05.000Z",1.10]`, paid, paid}, stored(t, h, "[event,timestamp,sentAt,n]"))
 }

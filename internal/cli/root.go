@@ -48,7 +48,8 @@ func Run(mounts []route.Mount) int {
 	})
 	root.AddCommand(
 		serveCommand(g), checkCommand(g), reloadCommand(g), demoCommand(g), versionCommand(),
-		tailCommand(g), statusCommand(g), replayCommand(g), skipCommand(g), forgetCommand(g), drainCommand(g), sendCommand(g),
+		tailCommand(g), statusCommand(g), replayCommand(g), skipCommand(g), forgetCommand(g), drainCommand(g),
+		sendCommand(g), importCommand(g), compactCommand(g),
 		sqlCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)

@@ -2,18 +2,14 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
@@ -21,34 +17,30 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/post"
-	"hotpath/internal/platform/terminal"
 	"hotpath/internal/serve/server"
 )
 
 func sendCommand(g *globals) *cobra.Command {
-	var o backfill.Options
+	var o backfill.SendOptions
 	var url, source string
 	cmd := &cobra.Command{
 		Use:   "send FILE...",
 		Short: "Send past events from files to a server",
-		Long: "Send events from JSON Lines, a JSON array or an archive's folder, gzipped or not; - is standard input.\n" +
-			"Each keeps its timestamp. Bad lines are listed by number and make the exit status 1; the rest are sent.",
+		Long: "Send events from files of JSON, gzipped or not, or from an archive; - is standard input. Each keeps its\n" +
+			"timestamp, is received now, and goes to every sink; `hotpath import` keeps history under its own dates.\n" +
+			"Bad lines are listed by number and make the exit status 1; the rest are sent.",
 		Example: "  hotpath send export.jsonl.gz\n  hotpath send --url https://events.example.com --write-key \"$KEY\" old-node/events",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("name at least one file or folder, or - for standard input")
-			}
-			return nil
-		},
+		Args:    needPaths,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, size, err := backfill.List(args)
+			settings, err := g.aimSend(&o, url, source)
 			if err != nil {
 				return err
 			}
-			if err := g.aimSend(&o, url, source); err != nil {
+			run, err := startFileRun(cmd, settings, args, backfill.Range{})
+			if err != nil {
 				return err
 			}
-			return runSend(cmd, files, size, o)
+			return runSend(run, o)
 		},
 	}
 	cmd.Flags().StringVar(&url, "url", "", "the server's `URL` (default: where the settings listen)")
@@ -62,32 +54,30 @@ func sendCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// aimSend fills in the URL and the keys. It reads the settings only for what the flags leave open.
-func (g *globals) aimSend(o *backfill.Options, url, source string) error {
+// aimSend fills in the URL and the keys. It reads the settings only for what the flags leave open,
+// and otherwise returns empty ones.
+func (g *globals) aimSend(o *backfill.SendOptions, url, source string) (c *app.Config, err error) {
 	if source == "" {
 		o.Key = cmp.Or(o.Key, os.Getenv("HOTPATH_WRITE_KEY"))
 	}
+	c = new(app.Config)
 	if url == "" || o.Key == "" {
-		c, err := g.load()
-		if err != nil {
-			return err
-		}
-		if url == "" {
-			if url, err = listenURL(c); err != nil {
-				return err
-			}
-		}
-		if o.Key == "" {
-			if o.Key, o.Keys, err = sendKeys(c, source); err != nil {
-				return err
-			}
-		}
+		c, err = g.load()
+	}
+	if err == nil && url == "" {
+		url, err = listenURL(c)
+	}
+	if err == nil && o.Key == "" {
+		o.Key, o.Keys, err = sendKeys(c, source)
+	}
+	if err != nil {
+		return nil, err
 	}
 	o.URL = config.URL(strings.TrimSuffix(strings.TrimRight(url, "/"), "/v1/batch") + "/v1/batch")
 	if err := post.CheckURL(o.URL); err != nil {
-		return fmt.Errorf("--url %w", err)
+		return nil, fmt.Errorf("--url %w", err)
 	}
-	return nil
+	return c, nil
 }
 
 func listenURL(c *app.Config) (string, error) {
@@ -122,59 +112,29 @@ func sendKeys(c *app.Config, source string) (key string, keys map[string]string,
 	if source == "" && len(names) > 1 {
 		return "", keys, nil
 	}
-	if key = keys[cmp.Or(source, names[0])]; key == "" {
+	key = keys[cmp.Or(source, names[0])]
+	if key == "" {
 		return "", nil, fmt.Errorf("--source %q must be one of %q", source, names)
 	}
 	return key, nil, nil
 }
 
-func runSend(cmd *cobra.Command, files []string, size int64, o backfill.Options) error {
-	out := cmd.OutOrStdout()
-	piped := slices.Contains(files, backfill.Stdin)
-	// A bar would be drawn over what is being typed.
-	visible := isTerminal(os.Stderr) && (!piped || !isTerminal(os.Stdin))
-	bar := progressbar.NewOptions64(cmp.Or(size, -1),
-		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(visible),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-	erase := func() {
-		if visible {
-			_ = bar.Clear()
-		}
-	}
-	say := func(w io.Writer, line string) {
-		erase()
-		fmt.Fprintln(w, terminal.Text(line))
-	}
-	// The bar's errors, such as for a file that has grown, are no reason to stop.
-	o.Progress = func(bytes int) { _ = bar.Add(bytes) }
-	o.Bad = func(at backfill.Place, reason string) { say(out, fmt.Sprintf("%v: %s", at, reason)) }
-	o.Retrying = func(cause error) { say(cmd.ErrOrStderr(), fmt.Sprintf("retrying for up to %v: %v", o.RetryFor, cause)) }
-	if piped {
-		o.Stdin = interruptible(cmd.Context(), cmd.InOrStdin())
-	}
+func runSend(run *fileRun, o backfill.SendOptions) error {
+	o.ReadOptions = run.readOptions()
+	o.Retrying = func(cause error) { run.warn("retrying for up to %v: %v", o.RetryFor, cause) }
+	summary, err := backfill.Send(run.cmd.Context(), run.inputs, o)
 
-	summary, err := backfill.Send(cmd.Context(), files, o)
-	verb := "sent"
+	verb, duplicates := "sent", ""
 	if o.DryRun {
 		verb = "would send"
 	}
-	say(out, fmt.Sprintf("%s %s from %s; %s, %s", verb, english.Plural(summary.Sent, "event", ""), english.Plural(len(files), "file", ""),
-		english.Plural(summary.Bad, "bad line", ""), english.Plural(summary.Retries, "retry", "retries")))
+	if summary.Duplicates > 0 {
+		duplicates = ", " + english.Plural(summary.Duplicates, "duplicate", "")
+	}
+	run.say("%s %s from %s; %s, %s%s", verb, english.Plural(summary.Sent, "event", ""), english.Plural(run.inputs.Files, "file", ""),
+		english.Plural(summary.Bad, "bad line", ""), english.Plural(summary.Retries, "retry", "retries"), duplicates)
 	if err == nil && summary.Bad > 0 {
 		return errors.New("the bad lines above were not sent")
 	}
 	return err
-}
-
-// interruptible lets Ctrl-C end a read that waits on a terminal or a pipe. Such a read cannot be
-// cancelled, so its goroutine is left to end with the process.
-func interruptible(ctx context.Context, in io.Reader) io.Reader {
-	r, w := io.Pipe()
-	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-	go func() {
-		_, err := io.Copy(w, in)
-		w.CloseWithError(err)
-	}()
-	return r
 }

@@ -48,6 +48,14 @@ func SetLeastHeap() { ballast() }
 // results each collection would show.
 func CollectRarely() { debug.SetGCPercent(400) }
 
+// LimitMemory is for a command that holds large buffers and promises a bound. The runtime then
+// collects early instead of letting the heap double. GOMEMLIMIT overrules it.
+func LimitMemory(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes)
+	}
+}
+
 // ReturnMemory gives the system back what a spike took. Left to itself, the runtime takes minutes
 // to do so. It costs two collections, so no request may wait for it.
 func ReturnMemory() {

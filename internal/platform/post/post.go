@@ -82,25 +82,31 @@ func (r *Refusal) Error() string {
 
 // Post returns the body of a 2xx answer, as far as it came. Any other answer is a [*Refusal].
 func (c *Client) Post(ctx context.Context, header http.Header, body []byte) ([]byte, error) {
+	reply, _, err := c.Exchange(ctx, header, body)
+	return reply, err
+}
+
+// Exchange is Post that also returns the answer's header.
+func (c *Client) Exchange(ctx context.Context, header http.Header, body []byte) ([]byte, http.Header, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(c.url), bytes.NewReader(body))
 	if err != nil {
-		return nil, errors.New("the URL is not valid")
+		return nil, nil, errors.New("the URL is not valid")
 	}
 	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"hotpath"}}
 	maps.Copy(request.Header, header)
 	request.Host = header.Get("Host")
 	response, err := c.http.Do(request)
 	if e, ok := errors.AsType[*url.Error](err); ok && errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("no answer in time (the `timeout` is %v)", c.http.Timeout)
+		return nil, nil, fmt.Errorf("no answer in time (the `timeout` is %v)", c.http.Timeout)
 	} else if ok {
-		return nil, fmt.Errorf("no answer: %w", e.Err)
+		return nil, nil, fmt.Errorf("no answer: %w", e.Err)
 	}
 	defer response.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplySize)) // The status has decided.
 	if response.StatusCode/100 == 2 {
-		return reply, nil
+		return reply, response.Header, nil
 	}
-	return nil, &Refusal{response.StatusCode, reply, retryAfter(response.Header), config.URL(response.Header.Get("Location"))}
+	return nil, nil, &Refusal{response.StatusCode, reply, retryAfter(response.Header), config.URL(response.Header.Get("Location"))}
 }
 
 // Close ends the idle connection.

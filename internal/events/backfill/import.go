@@ -1,0 +1,153 @@
+package backfill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/archive/merge"
+	"hotpath/internal/events/sink/archive/rewrite"
+)
+
+// ImportOptions say where events go, and whom to tell how it is going.
+type ImportOptions struct {
+	ReadOptions
+	Sinks []*deliver.Config
+	// Source is for the events that name none. Without it they are bad.
+	Source string
+	// DryRun counts what would be written. It reads archives, and touches no other sink.
+	DryRun bool
+	// RetryFor is how long one batch is tried at a sink that is not an archive.
+	RetryFor time.Duration
+	Retrying func(cause error)
+	// Wait is how long to wait for an archive's lease.
+	Wait    time.Duration
+	Waiting func(sink string, holder rewrite.Holder)
+	// Writing is told how far an archive has come, which is written once all has been read.
+	Writing func(sink string, events, total int)
+	Log     *slog.Logger
+}
+
+// An ImportSummary counts what became of the events.
+type ImportSummary struct {
+	// Read counts the valid events in the range.
+	Read, OutOfRange, Bad int
+	Sinks                 []*SinkSummary
+}
+
+// A SinkSummary counts what became of the events that were read, at one sink.
+type SinkSummary struct {
+	Name      string
+	IsArchive bool
+	// Written counts the events that the sink has for certain.
+	Written, Filtered int
+	// Only an archive tells its Duplicates and Files. Other sinks may drop repeats among Written.
+	Duplicates, Files int
+}
+
+// A destination is a sink as an import uses it.
+type destination interface {
+	add(ctx context.Context, e *imported) error
+	// finish returns once the sink has all that was added.
+	finish(ctx context.Context) error
+	close() error
+}
+
+type target struct {
+	destination
+	filter  *deliver.FilterConfig
+	summary *SinkSummary
+}
+
+type importer struct {
+	ImportOptions
+	within  Range
+	summary ImportSummary
+	reader  *reader
+	targets []target
+	// current and its line are reused from event to event.
+	current imported
+}
+
+// Import writes the events of the files to the sinks. It goes on past bad records and damaged files.
+func Import(ctx context.Context, in *Inputs, o ImportOptions) (ImportSummary, error) {
+	im := &importer{ImportOptions: o, within: in.options.Range}
+	im.reader = newReader(o.ReadOptions, func(r *record) error { return im.add(ctx, r) })
+	err := im.run(ctx, in)
+	if err != nil && ctx.Err() != nil {
+		err = errInterrupted
+	}
+	for _, t := range im.targets {
+		err = cmp.Or(err, t.explain(t.close()))
+	}
+	im.summary.Bad = im.reader.bad
+	return im.summary, err
+}
+
+// run takes the leases before it reads anything, so that no event is read before an erasure and
+// written after it.
+func (im *importer) run(ctx context.Context, in *Inputs) error {
+	// Two imports that took their leases in different orders would wait for each other.
+	sinks := slices.SortedStableFunc(slices.Values(im.Sinks), func(a, b *deliver.Config) int { return cmp.Compare(a.URL, b.URL) })
+	for _, sink := range sinks {
+		if err := im.open(ctx, sink); err != nil {
+			return fmt.Errorf("sink %s: %w", sink.Name, err)
+		}
+	}
+	if err := im.reader.readAll(ctx, in); err != nil {
+		return err
+	}
+	for _, t := range im.targets {
+		if err := t.finish(ctx); err != nil {
+			return t.explain(err)
+		}
+	}
+	return nil
+}
+
+func (im *importer) open(ctx context.Context, sink *deliver.Config) error {
+	t := target{filter: &sink.Filter, summary: &SinkSummary{Name: sink.Name}}
+	archive, err := rewrite.Open(ctx, sink)
+	if errors.Is(err, rewrite.ErrNotAnArchive) {
+		t.destination, err = im.openSink(ctx, sink, t.summary)
+	} else if err == nil {
+		t.destination, err = im.openArchive(ctx, archive, merge.BufferSize/len(im.Sinks), t.summary)
+	}
+	if err != nil {
+		return err
+	}
+	im.targets = append(im.targets, t)
+	im.summary.Sinks = append(im.summary.Sinks, t.summary)
+	return nil
+}
+
+func (t *target) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("sink %s: %w", t.summary.Name, err)
+}
+
+func (im *importer) add(ctx context.Context, r *record) error {
+	e := im.admit(r)
+	if e == nil {
+		return nil
+	}
+	im.summary.Read++
+	for i := range im.targets {
+		t := &im.targets[i]
+		if !t.filter.Matches(e.line) {
+			t.summary.Filtered++
+			continue
+		}
+		if err := t.add(ctx, e); err != nil {
+			return t.explain(err)
+		}
+	}
+	return nil
+}
