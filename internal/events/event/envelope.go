@@ -32,7 +32,7 @@ func (b *builder) useEnvelope(o *outline, events int) {
 	b.sentAt = b.cleanPart(o.get(fieldSentAt))
 	b.skew = b.skewOf(b.sentAt)
 	b.context = b.defaultsOf(o.get(fieldContext))
-	if b.context.index != nil && mayBeWait(b.skew) {
+	if b.context.index != nil {
 		b.library = libraryOf(o.get(fieldContext)).Str
 	}
 	b.integrations = b.defaultsOf(o.get(fieldIntegrations))
