@@ -39,7 +39,9 @@ func withOutage(next http.Handler) http.Handler {
 	})
 }
 
+// Most of its time is idle: the Java SDK waits 15 to 30 s before its first retry, and has no setting for that.
 func TestEventsThatWaitOutAnOutageKeepTheirTimes(t *testing.T) {
+	t.Parallel()
 	const count = 30
 	h := testbed.NewHotpath(t, "ingest: {clock_tolerance: 100ms}")
 	h.Command.Env = []string{"HOTPATH_WRITE_KEYS=go=go-key java=java-key kotlin=kotlin-key"}

@@ -23,6 +23,7 @@ import (
 const tracks = 120
 
 func TestDuckDBFindsEveryEventThatTheRealSDKsSent(t *testing.T) {
+	t.Parallel()
 	h := testbed.NewHotpath(t, "")
 	h.Command.Env = []string{"HOTPATH_WRITE_KEYS=node=node-key python=python-key go=go-key browser=browser-key batching=batching-key"}
 	h.Start()

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
@@ -36,7 +37,7 @@ type node struct {
 
 func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n *node, err error) {
 	quiet := slog.New(slog.DiscardHandler)
-	n = &node{fs: fs, options: ingest.Options{Config: *config.Defaults[ingest.Config](), Loopback: true, Log: quiet}}
+	n = &node{fs: fs, options: ingest.Options{Config: *config.Defaults[ingest.Config](), Loopback: true, Log: quiet, Registry: prometheus.NewRegistry()}}
 	n.options.DuplicateWindow, n.options.MaxRejected = 10_000, 0
 	limits := spool.Config{MaxSize: 16 * config.KiB, RetainAge: time.Hour, RetainSize: config.GiB}
 	for _, f := range adjust {

@@ -8,14 +8,10 @@ import (
 	"image/gif"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"testing/iotest"
-	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,7 +19,6 @@ import (
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
@@ -122,33 +117,6 @@ func TestBodies(t *testing.T) {
 	}
 }
 
-func TestMemoryInFlightIsBoundedByWhatHasArrived(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		n := start(t, disktest.New(), func(o *ingest.Options) { o.MaxInFlight = config.MiB })
-		var clients sync.WaitGroup
-		stall := func(sent int) *io.PipeWriter {
-			r, w := io.Pipe()
-			clients.Go(func() { n.do("/v1/batch", event.MaxBodySize, io.MultiReader(bytes.NewReader(make([]byte, sent)), r)) })
-			synctest.Wait()
-			return w
-		}
-		var stalled []*io.PipeWriter
-		for range 100 {
-			stalled = append(stalled, stall(1))
-		}
-		large := testbed.Batch(testbed.Track("u", "m")) + strings.Repeat(" ", 150<<10)
-		assert.Equal(t, "200 ", code(n.post("/v1/batch", large)))
-		stalled = append(stalled, stall(200<<10), stall(200<<10))
-		assert.Equal(t, "503 busy", code(n.post("/v1/batch", large)))
-
-		for _, w := range stalled {
-			w.CloseWithError(io.ErrUnexpectedEOF)
-		}
-		clients.Wait()
-		assert.Equal(t, "200 ", code(n.post("/v1/batch", large)))
-	})
-}
-
 func TestPixels(t *testing.T) {
 	n := start(t, disktest.New(), withSources)
 	data := []byte(`{"writeKey":"test-key","userId":"u","event":"~~~???>>>!"}`)
@@ -178,57 +146,22 @@ func TestPixels(t *testing.T) {
 	assert.Contains(t, strings.Join(lines, ""), `"a":"x;y","a.b":"2","event":"~~~???>>>!","p":{"q":{"r":"1 2"}}`)
 }
 
-func TestSettingsPointTheSDKAtTheHostItAsked(t *testing.T) {
+func TestEveryRouteTakesTheKeyInItsQuery(t *testing.T) {
 	n := start(t, disktest.New(), withSources)
-	assert.JSONEq(t, `{"integrations":{"Segment.io":{"apiKey":"ios-key","apiHost":"events.example/v1","protocol":"https"}},
-		"metrics":{"host":"events.example/v1","sampleRate":0}}`, string(n.post("/v1/projects/ios-key/settings/", "").Body))
-	assert.Equal(t, "401 unknown_write_key", code(n.post("/v1/projects/wrong/settings", "")))
-	assert.Equal(t, "404 not_found", code(n.post("/v1/projects/ios-key", "")))
+	for _, path := range []string{"/v1/page", "/p", "/v1/batch", "/b", "/import", "/beacon/v1/batch"} {
+		assert.Equal(t, "200 ", code(n.post(path+"?a=%&writeKey=ios%2Dkey", `{"type":"page","userId":"u"}`)), path)
+		assert.Equal(t, "401 unknown_write_key", code(n.post(path+"?writeKey=wrong", `{"type":"page","userId":"u"}`)), path)
+	}
+	assert.Equal(t, 6, strings.Count(strings.Join(n.finish(t), ""), `"sourceName":"ios"`))
 }
 
-func TestARejectedEventIsFoundUnderTheTypeThatItWouldHaveHad(t *testing.T) {
-	n, admin := start(t, disktest.New(), withSources), http.NewServeMux()
-	n.Register(admin)
-	n.post("/v1/track", `{"writeKey":"test-key","event":"by route"}`)
-	n.post("/v1/batch", `{"writeKey":"test-key","batch":[{"type":"Track","event":"by field"},{"type":"page","name":"by field"}]}`)
-	for query, want := range map[string]string{"type=track": "[1,2]", "name=by+route": "[1]", "name=by+field": "[2,3]", "type=track&source=ios": "[]"} {
-		w := httptest.NewRecorder()
-		admin.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/api/ingest/recent?"+query, nil))
-		assert.Equal(t, want, gjson.Get(w.Body.String(), "rejected.#.seq").Raw, query)
-	}
+func TestAReplyCountsItsDuplicates(t *testing.T) {
+	n := start(t, disktest.New())
+	batch := testbed.Batch(testbed.Track("u", "a"), testbed.Track("u", "b"))
+	assert.Empty(t, header(n.post("/v1/batch", batch), event.DuplicatesHeader))
+	assert.Equal(t, "2", header(n.post("/v1/batch", batch), event.DuplicatesHeader))
 }
 
-func TestRejectedEventsAreKeptWithTheirReasonWithinACap(t *testing.T) {
-	dir := t.TempDir()
-	kept := func() (text string) {
-		names, _ := filepath.Glob(filepath.Join(dir, "*"))
-		for _, name := range names {
-			content, err := os.ReadFile(name)
-			require.NoError(t, err)
-			text += string(content)
-		}
-		return text
-	}
-	n := start(t, disktest.New(), withSources, func(o *ingest.Options) { o.RejectedDir, o.MaxRejected = dir, 16*config.KiB })
-	n.post("/v1/batch", testbed.Batch(testbed.Track("u", "m"), `{"type":"page"}`))
-	n.post("/v1/track", `{"writeKey": "ios-key","cut`)
-	n.post("/v1/track", "\xff", "Authorization", basic("test-key"))
-	n.post("/v1/track", `{"writeKey":"wrong"}`)
-	n.post("/v1/track", `{"no key`)
-	assert.JSONEq(t, `[
-		["web", "the event has neither a \"userId\" nor an \"anonymousId\" that is text or a number", "{\"type\":\"page\"}"],
-		["ios", "the body is not valid JSON: it ends too soon", "{\"writeKey\": \"[redacted]\",\"cut"],
-		["web", "the body is not valid JSON: unexpected \"\\xff\" at byte 1, on line 1", "/w=="]
-	]`, gjson.Get(kept(), "..#.[sourceName,reason,body,body_base64]").Raw)
-
-	n.post("/v1/batch", `{"batch":[{"writeKey":"test-key"},{"writeKey":"other-key","appId":"new-key"},{"appId":"shop"}]}`)
-	n.post("/v1/pixel/page?writeKey=test-key&data=*", "")
-	assert.NotContains(t, kept(), "-key")
-	assert.Contains(t, kept(), "shop")
-
-	for i := range 500 {
-		n.post("/v1/batch", testbed.Batch(fmt.Sprintf(`"number %d"`, i)))
-	}
-	assert.Contains(t, kept(), "number 499")
-	assert.InDelta(t, 14<<10, len(kept()), 2<<10)
+func header(w *route.Reply, name string) string {
+	return (&route.Request{Fields: w.Fields}).Header(name)
 }

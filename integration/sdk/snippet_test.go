@@ -118,6 +118,7 @@ func endTLS(t *testing.T, h *testbed.Hotpath, wrap func(http.Handler) http.Handl
 }
 
 func TestTheStockSnippetNeedsOnlyAnotherHost(t *testing.T) {
+	t.Parallel()
 	folder := testbed.Path("node_modules/@segment/analytics-next")
 	t.Run("over our own TLS, from the tarball", func(t *testing.T) {
 		dir := t.TempDir()
@@ -163,6 +164,7 @@ func useSnippet(t *testing.T, h *testbed.Hotpath, host string) {
 }
 
 func TestRudderStacksBrowserSDK(t *testing.T) {
+	t.Parallel()
 	const page = `<script src="/npm/@rudderstack/analytics-js/dist/npm/modern/bundled/umd/index.js"></script><script>
 	  const analytics = new rudderanalytics.RudderAnalytics();
 	  analytics.load('test-key', %[1]q, {configUrl: %[1]q, %s});
