@@ -14,6 +14,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // A Defaulter fills in its default values before its settings are decoded over them, so that an
@@ -182,6 +183,9 @@ func (d *decoder) decodeScalar(n ast.Node, v reflect.Value, at Place) {
 	if _, ok := n.(ast.ScalarNode); !ok {
 		at.Failf("must be a single value, not a list or a group")
 		return
+	}
+	if n.GetToken().Type == token.StringType && startsWithOddSpace.MatchString(n.GetToken().Value) {
+		at.Failf("starts with a space that YAML reads as text; remove it, or quote the value")
 	}
 	text := reference.ReplaceAllStringFunc(n.GetToken().Value, func(ref string) string {
 		if strings.HasPrefix(ref, "$$") {

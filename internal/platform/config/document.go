@@ -23,6 +23,7 @@ import (
 // A Document remembers where each setting came from and what is wrong with it.
 type Document struct {
 	name     string // of the file or variable that held the YAML
+	text     string
 	dir      string
 	lookup   func(string) (string, bool)
 	origins  map[string]origin // by path, such as "ingest.sinks[0].url"
@@ -49,7 +50,15 @@ func New(name, dir string, lookup func(string) (string, bool)) *Document {
 // Decode fills the struct that into points to. It fails only if text is not YAML; problems with
 // single settings wait in [Document.Err], so that validation can add its own.
 func (d *Document) Decode(text []byte, into any) error {
-	file, err := parser.Parse(withoutEmptyDocuments(lexer.Tokenize(string(text))), 0)
+	d.text = string(text)
+	if err := d.decode(into); err != nil {
+		return errors.Join(append(d.oddSpaces(), err)...)
+	}
+	return nil
+}
+
+func (d *Document) decode(into any) error {
+	file, err := parser.Parse(withoutEmptyDocuments(lexer.Tokenize(d.text)), 0)
 	if err != nil {
 		// The library's own text quotes the lines around the mistake, which may hold a secret.
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
@@ -84,8 +93,11 @@ func (d *Document) Root() Place { return Place{doc: d} }
 
 // Err lists all problems, one a line in the order of the file, or is nil.
 func (d *Document) Err() error {
+	if len(d.problems) == 0 {
+		return nil
+	}
 	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-	var errs []error
+	errs := d.oddSpaces()
 	for _, p := range d.problems {
 		where := p.name
 		if p.line > 0 {
