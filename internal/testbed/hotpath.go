@@ -56,6 +56,8 @@ type Hotpath struct {
 	URL, AdminURL string
 
 	t T
+	// successor is set by Upgrade.
+	successor *os.Process
 }
 
 // NewHotpath prepares a server with the given YAML, which leaves out listen and admin_listen.
@@ -90,7 +92,7 @@ func (h *Hotpath) Configure(settings string) {
 // Start starts the server, for the first time or again, and waits until it is ready.
 func (h *Hotpath) Start() *Hotpath {
 	h.t.Helper()
-	h.Process = h.Command.Start(h.t)
+	h.Process, h.successor = h.Command.Start(h.t), nil
 	h.WaitFor("hotpath to start", func() bool { return strings.Contains(h.Output(), "\nadmin: ") })
 	return h
 }
