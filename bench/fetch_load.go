@@ -53,7 +53,8 @@ func (l *batchLoad) send(due time.Time, verify bool) (s batchSample) {
 	s.complete = bytes.HasSuffix(bytes.TrimSpace(body.Bytes()), []byte(`"complete":true}`))
 	if s.err == nil && s.status == http.StatusOK && verify {
 		var reply fetch.Reply
-		if s.err = json.Unmarshal(body.Bytes(), &reply); s.err == nil {
+		s.err = json.Unmarshal(body.Bytes(), &reply)
+		if s.err == nil {
 			s.err = checkBodies(keys, reply)
 		}
 	}

@@ -80,7 +80,8 @@ func timeWholeBatch(b *B, url string, keys []string) time.Duration {
 	testbed.Must(b, err)
 	testbed.Must(b, json.Unmarshal(body.Bytes(), &reply))
 	took := time.Since(began)
-	if testbed.Must(b, checkBodies(keys, reply)); !reply.Complete {
+	testbed.Must(b, checkBodies(keys, reply))
+	if !reply.Complete {
 		b.Fatalf("the batch is not complete")
 	}
 	return took

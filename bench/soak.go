@@ -95,7 +95,8 @@ func (r *soakRig) runRound(b *B, length time.Duration, outage linkState) []float
 				o.link.set(linkUp)
 			}
 		}
-		if <-tick; step == soakSteps-1 {
+		<-tick
+		if step == soakSteps-1 {
 			for _, o := range outages {
 				r.WaitFor("the server to use the "+o.name+" again", func() bool { return !o.fails() })
 			}
@@ -134,7 +135,8 @@ func (r *soakRig) deliveryFaults(b *B, acked []string) (faults []string) {
 			}
 		}
 		result := fmt.Sprintf("%s: %d of %d acknowledged events are missing, and %d are repeats", sink, missing, len(acked), repeats)
-		if fmt.Println(result); missing > 0 || exactlyOnce && repeats > 0 {
+		fmt.Println(result)
+		if missing > 0 || exactlyOnce && repeats > 0 {
 			faults = append(faults, result)
 		}
 	}
@@ -152,7 +154,8 @@ func growthFaults(floors [][]float64) (faults []string) {
 		early, late := quantile(rounds[:third], 0.5), quantile(rounds[len(rounds)-third:], 0.5)
 		limit := early*(1+g.share) + g.slack
 		result := fmt.Sprintf("%s: %.0f early and %.0f late; the limit is %.0f", g.name, early, late, limit)
-		if fmt.Println(result); late > limit {
+		fmt.Println(result)
+		if late > limit {
 			faults = append(faults, result)
 		}
 	}

@@ -46,7 +46,8 @@ func (l *link) serve(b *B, handler http.HandlerFunc) string {
 func (l *link) set(state linkState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.state = state; state != linkHangs {
+	l.state = state
+	if state != linkHangs {
 		for conn := range l.conns {
 			_ = conn.Close()
 		}
@@ -60,7 +61,8 @@ func (l *link) Accept() (net.Conn, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.conns[conn] = true; l.state == linkRefuses {
+	l.conns[conn] = true
+	if l.state == linkRefuses {
 		_ = conn.Close()
 	}
 	return linkConn{conn, l}, nil

@@ -66,7 +66,8 @@ func startSoakLoad(b *B, rig *soakRig) *soakLoad {
 func (l *soakLoad) record(name string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.requests++; err != nil {
+	l.requests++
+	if err != nil {
 		l.failures = append(l.failures, fmt.Errorf("%s: %w", name, err))
 	}
 }
@@ -91,7 +92,8 @@ func (l *soakLoad) call(method, url, body string, once bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if request.Close = once; strings.Contains(url, "/v1/fetch/") {
+	request.Close = once
+	if strings.Contains(url, "/v1/fetch/") {
 		request.Header.Set("Authorization", "Bearer soak")
 	}
 	response, err := l.client.Do(request)
@@ -119,7 +121,8 @@ func (l *soakLoad) sendBatch(n int, rng *rand.Rand) error {
 	if gjson.GetBytes(reply, "accepted").Int() != int64(len(events)) {
 		return fmt.Errorf("the reply is %s", reply)
 	}
-	if l.acknowledge(events...); n%10 == 0 {
+	l.acknowledge(events...)
+	if n%10 == 0 {
 		_, err = l.call(http.MethodPost, l.rig.URL+"/v1/batch", body, false)
 	}
 	return err

@@ -28,7 +28,8 @@ func keepBody(r *http.Request, limit int64) (data []byte, kept bool, err error) 
 		return nil, false, nil
 	}
 	if r.Body != nil {
-		if data, r.Body, kept, err = readAhead(r.Body, limit); !kept || err != nil {
+		data, r.Body, kept, err = readAhead(r.Body, limit)
+		if !kept || err != nil {
 			return nil, false, err
 		}
 	}
@@ -64,7 +65,8 @@ type tap struct {
 
 func (t *tap) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
-	if t.overflow = t.overflow || int64(len(t.data)+n) > t.limit; t.overflow {
+	t.overflow = t.overflow || int64(len(t.data)+n) > t.limit
+	if t.overflow {
 		t.data = nil
 	} else {
 		t.data = append(t.data, p[:n]...)

@@ -73,7 +73,8 @@ func (b *breaker) record(p permit, failed bool) transition {
 	case p.trial && failed:
 		b.passed, b.retryAt = 0, time.Now().Add(b.cooldown)
 	case p.trial:
-		if b.passed++; b.passed == trialsToRecover {
+		b.passed++
+		if b.passed == trialsToRecover {
 			b.open, b.failures = false, 0
 			clear(b.window)
 			return recovered
@@ -82,7 +83,8 @@ func (b *breaker) record(p permit, failed bool) transition {
 		if b.window[b.next] {
 			b.failures--
 		}
-		if b.window[b.next], b.next = failed, (b.next+1)%len(b.window); failed {
+		b.window[b.next], b.next = failed, (b.next+1)%len(b.window)
+		if failed {
 			b.failures++
 		}
 		if b.failures >= b.limit {

@@ -153,7 +153,8 @@ func (r *RouteConfig) check(at config.Place) {
 	if _, err := url.ParseRequestURI(r.Auth); r.Auth != "" && (err != nil || r.Auth[0] != '/') {
 		at.Key("auth").Failf("must be a path on the monolith, such as /auth/check")
 	}
-	if compare.CheckHeaders(at.Key("auth_headers"), r.AuthHeaders); len(r.AuthHeaders) > 0 && r.Auth == "" {
+	compare.CheckHeaders(at.Key("auth_headers"), r.AuthHeaders)
+	if len(r.AuthHeaders) > 0 && r.Auth == "" {
 		at.Key("auth_headers").Failf("come from the reply to the auth check, so auth must be set")
 	}
 	config.Between(at.Key("timeout"), r.Timeout, time.Millisecond, 24*time.Hour)

@@ -131,7 +131,8 @@ func (l *ledger) addExample(differences []compare.Difference, e Example) {
 			*p = PathReport{e.Differences[i], p.Count + 1, e.Request.Method + " " + e.Request.URL}
 		}
 	}
-	if l.examples = slices.Insert(l.examples, 0, e); len(l.examples) > maxExamples {
+	l.examples = slices.Insert(l.examples, 0, e)
+	if len(l.examples) > maxExamples {
 		// The oldest that a newer one repeats goes first, so that a rare difference keeps its own.
 		drop := maxExamples
 		for i := 1; i < len(l.examples); i++ {

@@ -153,7 +153,8 @@ func (r *carvedRoute) report() RouteReport {
 	report := r.ledger.report()
 	report.Name, report.Match, report.To, report.Percent, report.Shadow = r.Name, r.Match, r.To.String(), r.Percent, r.Shadow
 	report.Copies.InFlight = inFlight
-	switch report.State, report.Trips = r.breaker.state(); {
+	report.State, report.Trips = r.breaker.state()
+	switch {
 	case r.Percent == 0 && r.Shadow == 0:
 		report.State = StateOff
 	case r.Percent == 0:

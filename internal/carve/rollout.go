@@ -27,7 +27,8 @@ func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Respo
 	}
 	canFallBack := false
 	if r.mayRepeat(request) {
-		if _, canFallBack, err = keepBody(request, int64(r.MaxBody)); err != nil {
+		_, canFallBack, err = keepBody(request, int64(r.MaxBody))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +88,8 @@ func (r *carvedRoute) askCandidate(request *http.Request, hold bool) (*http.Resp
 	if err == nil {
 		r.ledger.time(candidateSide, time.Since(start))
 		if hold && r.isWorthHolding(response) {
-			if err = r.hold(response); err != nil {
+			err = r.hold(response)
+			if err != nil {
 				_ = response.Body.Close()
 			}
 		}

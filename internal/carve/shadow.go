@@ -42,7 +42,8 @@ func (r *carvedRoute) shadow(request *http.Request) (*http.Response, error) {
 	}
 	reply := compare.Reply{Status: response.StatusCode, Header: response.Header.Clone()}
 	response.Body = &tap{ReadCloser: response.Body, limit: int64(r.MaxBody), done: func(data []byte, whole bool) {
-		if reply.Body = data; !whole {
+		reply.Body = data
+		if !whole {
 			r.endCopy(copySkipped)
 			return
 		}
@@ -135,7 +136,8 @@ func (r *carvedRoute) sendCopy(ctx context.Context, request *http.Request) (repl
 // withoutNoise drops the differences in places where the monolith disagrees with itself. It asks
 // the monolith again only if the noise that is known does not explain them.
 func (r *carvedRoute) withoutNoise(ctx context.Context, e exchange, differences []compare.Difference) []compare.Difference {
-	if differences = r.ledger.withoutKnownNoise(differences); len(differences) == 0 {
+	differences = r.ledger.withoutKnownNoise(differences)
+	if len(differences) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
@@ -177,7 +179,8 @@ func (r *carvedRoute) decode(reply *compare.Reply) (err error) {
 	var encoded fasthttp.Response
 	encoded.Header.SetContentEncoding(encoding)
 	encoded.SetBodyRaw(reply.Body)
-	if reply.Body, err = encoded.BodyUncompressedWithLimit(int(r.MaxBody)); err != nil {
+	reply.Body, err = encoded.BodyUncompressedWithLimit(int(r.MaxBody))
+	if err != nil {
 		return fmt.Errorf("cannot undo the reply's Content-Encoding: %w", err)
 	}
 	return nil

@@ -65,7 +65,8 @@ func parseTarget(r *RouteConfig) (target, error) {
 		t.path = ""
 	}
 	if strings.HasSuffix(pattern, "/") {
-		if pattern += subtree; strings.HasSuffix(t.path, "/") {
+		pattern += subtree
+		if strings.HasSuffix(t.path, "/") {
 			t.path += subtree
 		}
 	}

@@ -84,7 +84,8 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 	var page io.WriteCloser
 	if f.html != "" {
 		var err error
-		if page, err = os.Create(f.html); err != nil {
+		page, err = os.Create(f.html)
+		if err != nil {
 			return fmt.Errorf("--html: %w", err)
 		}
 	}

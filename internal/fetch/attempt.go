@@ -96,13 +96,15 @@ func (a *attempt) conclude(o *object, err error, began time.Time) (pause time.Du
 		a.record(err, now.Sub(began), now)
 	}
 	if !f.ended {
-		if pause, again = a.decide(o, err, now); again {
+		pause, again = a.decide(o, err, now)
+		if again {
 			s.counts.Retries++
 			f.tried = now.Add(pause)
 			return pause, true
 		}
 	}
-	if f.attempts--; f.attempts == 0 {
+	f.attempts--
+	if f.attempts == 0 {
 		f.timer.Stop()
 		f.cancel()
 		delete(s.started, f)
@@ -158,7 +160,8 @@ func (a *attempt) decide(o *object, err error, now time.Time) (pause time.Durati
 		f.fail(err, now)
 	case f.attempts > 1: // Another attempt is under way, and inherits the retries.
 	default:
-		if pause, again = a.nextRetry(err, now); !again {
+		pause, again = a.nextRetry(err, now)
+		if !again {
 			f.fail(err, now)
 		}
 	}

@@ -104,14 +104,16 @@ func (w *want) offerStale(now time.Time) bool {
 
 func (w *want) settle(o outcome) {
 	b := w.batch
-	if w.outcome = o; o.object == nil {
+	w.outcome = o
+	if o.object == nil {
 		b.room += w.claimed
 	}
 	if w.flight != nil {
 		w.flight.leave(w)
 	}
 	b.settled <- w
-	if b.unsettled--; b.unsettled == 0 && b.element != nil {
+	b.unsettled--
+	if b.unsettled == 0 && b.element != nil {
 		b.finish()
 	}
 }

@@ -154,7 +154,8 @@ func TestNoMixOfFaultsBreaksADeadlineALimitOrABody(t *testing.T) {
 						}
 						size := 0
 						for i, result := range got.Results {
-							if size += len(result.Bytes()); result.Status == StatusOK {
+							size += len(result.Bytes())
+							if result.Status == StatusOK {
 								assert.Equal(t, content(request.Keys[i]), *result.Body)
 							}
 						}

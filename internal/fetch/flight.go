@@ -70,7 +70,8 @@ func (f *flight) leave(w *want) {
 	if f.ended {
 		return
 	}
-	if f.waiters = slices.DeleteFunc(f.waiters, func(other *want) bool { return other == w }); len(f.waiters) > 0 {
+	f.waiters = slices.DeleteFunc(f.waiters, func(other *want) bool { return other == w })
+	if len(f.waiters) > 0 {
 		return
 	}
 	if f.queued() {

@@ -33,7 +33,8 @@ func newHedging(percent float64) hedging {
 }
 
 func (h *hedging) observe(took time.Duration) {
-	if h.times.add(took); h.times.count%estimateEvery != 0 {
+	h.times.add(took)
+	if h.times.count%estimateEvery != 0 {
 		return
 	}
 	sorted := h.times.sorted()

@@ -30,7 +30,8 @@ func (m *memory) take(n int64, useHeadroom bool) bool {
 }
 
 func (m *memory) give(n int64) {
-	if m.used -= n; n > 0 {
+	m.used -= n
+	if n > 0 {
 		m.wake()
 	}
 }
@@ -51,7 +52,8 @@ func (m *memory) hold(o *object) {
 }
 
 func (m *memory) unpin(o *object) {
-	if o.pins--; o.pins == 0 {
+	o.pins--
+	if o.pins == 0 {
 		m.give(o.size)
 	}
 }

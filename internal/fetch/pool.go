@@ -51,7 +51,8 @@ func (p *pool) add(b *batch) {
 }
 
 func (p *pool) remove(b *batch) {
-	if b.queue = nil; b.position >= 0 {
+	b.queue = nil
+	if b.position >= 0 {
 		heap.Remove(&p.line, b.position)
 	}
 }
@@ -61,7 +62,8 @@ func (p *pool) next() (*flight, *batch) {
 	for len(p.line) > 0 && p.canStart(p.line[0]) {
 		b := p.line[0]
 		f := b.queue[0]
-		if b.queue = b.queue[1:]; len(b.queue) == 0 {
+		b.queue = b.queue[1:]
+		if len(b.queue) == 0 {
 			p.remove(b)
 		}
 		if f.queued() {
@@ -76,11 +78,13 @@ func (p *pool) take(payer *batch) { p.move(payer, +1) }
 func (p *pool) give(payer *batch) { p.move(payer, -1) }
 
 func (p *pool) move(payer *batch, n int) {
-	if p.busy += n; payer == nil {
+	p.busy += n
+	if payer == nil {
 		p.hedges += n
 		return
 	}
-	if payer.held += n; payer.position >= 0 {
+	payer.held += n
+	if payer.position >= 0 {
 		heap.Fix(&p.line, payer.position)
 	}
 }

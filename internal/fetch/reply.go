@@ -53,7 +53,8 @@ func (b *batch) writeLines(w io.Writer, flush func() error) error {
 				select {
 				case <-b.done:
 				default:
-					if e.flush(); e.err == nil {
+					e.flush()
+					if e.err == nil {
 						e.err = flush()
 					}
 				}

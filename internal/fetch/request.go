@@ -44,7 +44,8 @@ func (k *Keys) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 		return invalid(`"keys" must be an array of strings`)
 	}
 	for *k = (Keys{}); ; *k = append(*k, token.String()) {
-		switch token, err = d.ReadToken(); {
+		token, err = d.ReadToken()
+		switch {
 		case err != nil || token.Kind() == ']':
 			return err
 		case token.Kind() != '"':
@@ -150,7 +151,8 @@ type chargedBody struct {
 
 func (c *chargedBody) Read(p []byte) (int, error) {
 	n, err := c.body.Read(p)
-	if c.size += config.Size(n); c.size > maxRequestSize {
+	c.size += config.Size(n)
+	if c.size > maxRequestSize {
 		return 0, route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the request's body is over the limit of %v", maxRequestSize)
 	}
 	if refusal := c.tab.charge(costPerByte * int64(n)); refusal != nil {

@@ -43,7 +43,8 @@ func (topic Topic) with(use func(context.Context, *kgo.Client), options ...kgo.O
 func (topic Topic) count() (n int, err error) {
 	topic.with(func(ctx context.Context, client *kgo.Client) {
 		var ends kadm.ListedOffsets
-		if ends, err = kadm.NewClient(client).ListEndOffsets(ctx, topic.Name); err == nil {
+		ends, err = kadm.NewClient(client).ListEndOffsets(ctx, topic.Name)
+		if err == nil {
 			err = ends.Error()
 		}
 		ends.Each(func(end kadm.ListedOffset) { n += int(end.Offset) })

@@ -33,7 +33,8 @@ func (r *Rules) normalize(at jsonpath.Location, v any) any {
 	case []any:
 		kept := v[:0]
 		for i, element := range v {
-			if element = r.normalize(append(at, i), element); element != (absent{}) {
+			element = r.normalize(append(at, i), element)
+			if element != (absent{}) {
 				kept = append(kept, element)
 			}
 		}
@@ -43,7 +44,8 @@ func (r *Rules) normalize(at jsonpath.Location, v any) any {
 		return kept
 	case map[string]any:
 		for key, member := range v {
-			if v[key] = r.normalize(append(at, key), member); v[key] == (absent{}) {
+			v[key] = r.normalize(append(at, key), member)
+			if v[key] == (absent{}) {
 				delete(v, key)
 			}
 		}
@@ -107,9 +109,11 @@ func element(array []any, i int) any {
 }
 
 func (w *walker) note(at jsonpath.Location, left, right any) {
-	if w.count++; !w.trial && w.count <= maxDifferences {
+	w.count++
+	if !w.trial && w.count <= maxDifferences {
 		d := Difference{Path: at.Format(false), place: at.Format(true), names: at.Keys(), left: left, right: right}
-		if d.Stable = kind(left) == kind(right); !d.Stable {
+		d.Stable = kind(left) == kind(right)
+		if !d.Stable {
 			d.place += " in type" // That a value changes does not excuse its absence.
 		}
 		w.found = append(w.found, d)

@@ -60,7 +60,8 @@ func (x *Redactor) StudyValue(name, value string) {
 func (x *Redactor) Study(header http.Header, body []byte) {
 	for name, values := range header {
 		for _, value := range values {
-			if x.studyText(value); x.isSecret(name) {
+			x.studyText(value)
+			if x.isSecret(name) {
 				x.studyCredential(name, value)
 			}
 		}
@@ -93,7 +94,8 @@ func (x *Redactor) studyCredential(header, value string) {
 func (x *Redactor) studyJSON(v any, secret bool) {
 	switch v := v.(type) {
 	case string:
-		if x.studyText(v); secret {
+		x.studyText(v)
+		if secret {
 			x.remember(v)
 		}
 	case []any:
@@ -110,7 +112,8 @@ func (x *Redactor) studyJSON(v any, secret bool) {
 func (x *Redactor) studyText(s string) { x.hideNamed(s, x.remember) }
 
 func (x *Redactor) remember(secret string) {
-	if secret = strings.Trim(secret, ` "'`); len(secret) < shortestSecret || len(x.secrets) >= maxSecrets {
+	secret = strings.Trim(secret, ` "'`)
+	if len(secret) < shortestSecret || len(x.secrets) >= maxSecrets {
 		return
 	}
 	x.secrets[secret], x.secrets[url.QueryEscape(secret)] = true, true

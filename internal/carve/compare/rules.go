@@ -57,7 +57,8 @@ type Mask struct{ pattern *regexp.Regexp }
 
 // UnmarshalText compiles the mask.
 func (m *Mask) UnmarshalText(text []byte) (err error) {
-	if m.pattern, err = regexp.Compile(string(text)); err != nil {
+	m.pattern, err = regexp.Compile(string(text))
+	if err != nil {
 		m.pattern = new(regexp.Regexp) // It has been reported; Check need not.
 		return fmt.Errorf("must be a regular expression in Go's syntax: %w", err)
 	}

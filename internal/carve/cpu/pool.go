@@ -82,7 +82,8 @@ func (p *Pool) admit(j *job) error {
 		p.prepared = true
 	}
 	var measured bool
-	if j.pace, measured = j.task.pace(); measured {
+	j.pace, measured = j.task.pace()
+	if measured {
 		j.bestPace, j.samples = j.pace, trustedSamples
 	}
 	cost := j.pace.times(j.items)
@@ -127,7 +128,8 @@ func (p *Pool) work() {
 	}()
 	for {
 		c, ok := p.take()
-		if idle = !ok; idle {
+		idle = !ok
+		if idle {
 			return
 		}
 		c.run()

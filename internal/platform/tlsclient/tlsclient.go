@@ -53,7 +53,8 @@ func (c *Config) Load() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the ca: %w", err)
 		}
-		if loaded.RootCAs = x509.NewCertPool(); !loaded.RootCAs.AppendCertsFromPEM(authorities) {
+		loaded.RootCAs = x509.NewCertPool()
+		if !loaded.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("the ca %s has no PEM certificate", c.CA)
 		}
 	}

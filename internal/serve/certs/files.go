@@ -63,13 +63,15 @@ func WatchFiles(certFile, keyFile string, log *slog.Logger, r prometheus.Registe
 			pair, err := LoadPair(certFile, keyFile)
 			if err != nil {
 				// Two files cannot be replaced at once, so a single failure is no news.
-				if failedInARow++; failedInARow == 2 {
+				failedInARow++
+				if failedInARow == 2 {
 					failures.Inc()
 					log.Error("cannot reload the certificate; the old one stays", "error", err)
 				}
 				continue
 			}
-			if failedInARow = 0; !slices.EqualFunc(pair.Certificate, f.current.Load().Certificate, slices.Equal) {
+			failedInARow = 0
+			if !slices.EqualFunc(pair.Certificate, f.current.Load().Certificate, slices.Equal) {
 				f.use(pair, log)
 			}
 		}

@@ -87,7 +87,8 @@ func (r *recorder) countRequests() map[string]tally {
 		}
 		name, n := label(&m, "route"), m.GetCounter().GetValue()
 		t := counts[name]
-		switch t.requests += n; label(&m, "code")[0] {
+		t.requests += n
+		switch label(&m, "code")[0] {
 		case '4':
 			t.clientErrors += n
 		case '5':

@@ -49,7 +49,8 @@ func (e *endpoint) dial(ctx context.Context, deadline time.Time) (net.Conn, erro
 		return conn, err
 	}
 	secure := tls.Client(conn, e.tls)
-	if err = secure.HandshakeContext(ctx); err == nil && e.http2 && secure.ConnectionState().NegotiatedProtocol != "h2" {
+	err = secure.HandshakeContext(ctx)
+	if err == nil && e.http2 && secure.ConnectionState().NegotiatedProtocol != "h2" {
 		err = failure("HTTP/2 not offered")
 	}
 	if err != nil {

@@ -58,7 +58,8 @@ func TestARequestArrivesAsGivenOverEveryProtocol(t *testing.T) {
 	for _, secure := range []bool{false, true} {
 		for major, http2 := range map[int]bool{1: false, 2: true} {
 			s := newRecorder(t, strings.Repeat("chunked ", 2000))
-			if s.EnableHTTP2 = http2; secure {
+			s.EnableHTTP2 = http2
+			if secure {
 				s.StartTLS()
 			} else {
 				s.Config.Protocols = new(http.Protocols)
@@ -115,7 +116,8 @@ func raw(t *testing.T, reply string, keep bool) string {
 	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
 		for in := bufio.NewReader(conn); err == nil; _, err = http.ReadRequest(in) {
-			if _, _ = io.WriteString(conn, reply); !keep {
+			_, _ = io.WriteString(conn, reply)
+			if !keep {
 				break
 			}
 		}

@@ -48,7 +48,8 @@ func (h *http1) send(body []byte) (*http.Response, error) {
 		h.out = strconv.AppendInt(append(h.out, "Content-Length: "...), int64(len(body)), 10)
 		h.out = append(h.out, "\r\n"...)
 	}
-	if h.out = append(h.out, "\r\n"...); len(body) <= maxJoinedBody {
+	h.out = append(h.out, "\r\n"...)
+	if len(body) <= maxJoinedBody {
 		h.out, body = append(h.out, body...), nil
 	}
 	// A server may refuse a long body and hang up before it is all written. Its status says more

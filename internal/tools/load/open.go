@@ -105,7 +105,8 @@ func (p *pool) get(now time.Time) *client {
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
 		oldest := p.idle[0]
-		if p.idle = p.idle[1:]; now.Sub(oldest.since) <= staleAfter {
+		p.idle = p.idle[1:]
+		if now.Sub(oldest.since) <= staleAfter {
 			return oldest.client
 		}
 		oldest.close()

@@ -100,7 +100,8 @@ func (p *Plan) setDefaults() {
 		p.Duration = cmp.Or(p.Duration, duration)
 	}
 	if p.Rounds == 0 {
-		if p.Rounds = 1; len(p.Targets) > 1 {
+		p.Rounds = 1
+		if len(p.Targets) > 1 {
 			p.Rounds = DefaultRounds
 		}
 	}

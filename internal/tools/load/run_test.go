@@ -79,7 +79,8 @@ func TestErrorsEarnNoRateHoweverQuickTheyAre(t *testing.T) {
 				w.WriteHeader(http.StatusBadGateway)
 			},
 			"flaky": func(w http.ResponseWriter, _ *http.Request) {
-				if time.Sleep(5 * ms); served.Add(1)%10 == 0 {
+				time.Sleep(5 * ms)
+				if served.Add(1)%10 == 0 {
 					w.WriteHeader(http.StatusServiceUnavailable)
 				}
 			},
@@ -154,7 +155,8 @@ func TestARampAddsConnectionsEvenlyAndIsNotMeasured(t *testing.T) {
 		start := time.Now()
 		return func(http.ResponseWriter, *http.Request) {
 			mu.Lock()
-			if busy++; busy > len(grew) {
+			busy++
+			if busy > len(grew) {
 				grew = append(grew, time.Since(start).Truncate(time.Second))
 			}
 			mu.Unlock()

@@ -55,7 +55,8 @@ func (t *turn) measure(ctx context.Context, load func(start, end time.Time)) {
 	t.tally.cpu = ratio((cpuTime() - cpuBefore).Seconds(), stopped.Sub(start).Seconds()*float64(runtime.GOMAXPROCS(0)))
 	// A last request that times out must not thin the rate, so time ends with the last success.
 	if ctx.Err() == nil && stopped.After(end) {
-		if stopped = end; t.tally.lastOK.After(end) {
+		stopped = end
+		if t.tally.lastOK.After(end) {
 			stopped = t.tally.lastOK
 		}
 	}
@@ -112,7 +113,8 @@ func (t *turn) closedLoop(ctx context.Context) {
 						return
 					}
 					var err error
-					if now, err = t.send(ctx, c, now); err != nil && c.conn == nil {
+					now, err = t.send(ctx, c, now)
+					if err != nil && c.conn == nil {
 						sleepUntil(ctx, now.Add(redialPause))
 						now = time.Now()
 					}

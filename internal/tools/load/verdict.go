@@ -55,7 +55,8 @@ func (m Mode) byLatency() bool { return m == OpenLoop || m == Viewers }
 
 // score is the figure that r is ranked by, and its lowest and highest in any round.
 func (r *Result) score() (score, low, high float64) {
-	if score = r.rate(); r.mode.byLatency() {
+	score = r.rate()
+	if r.mode.byLatency() {
 		score = r.Latency.P99
 	}
 	low, high = score, score

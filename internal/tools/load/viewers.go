@@ -121,7 +121,8 @@ func (vs *versions) arrived(id string, seen int64, now time.Time) version {
 	if v.number == 0 || v.number < seen {
 		vs.last++
 		v = version{vs.last, now}
-		if vs.byID[id] = v; len(vs.byID) > 2*keptVersions {
+		vs.byID[id] = v
+		if len(vs.byID) > 2*keptVersions {
 			maps.DeleteFunc(vs.byID, func(_ string, old version) bool { return old.number <= vs.last-keptVersions })
 		}
 	}

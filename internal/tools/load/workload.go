@@ -100,7 +100,8 @@ func Fetch(keys []string, batch int) (Workload, error) {
 	quoted := make([][]byte, len(keys))
 	for i, key := range keys {
 		var err error
-		if quoted[i], err = jsontext.AppendQuote(nil, key); err != nil {
+		quoted[i], err = jsontext.AppendQuote(nil, key)
+		if err != nil {
 			return Workload{}, fmt.Errorf("--keys: %q is not UTF-8", key)
 		}
 	}
