@@ -36,18 +36,18 @@ func mayPass(err error) bool {
 // retry, so a store in trouble slows the whole pool down.
 type attempt struct {
 	flight *flight
-	// payer is the batch whose share of the pool the slot counts against, or nil for a hedge.
-	payer    *batch
+	// owner is the batch whose share of the pool the slot counts against, or nil for a hedge.
+	owner    *batch
 	etag     string
 	reserved int64
 }
 
-func (f *flight) launch(payer *batch, now time.Time) {
+func (f *flight) launch(owner *batch, now time.Time) {
 	s := f.store
 	f.attempts++
 	f.tried = now
-	s.pool.take(payer)
-	s.attempts.Go((&attempt{flight: f, payer: payer, etag: f.etag}).run)
+	s.pool.take(owner)
+	s.attempts.Go((&attempt{flight: f, owner: owner, etag: f.etag}).run)
 }
 
 func (a *attempt) run() {
@@ -109,7 +109,7 @@ func (a *attempt) conclude(o *object, err error, began time.Time) (pause time.Du
 		f.cancel()
 		delete(s.started, f)
 	}
-	s.pool.give(a.payer)
+	s.pool.give(a.owner)
 	s.dispatch(now)
 	return 0, false
 }
@@ -128,7 +128,7 @@ func (a *attempt) record(err error, took time.Duration, now time.Time) {
 		s.readSeconds.Observe(took.Seconds())
 		// When a hedge wins, the first attempt would have taken at least until now. Counting only
 		// the winner's own time would hide the tail, and the delay would shrink without end.
-		if a.payer == nil {
+		if a.owner == nil {
 			s.counts.HedgesWon++
 			took = now.Sub(f.began)
 		}

@@ -175,7 +175,7 @@ func (b *batch) release() {
 	for _, w := range b.wants {
 		if w.object != nil {
 			b.store.memory.unpin(w.object)
-			w.object = nil // A lingering flight still points at its payer.
+			w.object = nil // A lingering flight still points at its owner.
 		}
 	}
 }

@@ -87,14 +87,14 @@ func (f *flight) leave(w *want) {
 	}
 }
 
-func (f *flight) start(payer *batch, now time.Time) {
+func (f *flight) start(owner *batch, now time.Time) {
 	s := f.store
-	f.began, f.joinBy = now, payer.deadline.Add(s.config.Linger)
+	f.began, f.joinBy = now, owner.deadline.Add(s.config.Linger)
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.timer = time.AfterFunc(s.hedging.delay, f.tick)
 	s.started[f] = struct{}{}
-	s.hedging.allowance.earn()
-	f.launch(payer, now)
+	s.hedging.tokenBucket.earn()
+	f.launch(owner, now)
 }
 
 // tick hedges a flight that is slow, and ends one that has lingered enough.

@@ -17,9 +17,9 @@ const (
 
 // hedging knows how long reads take, and decides when one deserves another attempt.
 type hedging struct {
-	times               window
+	times               samples
 	delay, median, mean time.Duration
-	allowance           allowance
+	tokenBucket         tokenBucket
 	pausedUntil         time.Time
 }
 
@@ -27,7 +27,7 @@ func newHedging(percent float64) hedging {
 	// Until there are reads to go by, assume S3 within a region.
 	h := hedging{delay: 100 * time.Millisecond, median: 20 * time.Millisecond, mean: 25 * time.Millisecond}
 	if percent > 0 {
-		h.allowance = allowance{tokens: hedgeSavings, most: hedgeBurst, rate: percent / 100}
+		h.tokenBucket = tokenBucket{tokens: hedgeSavings, most: hedgeBurst, rate: percent / 100}
 	}
 	return h
 }
@@ -60,21 +60,21 @@ func (h *hedging) allow(age time.Duration, now time.Time) bool {
 	case age < 4*h.delay:
 		keep = hedgeSavings / 2
 	}
-	return h.allowance.spend(keep)
+	return h.tokenBucket.spend(keep)
 }
 
 func (h *hedging) pause(now time.Time) { h.pausedUntil = now.Add(slowDownPause) }
 
-// An allowance is a token bucket that events fill, and not time, so it is a share of the traffic.
-type allowance struct{ tokens, most, rate float64 }
+// A tokenBucket is one that events fill, and not time, so it is a share of the traffic.
+type tokenBucket struct{ tokens, most, rate float64 }
 
-func (a *allowance) earn() { a.tokens = min(a.tokens+a.rate, a.most) }
+func (b *tokenBucket) earn() { b.tokens = min(b.tokens+b.rate, b.most) }
 
 // spend takes a token if that leaves at least keep.
-func (a *allowance) spend(keep float64) bool {
-	if a.tokens-1 < keep {
+func (b *tokenBucket) spend(keep float64) bool {
+	if b.tokens-1 < keep {
 		return false
 	}
-	a.tokens--
+	b.tokens--
 	return true
 }

@@ -74,18 +74,18 @@ func (p *pool) next() (*flight, *batch) {
 	return nil, nil
 }
 
-func (p *pool) take(payer *batch) { p.move(payer, +1) }
-func (p *pool) give(payer *batch) { p.move(payer, -1) }
+func (p *pool) take(owner *batch) { p.move(owner, +1) }
+func (p *pool) give(owner *batch) { p.move(owner, -1) }
 
-func (p *pool) move(payer *batch, n int) {
+func (p *pool) move(owner *batch, n int) {
 	p.busy += n
-	if payer == nil {
+	if owner == nil {
 		p.hedges += n
 		return
 	}
-	payer.held += n
-	if payer.position >= 0 {
-		heap.Fix(&p.line, payer.position)
+	owner.held += n
+	if owner.position >= 0 {
+		heap.Fix(&p.line, owner.position)
 	}
 }
 

@@ -115,38 +115,38 @@ const (
 	costPerByte    = 2
 )
 
-// A tab is what one request has taken from its store's memory.
-type tab struct {
+// A reservation is what one request has taken from its store's memory.
+type reservation struct {
 	store *Store
 	total int64
 }
 
-func (t *tab) charge(n int64) *route.Error {
-	s := t.store
+func (r *reservation) charge(n int64) *route.Error {
+	s := r.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.total+n > s.memory.limit-s.memory.headroom {
+	if r.total+n > s.memory.limit-s.memory.headroom {
 		return route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the batch is too large for the store's max_memory of %v; split it", s.config.MaxMemory)
 	}
 	if !s.memory.take(n, false) {
 		s.noteRefusal()
 		return s.memoryRefusal()
 	}
-	t.total += n
+	r.total += n
 	return nil
 }
 
-func (t *tab) close() {
-	t.store.mu.Lock()
-	defer t.store.mu.Unlock()
-	t.store.memory.give(t.total)
+func (r *reservation) close() {
+	r.store.mu.Lock()
+	defer r.store.mu.Unlock()
+	r.store.memory.give(r.total)
 }
 
 // A chargedBody charges for a request's body as it arrives, and not for what its header announces.
 type chargedBody struct {
-	body io.Reader
-	tab  *tab
-	size config.Size
+	body        io.Reader
+	reservation *reservation
+	size        config.Size
 }
 
 func (c *chargedBody) Read(p []byte) (int, error) {
@@ -155,7 +155,7 @@ func (c *chargedBody) Read(p []byte) (int, error) {
 	if c.size > maxRequestSize {
 		return 0, route.Errorf(http.StatusRequestEntityTooLarge, "too_large", "the request's body is over the limit of %v", maxRequestSize)
 	}
-	if refusal := c.tab.charge(costPerByte * int64(n)); refusal != nil {
+	if refusal := c.reservation.charge(costPerByte * int64(n)); refusal != nil {
 		return 0, refusal
 	}
 	return n, err

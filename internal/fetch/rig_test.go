@@ -176,7 +176,7 @@ func (r *rig) start(ctx context.Context, request Request) <-chan trip {
 	return done
 }
 
-// warm teaches the store how long reads take, and fills its allowance for hedges.
+// warm teaches the store how long reads take, and fills its budget for hedges.
 func (r *rig) warm() {
 	for i := range 6 {
 		require.True(r.t, r.fetch(keys(fmt.Sprint("warm", i, "-"), 100)...).Complete)

@@ -75,9 +75,9 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) *route.Error {
 		return refusal
 	}
 	defer store.requests.Done()
-	tab := &tab{store: store.Store}
-	defer tab.close()
-	request, refusal := decodeRequest(&chargedBody{body: r.Body, tab: tab})
+	reservation := &reservation{store: store.Store}
+	defer reservation.close()
+	request, refusal := decodeRequest(&chargedBody{body: r.Body, reservation: reservation})
 	if refusal != nil {
 		return refusal
 	}
@@ -86,7 +86,7 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) *route.Error {
 	if refusal != nil {
 		return refusal
 	}
-	if refusal := tab.charge(costPerRequest + costPerKey*int64(len(q.keys))); refusal != nil {
+	if refusal := reservation.charge(costPerRequest + costPerKey*int64(len(q.keys))); refusal != nil {
 		return refusal
 	}
 	b, refusal := store.begin(r.Context(), q)

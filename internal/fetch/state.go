@@ -100,7 +100,7 @@ type Latency struct {
 	P99 float64 `json:"p99_ms"`
 }
 
-func latencyOf(w *window) Latency {
+func latencyOf(s *samples) Latency {
 	sorted := w.sorted()
 	return Latency{milliseconds(quantile(sorted, 0.5)), milliseconds(quantile(sorted, 0.95)), milliseconds(quantile(sorted, 0.99))}
 }

@@ -39,11 +39,11 @@ type Store struct {
 	memory  memory
 	cache   cache
 	hedging hedging
-	retries allowance
+	retries tokenBucket
 	health  health
 	counts  Counts
 	// batchTimes are from arrival to the last result.
-	batchTimes window
+	batchTimes samples
 	trim       *time.Timer
 	closed     bool
 }
@@ -57,7 +57,7 @@ func NewStore(c StoreConfig, reader objstore.Reader, log *slog.Logger) *Store {
 		memory:  memory{limit: int64(c.MaxMemory), headroom: int64(c.MaxReplySize)},
 		cache:   newCache(c.Cache),
 		hedging: newHedging(c.HedgePercent),
-		retries: allowance{tokens: retryBurst, most: retryBurst, rate: retriesPerSuccess},
+		retries: tokenBucket{tokens: retryBurst, most: retryBurst, rate: retriesPerSuccess},
 	}
 	s.registerMetrics()
 	return s
@@ -111,10 +111,10 @@ func await(ctx context.Context, group *sync.WaitGroup) error {
 // dispatch starts as many queued flights as the pool has room for.
 func (s *Store) dispatch(now time.Time) {
 	for !s.closed {
-		f, payer := s.pool.next()
+		f, owner := s.pool.next()
 		if f == nil {
 			return
 		}
-		f.start(payer, now)
+		f.start(owner, now)
 	}
 }

@@ -53,7 +53,7 @@ func (j *job) split() chunk {
 	c := chunk{j, j.next, j.next + min(j.task.chunk, j.items-j.next)}
 	j.next = c.to
 	j.running++
-	j.lane.reckon(j, j.pace.times(j.items-j.next))
+	j.lane.setCost(j, j.pace.times(j.items-j.next))
 	if j.next == j.items {
 		j.lane.remove(j)
 	}

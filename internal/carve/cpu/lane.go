@@ -34,19 +34,19 @@ func (l *lane) add(j *job, clock time.Duration) {
 		l.served = max(l.served, clock) // An idle lane saves up no turns.
 	}
 	j.place = l.jobs.PushBack(j)
-	l.reckon(j, j.pace.times(j.items))
+	l.setCost(j, j.pace.times(j.items))
 }
 
 func (l *lane) remove(j *job) {
 	if j.place != nil {
 		l.jobs.Remove(j.place)
 		j.place = nil
-		l.reckon(j, 0)
+		l.setCost(j, 0)
 	}
 }
 
-// reckon sets j's part of the backlog.
-func (l *lane) reckon(j *job, cost time.Duration) {
+// setCost sets j's part of the backlog.
+func (l *lane) setCost(j *job, cost time.Duration) {
 	l.backlog += cost - j.backlog
 	j.backlog = cost
 }

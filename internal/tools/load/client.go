@@ -92,7 +92,10 @@ func (c *client) connect(ctx context.Context, deadline time.Time) error {
 	c.conn, c.unwatch = conn, context.AfterFunc(ctx, func() { _ = conn.Close() })
 	if !c.http2 {
 		c.protocol = newHTTP1(c.endpoint, conn)
-	} else if c.protocol, err = newHTTP2(ctx, c.endpoint, conn); err != nil {
+		return nil
+	}
+	c.protocol, err = newHTTP2(ctx, c.endpoint, conn)
+	if err != nil {
 		c.close()
 	}
 	return err

@@ -42,8 +42,11 @@ func (r *runner) search(ctx context.Context, t turn, result *Result, round int) 
 		result.Steps = append(result.Steps, step)
 		if step.Passed {
 			passed, best = t.rate, t.tally
-		} else if missed, cpuAtMiss = t.rate, t.tally.cpu; passed == 0 {
-			best = t.tally
+		} else {
+			missed, cpuAtMiss = t.rate, t.tally.cpu
+			if passed == 0 {
+				best = t.tally
+			}
 		}
 		switch {
 		case passed == 0:

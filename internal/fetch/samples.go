@@ -5,19 +5,19 @@ import (
 	"time"
 )
 
-// A window has the latest durations.
-type window struct {
+// samples has the latest durations.
+type samples struct {
 	ring  [512]time.Duration
 	count uint64
 }
 
-func (w *window) add(d time.Duration) {
-	w.ring[w.count%uint64(len(w.ring))] = d
-	w.count++
+func (s *samples) add(d time.Duration) {
+	s.ring[s.count%uint64(len(s.ring))] = d
+	s.count++
 }
 
-func (w *window) sorted() []time.Duration {
-	times := slices.Clone(w.ring[:min(w.count, uint64(len(w.ring)))])
+func (s *samples) sorted() []time.Duration {
+	times := slices.Clone(s.ring[:min(s.count, uint64(len(s.ring)))])
 	slices.Sort(times)
 	return times
 }
