@@ -17,40 +17,44 @@ linters:
     depguard:
       # Imports point down; docs/architecture.md has the picture.
       rules:
-        below-cli:
+        below-app:
           files: ["**/internal/**", "**/pool/**", "!**/internal/cli/**", "!**/internal/tools/demo/**", "!$test"]
-          deny:
-            - {pkg: hotpath/internal/cli}
-            - {pkg: hotpath/internal/app}
-        parts:
-          files:
-            - "**/internal/events/ingest/**"
-            - "**/internal/events/deliver/**"
-            - "**/internal/fetch/**"
-            - "**/internal/live/**"
-            - "**/internal/carve/**"
-            - "**/internal/carve/mount/**"
-            - "**/internal/platform/objstore/**"
-            - "!$test"
-          deny:
-            - {pkg: hotpath/internal/serve/server}
-            - {pkg: hotpath/internal/serve/admin}
-            - {pkg: hotpath/internal/serve/console}
-        ingest:
-          files: ["**/internal/**", "!**/internal/events/ingest/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/events/ingest}]
-        deliver:
-          files: ["**/internal/**", "!**/internal/events/deliver/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/events/deliver}]
+          deny: [{pkg: hotpath/internal/cli}, {pkg: hotpath/internal/app}, {pkg: hotpath/internal/tools}]
+        platform:
+          files: ["**/internal/platform/**", "!$test", "!**/*test/**"]
+          list-mode: lax
+          allow: [hotpath/internal/platform]
+          deny: [{pkg: hotpath/}]
+        serve:
+          files: ["**/internal/serve/**", "!$test"]
+          list-mode: lax
+          allow: [hotpath/internal/platform, hotpath/internal/serve]
+          deny: [{pkg: hotpath/}]
+        events:
+          files: ["**/internal/events/**", "!$test", "!**/*test/**"]
+          list-mode: lax
+          allow: [hotpath/internal/platform, hotpath/internal/events]
+          deny: [{pkg: hotpath/}]
         fetch:
-          files: ["**/internal/**", "!**/internal/fetch/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/fetch}]
+          files: ["**/internal/fetch/**", "!$test"]
+          list-mode: lax
+          allow: [hotpath/internal/platform, hotpath/internal/fetch]
+          deny: [{pkg: hotpath/}]
         live:
-          files: ["**/internal/**", "!**/internal/live/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/live}]
+          files: ["**/internal/live/**", "!$test", "!**/*test/**"]
+          list-mode: lax
+          allow: [hotpath/internal/platform, hotpath/internal/live]
+          deny: [{pkg: hotpath/}]
         carve:
-          files: ["**/internal/**", "!**/internal/carve/**", "!**/internal/{app,cli,console,demo}/**", "!$test"]
-          deny: [{pkg: hotpath/internal/carve}]
+          files: ["**/internal/carve/**", "!$test"]
+          list-mode: lax
+          allow: [hotpath/internal/platform, hotpath/internal/carve]
+          deny: [{pkg: hotpath/}]
+        deliver:
+          files: ["**/internal/events/deliver/**", "!$test"]
+          deny:
+            - {pkg: hotpath/internal/events/sink, desc: deliver states the contract and imports no back end}
+            - {pkg: hotpath/internal/events/ingest}
         spool:
           files: ["**/internal/events/spool/**", "!$test"]
           deny: [{pkg: hotpath/internal/events/event, desc: the spool knows nothing of events}]

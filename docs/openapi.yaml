@@ -456,6 +456,35 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/MountsState"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/server:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getServer
+      tags: [admin]
+      summary: The process, and how its last reload went
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ServerStatus"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /api/reload:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: reload
+      tags: [admin]
+      summary: Read the settings and .env again, and apply all of them or none
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: The new settings are in force.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Reloaded"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409":
+          description: "`reload_failed`: nothing was applied. The message has a line for each problem."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/console:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -539,6 +568,36 @@ components:
         error: {$ref: "#/components/schemas/Refusal"}
         code: {type: string, description: "Ingest repeats `error.code` here, for older SDKs."}
         message: {type: string, description: "Likewise for `error.message`."}
+    ServerStatus:
+      type: object
+      required: [data_dir, pid, parts]
+      properties:
+        data_dir: {type: string}
+        settings_file: {type: string, description: Absent if the settings came from no file.}
+        pid: {type: integer}
+        parts: {type: array, items: {type: string}}
+        last_reload: {$ref: "#/components/schemas/Attempt"}
+        last_upgrade: {$ref: "#/components/schemas/Attempt"}
+    Attempt:
+      type: object
+      required: [time]
+      properties:
+        time: {type: string, format: date-time}
+        error: {type: string, description: Absent after a success.}
+    Reloaded:
+      type: object
+      required: [source, changes, warnings]
+      properties:
+        source: {type: string, description: "The file or variable that held the settings, if any."}
+        warnings: {type: array, items: {type: string}}
+        changes:
+          type: array
+          items:
+            type: object
+            required: [setting, change]
+            properties:
+              setting: {type: string}
+              change: {type: string, enum: [added, removed, changed]}
     Refusal:
       type: object
       required: [code, message]

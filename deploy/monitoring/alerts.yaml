@@ -14,6 +14,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has restarted {{ $value }} times in 15 minutes"
+      - alert: HotpathReloadFailed
+        expr: hotpath_last_reload_failed + hotpath_last_upgrade_failed > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} still runs its old settings or binary"
       - alert: HotpathServerErrors
         expr: |
           sum by (job, instance, route) (rate(hotpath_http_requests_total{code=~"5..", route!="health"}[5m]))

@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -57,33 +56,6 @@ func TestEveryExampleOfSettingsLoads(t *testing.T) {
 	assert.Greater(t, examples, 10)
 }
 
-// settings lists the dotted keys below a type, with [] for the items of a list.
-func settings(prefix string, t reflect.Type) (keys []string) {
-	if t.Kind() == reflect.Pointer {
-		return settings(prefix, t.Elem())
-	}
-	if t.Kind() == reflect.Slice {
-		return settings(strings.TrimSuffix(prefix, ".")+"[].", t.Elem())
-	}
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	for field := range t.Fields() {
-		switch key := field.Tag.Get("yaml"); key {
-		case "":
-		case ",inline":
-			keys = append(keys, settings(prefix, field.Type)...)
-		default:
-			inner := settings(prefix+key+".", field.Type)
-			if inner == nil {
-				inner = []string{prefix + key}
-			}
-			keys = append(keys, inner...)
-		}
-	}
-	return keys
-}
-
 func TestEverySettingIsInATable(t *testing.T) {
 	var tables strings.Builder
 	for _, text := range pages(t) {
@@ -93,8 +65,9 @@ func TestEverySettingIsInATable(t *testing.T) {
 			}
 		}
 	}
-	keys := settings("", reflect.TypeFor[app.Config]())
+	keys := app.SettingKeys()
 	require.Contains(t, keys, "ingest.sinks[].filter.types")
+	require.Contains(t, keys, "ingest.sinks[].sasl.password")
 	for _, key := range keys {
 		assert.True(t, strings.Contains(tables.String(), "`"+key+"`"), "no table has %s", key)
 	}

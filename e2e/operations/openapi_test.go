@@ -36,6 +36,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askCarve(c, r)
 	askGuard(c, r, 403, "Host", "elsewhere.example")
 	askInTrouble(c)
+	askReload(c, r)
 	r.WaitFor("the first point of history", func() bool {
 		return gjson.Get(c.expect(r, 200, "GET /api/console?route=ping", ""), "points.0").Exists()
 	})
@@ -72,6 +73,13 @@ func TestEveryAdminRouteIsDescribed(t *testing.T) {
 		}
 	}
 	assert.ElementsMatch(t, handled, described)
+}
+
+func askReload(c *contract, r *rig) {
+	c.expect(r, 200, "POST /api/reload", "")
+	testbed.WriteFile(c.t, r.Command.Dir, ".env", "not a variable")
+	c.expect(r, 409, "POST /api/reload", "")
+	c.expect(r, 200, "GET /api/server", "")
 }
 
 func askHealth(c *contract, r *rig) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/reload"
@@ -111,4 +112,11 @@ func (l loader) read() (source string, text []byte, err error) {
 		return "", nil, nil
 	}
 	return defaultFile, text, err
+}
+
+// SettingKeys lists every setting, those of every back end included.
+func SettingKeys() []string {
+	doc := config.New("", "", os.LookupEnv)
+	offerBackEnds(doc)
+	return doc.Keys(reflect.TypeFor[Config]())
 }

@@ -100,8 +100,8 @@ type Latency struct {
 	P99 float64 `json:"p99_ms"`
 }
 
-func latencyOf(s *samples) Latency {
-	sorted := w.sorted()
+func latencyOf(times *samples) Latency {
+	sorted := times.sorted()
 	return Latency{milliseconds(quantile(sorted, 0.5)), milliseconds(quantile(sorted, 0.95)), milliseconds(quantile(sorted, 0.99))}
 }
 
