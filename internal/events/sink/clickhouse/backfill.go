@@ -34,9 +34,6 @@ func (b *backfill) add(row *table.Row, end int) {
 
 // insertAbsent inserts the pending rows whose key is not in the table.
 func (s *Sink) insertAbsent(ctx context.Context) error {
-	if len(s.backfill.keys) == 0 {
-		return nil
-	}
 	stored, err := s.storedKeys(ctx, s.backfill.keys)
 	if err != nil {
 		return fmt.Errorf("looking for events that are stored already: %w", err)

@@ -90,6 +90,9 @@ func (s *Sink) flush(ctx context.Context, batch deliver.Batch) error {
 			return err
 		}
 	}
+	if len(s.rows) == 0 {
+		return nil
+	}
 	if s.backfill != nil {
 		return s.insertAbsent(ctx)
 	}
@@ -103,7 +106,11 @@ func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
 	_, _ = s.compressor.Write(rows) // A bytes.Buffer takes everything.
 	_ = s.compressor.Close()
 
-	// They overrule whatever in the user's profile would let a 200 come without all rows stored.
+	return s.client.insert(ctx, s.timeout, insertInto(s.table), insertSettings(token), body.Bytes())
+}
+
+func insertSettings(token string) url.Values {
+	// The first four overrule whatever in the user's profile would let a 200 come without all rows stored.
 	settings := url.Values{
 		"async_insert":                    {"0"},
 		"insert_distributed_sync":         {"1"},
@@ -114,7 +121,7 @@ func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
 	settings.Set("insert_deduplication_token", token)
 	settings.Set("date_time_input_format", "best_effort") // which obeys the Z
 	settings.Set("max_partitions_per_insert_block", "0")  // An import's batch may span many years.
-	return s.client.insert(ctx, s.timeout, insertInto(s.table), settings, body.Bytes())
+	return settings
 }
 
 // Check implements deliver.Sink. It changes nothing.
@@ -126,7 +133,8 @@ func (s *Sink) Check(ctx context.Context) error {
 	if !exists {
 		return s.checkCreate(ctx)
 	}
-	return s.insert(ctx, nil, "check")
+	noRows := "INSERT INTO " + s.table + " (messageId) SELECT '' WHERE 0"
+	return s.client.execute(ctx, s.timeout, noRows, insertSettings("check"))
 }
 
 // Close implements deliver.Sink.

@@ -9,8 +9,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
-	"hotpath/internal/platform/objstore"
-	"hotpath/internal/platform/objstore/folder"
+	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/platform/objstore/s3"
 )
 
@@ -35,11 +34,11 @@ func Locate(sink deliver.Config) (Archive, error) {
 
 // FormatsIn returns the formats that an archive has files of.
 func FormatsIn(ctx context.Context, sink deliver.Config) (present []archive.Format, err error) {
-	store, err := openStore(ctx, sink)
+	files, err := rewrite.Open(ctx, &sink)
 	if err != nil {
 		return nil, err
 	}
-	for entry, err := range store.List(ctx, "", "") {
+	for entry, err := range files.Store.List(ctx, "", "") {
 		if err != nil {
 			return nil, err
 		}
@@ -56,16 +55,4 @@ func FormatsIn(ctx context.Context, sink deliver.Config) (present []archive.Form
 		}
 	}
 	return present, nil
-}
-
-func openStore(ctx context.Context, sink deliver.Config) (objstore.Store, error) {
-	settings, isBucket := sink.BackEnd.(*archive.BucketConfig)
-	if !isBucket {
-		return folder.NewStore(sink.URL.FilePath()), nil
-	}
-	bucket, err := s3.Open(ctx, sink.URL, settings.Bucket.AWS)
-	if err != nil {
-		return nil, err
-	}
-	return bucket.Store(), nil
 }

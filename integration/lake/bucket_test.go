@@ -1,0 +1,38 @@
+//go:build integration
+
+package lake
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore/s3"
+	"hotpath/internal/testbed"
+)
+
+func TestParquetBucketConforms(t *testing.T) {
+	testbed.UseAWSEnv(t)
+	m := testbed.StartMinIO(t, "lake")
+	sinktest.Run(t, sinktest.Kind{Once: true, Columns: true, New: func(t *testing.T, _ bool) sinktest.Destination {
+		prefix := rand.Text()
+		gate := sinktest.NewGate(t).To(strings.TrimPrefix(m.URL, "http://"))
+		return sinktest.Destination{
+			Open: func() (deliver.Sink, error) {
+				bucket, err := s3.Open(t.Context(), config.URL("s3://lake/"+prefix), gate.AWS())
+				return archive.New(sinktest.ParquetRoll, bucket), err
+			},
+			Received: func() (lines []string) {
+				for _, object := range m.Objects(prefix) {
+					lines = append(lines, sinktest.ParquetLines(t, object)...)
+				}
+				return lines
+			},
+			Outage: gate,
+		}
+	}})
+}

@@ -1,0 +1,213 @@
+//go:build integration
+
+package lake
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/events/table"
+	"hotpath/internal/testbed"
+)
+
+func TestClickHouse(t *testing.T) {
+	t.Parallel()
+	chdb := testbed.StartChdb(t)
+	for name, test := range map[string]func(*testing.T, engine){
+		"conformance":                                  conforms,
+		"the table is the documented one":              makesTheDocumentedTable,
+		"a table that was dropped comes back":          remakesTheTable,
+		"a table of the user's own is used":            usesTheUsersTable,
+		"an import that is run again adds no row":      importsOnce,
+		"FINAL collapses the repeats of two nodes":     collapsesRepeats,
+		"kills and a replay add no row":                survivesKills,
+		"erasure removes a user's rows, and no others": erases,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, engine{chdb, chdb.NewDatabase(t)}) })
+	}
+}
+
+// An engine is chdb with one test's database.
+type engine struct {
+	*testbed.ClickHouse
+	database string
+}
+
+func (e engine) url() string { return e.URL(e.database) }
+
+func (e engine) query(t *testing.T, sql string) string {
+	t.Helper()
+	return onTable(e.ClickHouse, e.database).query(t, sql)
+}
+
+// makeTable makes the table, and stops the merges that would hide a repeat.
+func (e engine) makeTable(t *testing.T) {
+	insert(t, openClickHouse(t, e.url(), false))
+	e.query(t, "SYSTEM STOP MERGES events")
+}
+
+func tracks(t *testing.T, source string, n int) []string {
+	events := make([]string, n)
+	for i := range events {
+		events[i] = testbed.Track("u", fmt.Sprintf("it's \\ %d", i))
+	}
+	return sinktest.Stored(t, source, events...)
+}
+
+func conforms(t *testing.T, shared engine) {
+	sinktest.Run(t, sinktest.Kind{Once: true, Columns: true, New: func(t *testing.T, _ bool) sinktest.Destination {
+		e := engine{shared.ClickHouse, shared.NewDatabase(t)}
+		e.makeTable(t)
+		gate := sinktest.NewGate(t).To(e.Address)
+		url := strings.Replace(e.url(), e.Address, gate.Addr().String(), 1)
+		return sinktest.Destination{
+			Open:     func() (deliver.Sink, error) { return openClickHouse(t, url, false), nil },
+			Received: func() []string { return eventsOf(onTable(e.ClickHouse, e.database).rows(t, table.Width)) },
+			Outage:   gate,
+		}
+	}})
+}
+
+func documentedTable(t *testing.T) string {
+	blocks := sqlBlock.FindAllStringSubmatch(readFile(t, testbed.Path("docs/lake.md")), -1)
+	i := slices.IndexFunc(blocks, func(block []string) bool { return strings.HasPrefix(block[1], "CREATE TABLE") })
+	return blocks[i][1]
+}
+
+func makesTheDocumentedTable(t *testing.T, e engine) {
+	sink := openClickHouse(t, e.url(), false)
+	require.NoError(t, sink.Check(t.Context()))
+	require.Empty(t, e.query(t, "SHOW TABLES"), "a check makes nothing")
+	require.ErrorContains(t, openClickHouse(t, e.URL("absent"), false).Check(t.Context()), "Database absent does not exist")
+
+	insert(t, sink, tracks(t, "web", 1)...)
+	made := e.query(t, "SHOW CREATE TABLE events")
+	e.query(t, "DROP TABLE events")
+	e.query(t, documentedTable(t))
+	assert.Equal(t, e.query(t, "SHOW CREATE TABLE events"), made)
+}
+
+func remakesTheTable(t *testing.T, e engine) {
+	const database = "it's `odd`"
+	e.Text(t, `CREATE DATABASE "`+database+`"`)
+	sink := openClickHouse(t, e.URL(database), false)
+	insert(t, sink, tracks(t, "web", 1)...)
+	e.Text(t, `DROP TABLE "`+database+`".events`)
+	require.Empty(t, sinktest.Deliver(t, sink, sinktest.Add(sink, tracks(t, "web", 2)...)))
+	assert.Equal(t, "2", e.Text(t, `SELECT count() FROM "`+database+`".events`))
+}
+
+func usesTheUsersTable(t *testing.T, e engine) {
+	e.query(t, strings.NewReplacer(
+		"messageId String,", "plan String DEFAULT JSONExtractString(ifNull(properties, ''), 'plan'), messageId String,",
+		"'UTC'", "'Asia/Tokyo'",
+		"name Nullable(String),", "",
+	).Replace(documentedTable(t)))
+	sink := openClickHouse(t, e.url(), false)
+	batch := sinktest.Add(sink, sinktest.Stored(t, "web", driftEvents(t)[0])...)
+	require.ErrorContains(t, sink.Check(t.Context()), "lacks the columns name;")
+	require.ErrorContains(t, sink.Flush(t.Context(), batch), "lacks the columns name;")
+
+	e.query(t, "ALTER TABLE events ADD COLUMN name String")
+	require.NoError(t, sink.Flush(t.Context(), batch))
+	assert.Equal(t, "pro\t2021-06-01 19:00:00.000", e.query(t, "SELECT plan, timestamp FROM events"))
+}
+
+func importsOnce(t *testing.T, e engine) {
+	e.makeTable(t)
+	lines := tracks(t, "web", 12000)
+	for i := range 108 { // Nine years are more partitions than an insert may have by default.
+		lines[i] = strings.Replace(lines[i], `"receivedAt":"2027-01`, fmt.Sprintf(`"receivedAt":"%d-%02d`, 2000+i/12, 1+i%12), 1)
+	}
+	run := func(lines []string, batchSize int) {
+		sink := openClickHouse(t, e.url(), true)
+		for batch := range slices.Chunk(lines, batchSize) {
+			sinktest.Add(sink, batch...)
+			require.NoError(t, sink.Flush(t.Context(), deliver.Batch{Name: "the same for all"}))
+		}
+	}
+	run(lines[:5000], 3000)
+	run(lines, 12000)
+	run(lines[1:], 7000)
+	assert.Equal(t, "12000\t12000", e.query(t, "SELECT count(), uniqExact(messageId) FROM events"))
+	run(tracks(t, "app", 1), 1)
+	assert.Equal(t, "12001", e.query(t, "SELECT count() FROM events"), "another source's messageId is another event")
+}
+
+func collapsesRepeats(t *testing.T, e engine) {
+	e.makeTable(t)
+	line := tracks(t, "web", 1)[0]
+	insert(t, openClickHouse(t, e.url(), false), line)
+	insert(t, openClickHouse(t, e.url(), false), strings.ReplaceAll(line, "2027-01", "2027-02"), tracks(t, "app", 1)[0])
+	assert.Equal(t, "3", e.query(t, "SELECT count() FROM events"))
+	assert.Equal(t, "2", e.query(t, "SELECT count() FROM events FINAL"))
+}
+
+func survivesKills(t *testing.T, e engine) {
+	e.makeTable(t)
+	h := testbed.StartHotpath(t, "ingest: {ack: sinks, ack_timeout: 30s, sinks: [{"+clickHouseSink(e.url())+"}]}")
+	traffic := testbed.StartTraffic(t, h.URL)
+	for range 3 {
+		traffic.WaitForMore(80)
+		h.Kill()
+		h.Start()
+	}
+	traffic.WaitForMore(80)
+	acked := traffic.Stop()
+	stored := strings.Fields(e.query(t, "SELECT messageId FROM events"))
+	require.Subset(t, stored, acked, "with ack: sinks, a 200 means that the rows are there")
+	require.Len(t, slices.Compact(slices.Sorted(slices.Values(stored))), len(stored))
+
+	h.WaitFor("the backlog to drain", func() bool { return h.Metric("hotpath_sink_backlog_events") == 0 })
+	before := e.query(t, "SELECT count() FROM events")
+	delivered := h.Metric("hotpath_sink_delivered_events_total")
+	h.CLI("replay", "--sink", "clickhouse", "--since", "1h").Output(t)
+	h.WaitFor("the replay", func() bool { return h.Metric("hotpath_sink_delivered_events_total") >= delivered+float64(len(acked)) })
+	assert.Equal(t, before, e.query(t, "SELECT count() FROM events"))
+}
+
+func erases(t *testing.T, e engine) {
+	sink := openClickHouse(t, e.url(), false)
+	users := []string{"o'brien\\\t🎉"}
+	for i := range 9000 {
+		users = append(users, "user-"+strconv.Itoa(i))
+	}
+	erased, err := sink.Erase(t.Context(), users, nil)
+	require.NoError(t, err, "there is no table yet")
+	require.Zero(t, erased)
+	_, err = openClickHouse(t, e.URL("absent"), false).Erase(t.Context(), users, nil)
+	require.Error(t, err)
+
+	insert(t, sink, sinktest.Stored(t, "web",
+		`{"type":"page","messageId":"signed-in","userId":"o'brien\\\t🎉","anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"from-a-server","userId":"user-8999"}`,
+		`{"type":"page","messageId":"before-sign-in","userId":null,"anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"empty-user","userId":"","anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"kept-same-device","userId":"USER-1","anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"kept-stranger","anonymousId":"phone"}`,
+		`{"type":"page","messageId":"kept-no-device","userId":"laptop"}`,
+	)...)
+	devices, err := sink.AnonymousIDs(t.Context(), users)
+	require.NoError(t, err)
+	require.Equal(t, []string{"laptop"}, devices)
+	count, err := sink.Count(t.Context(), users, devices)
+	require.NoError(t, err)
+	assert.EqualValues(t, 4, count)
+
+	for _, want := range []int{4, 0} {
+		erased, err := sink.Erase(t.Context(), users, devices)
+		require.NoError(t, err)
+		assert.EqualValues(t, want, erased)
+	}
+	assert.Equal(t, "kept-no-device\nkept-same-device\nkept-stranger", e.query(t, "SELECT messageId FROM events ORDER BY messageId"))
+	assert.Equal(t, "3", e.query(t, "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase()"), "the rows are gone, not hidden")
+	assert.Equal(t, "1\t0", e.query(t, "SELECT is_done, command LIKE '%laptop%' FROM system.mutations WHERE database = currentDatabase()"))
+}
