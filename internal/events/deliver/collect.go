@@ -82,6 +82,7 @@ func (l *loop) linger() time.Duration {
 func (l *loop) read(b *batch, h *horizon, limited bool) (full bool, err error) {
 	policy := &l.destination.policy
 	window := policy.Window.Milliseconds()
+	joiner := l.joiner(h)
 	for {
 		before := l.reader.Position()
 		if limited && b.bytes >= policy.MaxBytes {
@@ -89,6 +90,15 @@ func (l *loop) read(b *batch, h *horizon, limited bool) (full bool, err error) {
 		}
 		if limited && b.events == 0 && before.Seq-l.mark.At.Seq >= maxPassedOver {
 			return true, nil
+		}
+		if joiner != nil {
+			joined, err := l.join(joiner, b, h.until, limited)
+			if err != nil {
+				return false, err
+			}
+			if joined {
+				continue
+			}
 		}
 		entry, ok, err := l.next(h.until)
 		if !ok {
@@ -142,6 +152,7 @@ func (l *loop) countLost(gap *spool.Gap) {
 }
 
 // admit decides whether an entry of the spool is for this sink, and what the sink gets of it.
+// A new rule here needs its counterpart in joiner.
 func (l *loop) admit(entry *spool.Entry, f *filters) (r Record, wanted bool) {
 	if l.isReplay && !l.note.Replay.covers(entry.Time) {
 		return r, false
