@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
+	"hotpath/internal/platform/post"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
 	"hotpath/internal/serve/admin"
@@ -32,6 +34,7 @@ func (g *globals) dial() (*admin.Client, error) { return app.Dial(g.ctx, g.confi
 // context ends on SIGINT or SIGTERM. More of those change nothing, since some hosts send two.
 func Run(mounts []route.Mount) int {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	log.SetOutput(post.RedactLog(log.Writer()))
 	g := &globals{ctx: ctx, mounts: mounts}
 	root := &cobra.Command{
 		Use:           "hotpath",

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
 	"time"
 
@@ -69,13 +68,13 @@ type Refusal struct {
 	// Body may quote the request's credentials, so Error leaves it out.
 	Body       []byte
 	RetryAfter time.Duration
-	location   config.URL
+	location   string
 }
 
 func (r *Refusal) Error() string {
 	text := fmt.Sprintf("the receiver answered %d %s", r.Status, http.StatusText(r.Status))
 	if r.Status/100 == 3 {
-		text += fmt.Sprintf(", to %.200q; redirects are not followed, so give the final URL", r.location.String())
+		text += fmt.Sprintf(", to %.200q; redirects are not followed, so give the final URL", r.location)
 	}
 	return text
 }
@@ -96,17 +95,27 @@ func (c *Client) Exchange(ctx context.Context, header http.Header, body []byte) 
 	maps.Copy(request.Header, header)
 	request.Host = header.Get("Host")
 	response, err := c.http.Do(request)
-	if e, ok := errors.AsType[*url.Error](err); ok && errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, nil, fmt.Errorf("no answer in time (the `timeout` is %v)", c.http.Timeout)
-	} else if ok {
-		return nil, nil, fmt.Errorf("no answer: %w", e.Err)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("no answer: %w", Redact(err))
 	}
 	defer response.Body.Close()
 	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReplySize)) // The status has decided.
 	if response.StatusCode/100 == 2 {
 		return reply, response.Header, nil
 	}
-	return nil, nil, &Refusal{response.StatusCode, reply, retryAfter(response.Header), config.URL(response.Header.Get("Location"))}
+	return nil, nil, &Refusal{response.StatusCode, reply, retryAfter(response.Header), redirectTarget(response)}
+}
+
+// redirectTarget leaves out the path and the query, which are often the request's own.
+func redirectTarget(response *http.Response) string {
+	target, err := response.Location()
+	if err != nil {
+		return ""
+	}
+	return target.Scheme + "://" + target.Host + "/..."
 }
 
 // Close ends the idle connection.

@@ -3,11 +3,9 @@ package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 
 	"hotpath/internal/live"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
 )
 
 const (
@@ -105,10 +104,7 @@ func stayOnOrigin(next *http.Request, via []*http.Request) error {
 
 func (r *reader) Read(ctx context.Context, limit int64) ([]byte, error) {
 	body, err := r.get(ctx, limit)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return nil, withURL.Err // The URL's query may hold a key.
-	}
-	return body, err
+	return body, post.Redact(err)
 }
 
 func (r *reader) get(ctx context.Context, limit int64) ([]byte, error) {
