@@ -23,6 +23,11 @@ func (s *Service) Down() error {
 	return nil
 }
 
+// IsForgotten reports whether a record was given up with a removed sink before any required sink had it.
+func (s *Service) IsForgotten(seq uint64) bool {
+	return slices.ContainsFunc(*s.forgotten.Load(), func(given span) bool { return given.from.Seq <= seq && seq < given.to.Seq })
+}
+
 // Await returns nil once every required sink has the records below seq that are meant for it.
 func (s *Service) Await(seq uint64, timeout time.Duration) error {
 	expiry := time.NewTimer(timeout)
@@ -30,9 +35,8 @@ func (s *Service) Await(seq uint64, timeout time.Duration) error {
 	for {
 		s.mu.Lock()
 		feeds, replanned := s.feeds, s.replanned
-		forgotten := slices.ContainsFunc(s.forgotten, func(given span) bool { return given.from.Seq < seq && seq <= given.to.Seq })
 		s.mu.Unlock()
-		if forgotten {
+		if seq > 0 && s.IsForgotten(seq-1) {
 			return errors.New("the events were given up with a sink that was removed")
 		}
 		behind, moved := firstBehind(feeds, seq)

@@ -74,7 +74,7 @@ func (s *Service) noteForgotten(given span) {
 		}
 	}
 	if given.from.Before(given.to) {
-		s.forgotten = append(s.forgotten, given)
+		s.forgotten.Store(new(append(slices.Clone(*s.forgotten.Load()), given)))
 	}
 }
 

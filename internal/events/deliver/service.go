@@ -51,8 +51,9 @@ type Service struct {
 	feeds []*feed
 	// replanned is closed when a loop's course changes.
 	replanned chan struct{}
-	// forgotten has the records that were given up before any required sink had them.
-	forgotten []span
+	// forgotten has the records that were given up before any required sink had them. It is read
+	// without the lock, from within the spool's.
+	forgotten atomic.Pointer[[]span]
 }
 
 // A feed is all that belongs to one sink's name.
@@ -70,6 +71,7 @@ func (f *feed) name() string { return f.settings.Load().Name }
 
 // Start gives each sink its cursor and starts delivery.
 func Start(o Options) (*Service, error) {
+	o.FS = disk.WithTimeout(o.FS, disk.Patience)
 	list, err := openList(o.FS, o.ListFile, o.Spool, o.Log)
 	if err != nil {
 		return nil, err
@@ -82,6 +84,7 @@ func Start(o Options) (*Service, error) {
 		spool: o.Spool, log: o.Log, ackSinks: o.AckSinks, list: list, aside: &setAsideFolder{fs: o.FS, dir: o.SetAsideDir},
 		stages: newStages(), changing: make(chan struct{}, 1), replanned: make(chan struct{}),
 	}
+	s.forgotten.Store(new([]span))
 	s.SetMaxSetAside(o.MaxSetAside)
 	s.metrics = newMetrics(o.Registry, s)
 

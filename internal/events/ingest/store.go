@@ -34,6 +34,8 @@ type Sinks interface {
 	Down() error
 	// Await returns nil once every required sink has all records below seq.
 	Await(seq uint64, timeout time.Duration) error
+	// IsForgotten reports whether a record was given up before any required sink had it.
+	IsForgotten(seq uint64) bool
 }
 
 // A SpoolStore is the Store of the process that has the data folder. It must be the only writer of
@@ -87,8 +89,8 @@ func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.
 		for i := range records {
 			r := &records[i]
 			seq, repeat := s.window.find(&r.Tag)
-			// An event that the spool has lost is new again.
-			if repeat && !group.IsLost(seq) {
+			// An event that the spool has lost, or that was given up, is new again.
+			if repeat && !group.IsLost(seq) && !s.isForgotten(seq) {
 				r.Data = nil
 			} else {
 				seq = group.NextSeq()
@@ -105,6 +107,8 @@ func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.
 	}
 	return ticket, nil
 }
+
+func (s *SpoolStore) isForgotten(seq uint64) bool { return s.sinks != nil && s.sinks.IsForgotten(seq) }
 
 var errLost = route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool was damaged before the sinks had the events; send them again")
 
