@@ -68,7 +68,9 @@ func (b broker) conforms(t *testing.T) {
 		u := config.URL(fmt.Sprintf("kafka://%v/%s", b.gate.Addr(), topic.Name))
 		return sinktest.Destination{
 			Open: func() (deliver.Sink, error) {
-				return kafka.New(u, *config.Defaults[kafka.Config](), nil, 10*time.Minute)
+				settings := config.Defaults[kafka.Config]()
+				settings.Wait.Timeout = 10 * time.Minute
+				return kafka.New(t.Context(), u, *settings)
 			},
 			Received: topic.Lines, Outage: b.gate,
 		}

@@ -38,7 +38,7 @@ type Config struct {
 
 // Check validates the settings. at is the group that holds them.
 func (c *Config) Check(at config.Place) {
-	c.Credentials = credentialsFingerprint()
+	c.Credentials = CredentialsFingerprint()
 	if c.Endpoint != "" {
 		at := at.Key("endpoint")
 		at.CheckURL(c.Endpoint, "http", "https")
@@ -53,7 +53,8 @@ func (c *Config) Check(at config.Place) {
 	}
 }
 
-func credentialsFingerprint() config.Fingerprint {
+// CredentialsFingerprint changes with the variables and shared files that the SDK reads.
+func CredentialsFingerprint() config.Fingerprint {
 	texts := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !strings.HasPrefix(variable, "AWS_") })
 	slices.Sort(texts)
 	for _, name := range []string{
@@ -84,6 +85,7 @@ func (c *Config) Load(ctx context.Context) (aws.Config, error) {
 	// Set only now, so that the clients which fetch credentials keep their retries and addresses.
 	loaded.Retryer, loaded.RetryMaxAttempts = func() aws.Retryer { return aws.NopRetryer{} }, 0
 	loaded.Credentials = discreet{loaded.Credentials}
+	loaded.APIOptions = append(loaded.APIOptions, invalidateWhenExpired(loaded.Credentials))
 	if c.Endpoint != "" {
 		loaded.BaseEndpoint = new(string(c.Endpoint))
 		// A client prefers a variable such as AWS_ENDPOINT_URL_S3 to BaseEndpoint if it finds one here.

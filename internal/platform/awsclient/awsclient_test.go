@@ -1,17 +1,20 @@
 package awsclient_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
+	objstores3 "hotpath/internal/platform/objstore/s3"
 	"hotpath/internal/testbed"
 )
 
@@ -67,4 +70,39 @@ func TestOnlyAWSItselfNeedsARegion(t *testing.T) {
 	loaded, err := (&awsclient.Config{Endpoint: "http://127.0.0.1:1"}).Load(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "us-east-1", loaded.Region)
+}
+
+func TestCredentialsThatAServiceFindsExpiredAreFetchedAgain(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("X-Amz-Security-Token") != "token-1":
+			fmt.Fprint(w, `{}`)
+		case r.Header.Get("X-Amz-Target") != "":
+			http.Error(w, `{"__type":"ExpiredTokenException","message":"expired"}`, http.StatusBadRequest)
+		default:
+			http.Error(w, `<Error><Code>ExpiredToken</Code><Message>expired</Message></Error>`, http.StatusBadRequest)
+		}
+	}))
+	defer server.Close()
+	settings := awsclient.Config{Endpoint: config.URL(server.URL)}
+
+	t.Run("by the SDK's clients", func(t *testing.T) {
+		testbed.UseAWSEnv(t)
+		testbed.UseRotatingAWSCredentials(t)
+		loaded, err := settings.Load(t.Context())
+		require.NoError(t, err)
+		client := kinesis.NewFromConfig(loaded)
+		_, err = client.ListStreams(t.Context(), nil)
+		require.ErrorContains(t, err, "ExpiredToken")
+		_, err = client.ListStreams(t.Context(), nil)
+		require.NoError(t, err)
+	})
+	t.Run("by a bucket", func(t *testing.T) {
+		testbed.UseAWSEnv(t)
+		testbed.UseRotatingAWSCredentials(t)
+		bucket, err := objstores3.Open(t.Context(), "s3://bucket", settings)
+		require.NoError(t, err)
+		require.ErrorContains(t, bucket.Put(t.Context(), "key", []byte("data")), "ExpiredToken")
+		require.NoError(t, bucket.Put(t.Context(), "key", []byte("data")))
+	})
 }

@@ -10,11 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/platform/config"
@@ -23,17 +21,12 @@ import (
 
 // Config has a Kafka sink's own settings.
 type Config struct {
-	SASL        *SASL             `yaml:"sasl"`
-	Compression string            `yaml:"compression"`
-	TLS         *tlsclient.Config `yaml:"tls"`
-	Wait        deliver.Timeout   `yaml:",inline"`
-}
-
-// SASL is how to log in.
-type SASL struct {
-	Mechanism string        `yaml:"mechanism"`
-	Username  string        `yaml:"username"`
-	Password  config.Secret `yaml:"password"`
+	SASL        *SASL  `yaml:"sasl"`
+	Compression string `yaml:"compression"`
+	// Idempotent lets a broker drop the client's own repeats of a request.
+	Idempotent bool              `yaml:"idempotent"`
+	TLS        *tlsclient.Config `yaml:"tls"`
+	Wait       deliver.Timeout   `yaml:",inline"`
 }
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -41,42 +34,44 @@ var codecs = map[string]kgo.CompressionCodec{
 	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 }
 
-var mechanisms = map[string]func(user, pass string) sasl.Mechanism{
-	"PLAIN":         func(user, pass string) sasl.Mechanism { return plain.Auth{User: user, Pass: pass}.AsMechanism() },
-	"SCRAM-SHA-256": func(user, pass string) sasl.Mechanism { return scram.Auth{User: user, Pass: pass}.AsSha256Mechanism() },
-	"SCRAM-SHA-512": func(user, pass string) sasl.Mechanism { return scram.Auth{User: user, Pass: pass}.AsSha512Mechanism() },
-}
-
 // SetDefaults implements config.Defaulter.
-func (c *Config) SetDefaults() { c.Compression = "snappy" }
+func (c *Config) SetDefaults() {
+	c.Compression = "snappy"
+	c.Idempotent = true
+}
 
 // Open implements deliver.BackEnd.
-func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
-	return New(o.URL, *c, c.TLS, c.Wait.Timeout)
+func (c *Config) Open(ctx context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+	return New(ctx, o.URL, *c)
 }
 
-// Check implements deliver.BackEnd.
+// Check implements deliver.BackEnd, and adjusts the defaults for Azure Event Hubs.
 func (c *Config) Check(at config.Place, scope deliver.Scope) {
 	c.Wait.Check(at)
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
 	}
-	if _, _, err := split(scope.URL); err != nil {
+	brokers, _, err := split(scope.URL)
+	if err != nil {
 		at.Key("url").Failf("%v", err)
 	}
+	if isEventHubs(brokers) && !at.Key("compression").IsSet() {
+		c.Compression = "none"
+	}
+	if isEventHubs(brokers) && !at.Key("timeout").IsSet() {
+		c.Wait.Timeout = eventHubsTimeout
+	}
 	config.OneOf(at.Key("compression"), c.Compression, slices.Sorted(maps.Keys(codecs))...)
-	if c.SASL == nil {
-		return
+	if c.SASL != nil {
+		c.SASL.check(at.Key("sasl"), c.TLS != nil)
 	}
-	at = at.Key("sasl")
-	c.SASL.Mechanism = strings.ToUpper(c.SASL.Mechanism)
-	config.OneOf(at.Key("mechanism"), c.SASL.Mechanism, slices.Sorted(maps.Keys(mechanisms))...)
-	if c.SASL.Username == "" {
-		at.Key("username").Failf("is required")
-	}
-	if c.SASL.Password == "" {
-		at.Key("password").Failf("is required")
-	}
+}
+
+// eventHubsTimeout is within what Azure recommends. It asks for more than 20 s.
+const eventHubsTimeout = 30 * time.Second
+
+func isEventHubs(brokers []string) bool {
+	return slices.ContainsFunc(brokers, func(broker string) bool { return strings.Contains(strings.ToLower(broker), ".servicebus.windows.net:") })
 }
 
 var validTopic = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
@@ -92,7 +87,8 @@ func split(u config.URL) (brokers []string, topic string, err error) {
 		return nil, "", errors.New("must look like kafka://host:9092,host:9092/topic, with a topic of letters, digits, dots, dashes and underscores")
 	}
 	for broker := range strings.SplitSeq(list, ",") {
-		if broker = strings.TrimSpace(broker); !strings.Contains(broker, ":") || strings.HasSuffix(broker, "]") {
+		broker = strings.TrimSpace(broker)
+		if !strings.Contains(broker, ":") || strings.HasSuffix(broker, "]") {
 			broker += ":9092"
 		}
 		host, port, _ := net.SplitHostPort(broker)

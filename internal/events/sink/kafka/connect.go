@@ -29,7 +29,8 @@ func dialer(trust *tlsclient.Config, timeout time.Duration) func(context.Context
 // connect makes the client and asks about the topic, which names most faults sooner and more
 // clearly than a record that fails.
 func (s *Sink) connect(ctx context.Context) (_ *kmsg.MetadataResponseTopic, err error) {
-	if s.client, err = kgo.NewClient(s.options...); err != nil {
+	s.client, err = kgo.NewClient(s.options...)
+	if err != nil {
 		return nil, err
 	}
 	request := kmsg.NewPtrMetadataRequest()
@@ -41,7 +42,8 @@ func (s *Sink) connect(ctx context.Context) (_ *kmsg.MetadataResponseTopic, err 
 		return nil, fmt.Errorf("cannot connect to a broker: %w", err)
 	}
 	topics := response.(*kmsg.MetadataResponse).Topics
-	if err = kerr.UnknownTopicOrPartition; len(topics) == 1 {
+	err = kerr.UnknownTopicOrPartition
+	if len(topics) == 1 {
 		err = kerr.ErrorForCode(topics[0].ErrorCode)
 	}
 	if err == nil {
@@ -54,43 +56,51 @@ func (s *Sink) connect(ctx context.Context) (_ *kmsg.MetadataResponseTopic, err 
 	return nil, fmt.Errorf("cannot use the topic %s: %w", s.topic, err)
 }
 
-func (s *Sink) ask(ctx context.Context, to kmsg.Requestor, request kmsg.Request) (kmsg.Response, error) {
+// getProducerID makes the request that idempotent writes begin with. Left to the first record, its
+// refusal would look like one of the record.
+func (s *Sink) getProducerID(ctx context.Context) error {
+	if !s.idempotent {
+		return nil
+	}
+	client := s.client
+	err := s.inTime(ctx, func(ctx context.Context) error {
+		_, _, err := client.ProducerID(ctx)
+		return err
+	})
+	if err == nil || kerr.IsRetriable(err) { // A broker that has just started has no ids yet.
+		return nil
+	}
+	s.Close()
+	return fmt.Errorf("the broker gives no producer id (InitProducerID); if it lacks idempotent writes, or this user lacks "+
+		"IDEMPOTENT_WRITE on the cluster, set `idempotent: false`: %w", err)
+}
+
+func (s *Sink) ask(ctx context.Context, to kmsg.Requestor, request kmsg.Request) (response kmsg.Response, err error) {
+	err = s.inTime(ctx, func(ctx context.Context) (err error) {
+		response, err = to.Request(ctx, request)
+		return err
+	})
+	return response, err
+}
+
+// inTime gives a call of the client until the timeout, and drops the client if that is not enough.
+func (s *Sink) inTime(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	// A connection's opening exchange heeds no request's context, but does end with the client.
 	client, closed := s.client, make(chan struct{})
-	stop := context.AfterFunc(ctx, func() { client.Close(); close(closed) })
-	response, err := to.Request(ctx, request)
+	stop := context.AfterFunc(ctx, func() {
+		client.Close()
+		close(closed)
+	})
+	err := call(ctx)
 	if !stop() {
 		<-closed
 		s.client = nil
-		return nil, fmt.Errorf("no answer in time (the `timeout` is %v)", s.timeout)
+		return fmt.Errorf("no answer in time (the `timeout` is %v)", s.timeout)
 	}
-	return response, err
-}
-
-// Check implements deliver.Sink. It also tries each leader, at the address that it advertises.
-func (s *Sink) Check(ctx context.Context) error {
-	s.Close()
-	topic, err := s.connect(ctx)
-	if err != nil {
-		return err
+	if s.iam != nil {
+		s.iam.failed(err)
 	}
-	// The mask is negative or empty from a broker that does not say.
-	if allowed := topic.AuthorizedOperations; allowed > 0 && allowed&(1<<kmsg.ACLOperationWrite) == 0 {
-		return fmt.Errorf("this user may not write to the topic %s", s.topic)
-	}
-	reached, noTopics := map[int32]bool{}, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{}}
-	for _, p := range topic.Partitions {
-		if p.Leader < 0 {
-			return fmt.Errorf("partition %d of %s has no leader", p.Partition, s.topic)
-		}
-		if !reached[p.Leader] {
-			if _, err := s.ask(ctx, s.client.Broker(int(p.Leader)), noTopics); err != nil {
-				return fmt.Errorf("cannot connect to broker %d at the address in its advertised.listeners: %w", p.Leader, err)
-			}
-			reached[p.Leader] = true
-		}
-	}
-	return nil
+	return err
 }

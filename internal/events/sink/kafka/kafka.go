@@ -18,15 +18,15 @@ import (
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/queue"
 	"hotpath/internal/platform/config"
-	"hotpath/internal/platform/tlsclient"
 )
 
 const (
 	batchBytes = 8 << 20
 	maxRecords = 50_000
 	// requestBytes makes several requests of a batch, so that a broker stores one while the next is
-	// being compressed, and a slow link shows progress.
-	requestBytes = 1 << 20
+	// being compressed, and a slow link shows progress. Azure Event Hubs closes the connection on one
+	// of over 1,046,528 bytes, and the client needs room for a record batch of 1,000,012.
+	requestBytes = 1_024_000
 	// The client's own retries are quick and few. They cover a change of leader; the delivery loop,
 	// which reports what is wrong, covers the rest.
 	retries, retryPause = 8, 250 * time.Millisecond
@@ -34,24 +34,32 @@ const (
 
 // A Sink produces to one topic.
 type Sink struct {
-	topic   string
-	timeout time.Duration
-	options []kgo.Opt
-	pending *queue.Queue
-	records []kgo.Record
+	topic       string
+	timeout     time.Duration
+	compression string
+	idempotent  bool
+	isEventHubs bool
+	iam         *iamLogin // or nil
+	options     []kgo.Opt
+	pending     *queue.Queue
+	records     []kgo.Record
 	// client is dropped after a failure, with all that it had learnt: a cluster may come back with
 	// other brokers, or with a new topic of the same name.
 	client *kgo.Client
 }
 
-// New returns a sink for a kafka:// URL. With a nil trust it connects without TLS. It fails when no
-// record has been acknowledged for timeout.
-func New(u config.URL, c Config, trust *tlsclient.Config, timeout time.Duration) (*Sink, error) {
+// New returns a sink for a kafka:// URL. It fails when no record has been acknowledged for the timeout.
+func New(ctx context.Context, u config.URL, c Config) (*Sink, error) {
 	brokers, topic, err := split(u)
 	if err != nil {
 		return nil, err
 	}
-	options := []kgo.Opt{
+	timeout := c.Wait.Timeout
+	s := &Sink{
+		topic: topic, timeout: timeout, compression: c.Compression, idempotent: c.Idempotent, isEventHubs: isEventHubs(brokers),
+		pending: queue.New(2*batchBytes, maxRecords),
+	}
+	s.options = []kgo.Opt{
 		kgo.SeedBrokers(brokers...), kgo.ClientID("hotpath"), kgo.DisableClientMetrics(),
 		kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[c.Compression]),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
@@ -59,16 +67,30 @@ func New(u config.URL, c Config, trust *tlsclient.Config, timeout time.Duration)
 		// while others are still being added, a later one could overtake one that failed.
 		kgo.ManualFlushing(), kgo.ProducerLinger(0),
 		kgo.MaxBufferedRecords(maxRecords), kgo.BrokerMaxWriteBytes(requestBytes),
-		kgo.AllowIdempotentProduceCancellation(), kgo.RecordRetries(retries), kgo.RequestRetries(len(brokers)),
+		kgo.RecordRetries(retries), kgo.RequestRetries(len(brokers)),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }), kgo.MetadataMinAge(retryPause),
 		kgo.ProduceRequestTimeout(timeout),
 		// Well inside the timeout, so that a broker that is gone leaves time to ask the next.
-		kgo.Dialer(dialer(trust, timeout/3)), kgo.RequestTimeoutOverhead(max(timeout/2, time.Second)),
+		kgo.Dialer(dialer(c.TLS, timeout/3)), kgo.RequestTimeoutOverhead(max(timeout/2, time.Second)),
 	}
-	if c.SASL != nil {
-		options = append(options, kgo.SASL(mechanisms[c.SASL.Mechanism](c.SASL.Username, string(c.SASL.Password))))
+	if c.Idempotent {
+		s.options = append(s.options, kgo.AllowIdempotentProduceCancellation())
+	} else {
+		// The client then has one request out to a broker, which keeps the order.
+		s.options = append(s.options, kgo.DisableIdempotentWrite())
 	}
-	return &Sink{topic: topic, timeout: timeout, options: options, pending: queue.New(2*batchBytes, maxRecords)}, nil
+	switch {
+	case c.SASL == nil:
+	case c.SASL.Mechanism == mechanismIAM:
+		s.iam, err = newIAMLogin(ctx, c.SASL.Profile, brokers[0])
+		if err != nil {
+			return nil, err
+		}
+		s.options = append(s.options, kgo.SASL(s.iam.mechanism()))
+	default:
+		s.options = append(s.options, kgo.SASL(c.SASL.withPassword()))
+	}
+	return s, nil
 }
 
 // Policy implements deliver.Sink. It needs no linger: what arrives during one flush makes the next.
@@ -87,21 +109,34 @@ func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
 			if _, err := s.connect(ctx); err != nil {
 				return err
 			}
+			if err := s.getProducerID(ctx); err != nil {
+				return err
+			}
 		}
 		piece := s.pending.Next()
 		failed, err := s.produce(ctx, piece)
 		s.pending.Settle(len(piece), failed...)
-		if isTooLarge(err) {
+		switch {
+		case isTooLarge(err):
 			err = s.pending.TooLarge(piece, fmt.Errorf("the topic's max.message.bytes: %w", err))
-		} else if err != nil {
+		case errors.Is(err, kerr.InvalidRecord):
+			err = s.pending.Rejected(piece, s.explain(err))
+		case err != nil:
 			s.Close()
-			err = fmt.Errorf("cannot produce to %s: %w", s.topic, err)
+			err = s.explain(err)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *Sink) explain(refusal error) error {
+	if s.compression != "none" && isAboutCompression(refusal) {
+		return fmt.Errorf("the sink's `compression` is %s, which the broker refuses; set it to none: %w", s.compression, refusal)
+	}
+	return fmt.Errorf("cannot produce to %s: %w", s.topic, refusal)
 }
 
 func isTooLarge(err error) bool {

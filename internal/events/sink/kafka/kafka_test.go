@@ -15,7 +15,6 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
 
@@ -27,10 +26,7 @@ func startCluster(t *testing.T, options ...kfake.Opt) (cluster *kfake.Cluster, a
 }
 
 func open(t *testing.T, url string, timeout time.Duration) *kafka.Sink {
-	sink, err := kafka.New(config.URL(url), *config.Defaults[kafka.Config](), nil, timeout)
-	require.NoError(t, err)
-	t.Cleanup(sink.Close)
-	return sink
+	return openWith(t, url, func(c *kafka.Config) { c.Wait.Timeout = timeout })
 }
 
 func sizeLimit(bytes int) map[string]*string {
@@ -98,8 +94,8 @@ func TestEveryCompressionIsReadable(t *testing.T) {
 	_, broker := startCluster(t)
 	for codec, name := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		topic := testbed.CreateTopic(t, broker, name, 1, nil)
-		sink, err := kafka.New(config.URL(topic.URL()), kafka.Config{Compression: name}, nil, time.Minute)
-		require.NoError(t, err)
+		sink := openWith(t, topic.URL(), func(c *kafka.Config) { c.Compression = name })
+		require.NoError(t, sink.Check(t.Context()))
 		sent := sinktest.Events(50)
 		require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, sent...)))
 		sink.Close()

@@ -3,7 +3,6 @@ package kafka_test
 import (
 	"crypto/tls"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,15 +11,13 @@ import (
 
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/tlsclient"
 	"hotpath/internal/testbed"
 )
 
 // try returns what a check and a flush of one event say.
 func try(t *testing.T, broker string, login *kafka.SASL, trust *tlsclient.Config) (check, flush error) {
-	sink, err := kafka.New(config.URL("kafka://"+broker+"/events"), kafka.Config{Compression: "none", SASL: login}, trust, time.Minute)
-	require.NoError(t, err)
+	sink := openWith(t, "kafka://"+broker+"/events", func(c *kafka.Config) { c.SASL, c.TLS = login, trust })
 	defer sink.Close()
 	return sink.Check(t.Context()), sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...))
 }

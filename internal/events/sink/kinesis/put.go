@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/backoff"
+	"hotpath/internal/platform/post"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
@@ -64,7 +65,8 @@ func (f *flush) drain(ctx context.Context, lane []record) ([]record, error) {
 func front(lane []record) []record {
 	n, size := 1, len(lane[0].Data)
 	for ; n < min(len(lane), requestRecords); n++ {
-		if size += len(lane[n].Data); size > requestBytes {
+		size += len(lane[n].Data)
+		if size > requestBytes {
 			break
 		}
 	}
@@ -85,7 +87,8 @@ func (s *Sink) put(ctx context.Context, records []record) (failed []record, pass
 	}
 	for i, result := range out.Records {
 		if result.SequenceNumber == nil || aws.ToString(result.ErrorCode) != "" {
-			if failed = append(failed, records[i]); err == nil {
+			failed = append(failed, records[i])
+			if err == nil {
 				err = refusal(aws.ToString(result.ErrorCode), aws.ToString(result.ErrorMessage))
 			}
 		}
@@ -107,11 +110,17 @@ func (s *Sink) explain(err error) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer in time (the `timeout` is %v)", s.timeout)
 	}
+	if unsent, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
+		return fmt.Errorf("no answer from the stream: %w", post.Redact(unsent.Err))
+	}
 	return err
 }
 
 // refusal keeps a message's first line. The rest can quote the signed request, with its session token.
 func refusal(code, message string) error {
 	message, _, _ = strings.Cut(message, "\n")
+	if code == "KMSAccessDeniedException" {
+		return fmt.Errorf("the sink needs kms:GenerateDataKey on the stream's key; the stream answered %s: %.300s", code, message)
+	}
 	return fmt.Errorf("the stream answered %.60s: %.300s", code, message)
 }

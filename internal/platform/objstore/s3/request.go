@@ -11,6 +11,9 @@ import (
 	"net/url"
 	"time"
 
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/post"
+
 	"github.com/aws/smithy-go/encoding/httpbinding"
 )
 
@@ -79,7 +82,18 @@ func (b *Bucket) roundTrip(ctx context.Context, r request) (*http.Response, erro
 	// No redirect is followed, since the signature holds for this address alone.
 	response, err := b.transport.RoundTrip(out)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from the store: %w", err)
+		return nil, fmt.Errorf("no answer from the store: %w", post.Redact(err))
+	}
+	if response.StatusCode == http.StatusBadRequest && isExpiredToken(response) {
+		awsclient.Invalidate(b.credentials, credentials)
 	}
 	return response, nil
+}
+
+// isExpiredToken reads a refusal, and leaves it to be read again.
+func isExpiredToken(response *http.Response) bool {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalSize))
+	_ = response.Body.Close() // It was only read.
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return bytes.Contains(body, []byte("<Code>ExpiredToken</Code>"))
 }
