@@ -23,10 +23,7 @@ func (jsonLines) Name() string      { return "jsonl" }
 func (jsonLines) Extension() string { return ".jsonl.gz" }
 func (jsonLines) newBuffer() buffer { return new(gzipBuffer) }
 
-func (jsonLines) NewEncoder(w io.Writer) Encoder {
-	file := bufio.NewWriterSize(w, ioBufferSize)
-	return &gzipEncoder{file: file, lines: gzip.NewWriter(file)}
-}
+func (jsonLines) NewEncoder(w io.Writer) Encoder { return &gzipEncoder{file: w} }
 
 func (jsonLines) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error] {
 	return func(yield func(event.Line, error) bool) {
@@ -75,25 +72,21 @@ func (r *failureReader) Read(p []byte) (int, error) {
 }
 
 type gzipEncoder struct {
-	file  *bufio.Writer
-	lines *gzip.Writer
+	file  io.Writer
+	lines jsongz.Writer
 }
 
-var lineBreak = []byte{'\n'}
-
 func (e *gzipEncoder) Add(line event.Line) error {
-	if _, err := e.lines.Write(line); err != nil {
-		return err
+	e.lines.Add(line)
+	if e.lines.Buffered() < ioBufferSize {
+		return nil
 	}
-	_, err := e.lines.Write(lineBreak)
-	return err
+	return e.lines.Drain(e.file)
 }
 
 func (e *gzipEncoder) Close() error {
-	if err := e.lines.Close(); err != nil {
-		return err
-	}
-	return e.file.Flush()
+	_, err := e.file.Write(e.lines.Finish())
+	return err
 }
 
 type gzipBuffer struct{ lines jsongz.Writer }
