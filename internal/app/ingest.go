@@ -73,6 +73,7 @@ var ingestPart = partKind{
 func startIngest(ctx context.Context, env *environment) (*part, error) {
 	c := env.config
 	goruntime.KeepRunningDuringSyncs()
+	goruntime.PaceByPointers()
 	folder, err := c.openDataFolder(ctx, lockPatience, env.log, env.registry)
 	if err != nil {
 		return nil, err

@@ -46,15 +46,16 @@ type Parser struct {
 
 // Reset lets go of the last body, and of memory that the next is unlikely to need.
 func (p *Parser) Reset() {
-	const spare = 128
-	if cap(p.outlines) > 4*len(p.outlines)+spare || cap(p.builder.scratch) > spare<<8 {
+	const spare, most = 128, 2048
+	if cap(p.outlines) > min(4*len(p.outlines)+spare, most) || cap(p.builder.scratch) > spare<<8 {
 		*p = Parser{}
 		return
 	}
 	clear(p.outlines)
 	clear(p.events)
+	clear(p.rejected)
 	*p = Parser{
-		scanner: scanner{keys: p.scanner.keys[:0]}, outlines: p.outlines[:0], events: p.events[:0],
+		scanner: scanner{keys: p.scanner.keys[:0]}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
 		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0]},
 	}
 }
@@ -76,7 +77,7 @@ func (p *Parser) ScanWithin(body []byte, mayBeBatch bool, reserve func(bytes int
 	if mayBeBatch {
 		item = func(i int) int {
 			if len(p.outlines) == room {
-				room, overLimit = growRoom(room, reserve)
+				room, overLimit = p.makeRoom(i, reserve)
 				if overLimit != nil {
 					return ^i
 				}
@@ -98,16 +99,20 @@ func (p *Parser) ScanWithin(body []byte, mayBeBatch bool, reserve func(bytes int
 	return p.chooseEvents(mayBeBatch)
 }
 
-// growRoom returns how many events may be kept track of, once there are more than room.
-func growRoom(room int, reserve func(bytes int) bool) (int, error) {
-	if room == MaxEvents {
-		return room, fmt.Errorf("%w: a batch may have %d events", ErrTooLarge, MaxEvents)
+// makeRoom prepares for more events, and returns how many there may then be. It goes by how much of
+// the body has been scanned, so that a batch which will not fit is refused before it has cost much.
+func (p *Parser) makeRoom(scanned int, reserve func(bytes int) bool) (room int, err error) {
+	count := len(p.outlines)
+	if count == MaxEvents {
+		return count, fmt.Errorf("%w: a batch may have %d events", ErrTooLarge, MaxEvents)
 	}
-	larger := min(4*room, MaxEvents)
-	if !reserve((larger - room) * memoryPerEvent) {
-		return room, ErrNoMemory
+	expected := count * len(p.scanner.b) / scanned
+	room = min(max(2*count, expected+expected/4), MaxEvents)
+	if !reserve((room - count) * memoryPerEvent) {
+		return count, ErrNoMemory
 	}
-	return larger, nil
+	p.outlines = slices.Grow(p.outlines, room-count)
+	return room, nil
 }
 
 // chooseEvents leaves in p.outlines the batch's events, or else the body as one event.

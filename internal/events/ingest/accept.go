@@ -94,7 +94,17 @@ type workspace struct {
 	records []spool.Record
 }
 
-var submissions = sync.Pool{New: func() any { return &submission{workspace: new(workspace)} }}
+var (
+	submissions = sync.Pool{New: func() any { return new(submission) }}
+	workspaces  = sync.Pool{New: func() any { return new(workspace) }}
+)
+
+func (w *workspace) release() {
+	w.parser.Reset()
+	clear(w.records)
+	w.records = w.records[:0]
+	workspaces.Put(w)
+}
 
 func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Request) *submission {
 	sub := submissions.Get().(*submission)
@@ -110,13 +120,13 @@ func (sub *submission) release() {
 	if sub.passedGate && sub.source == nil {
 		sub.service.inflation.close()
 	}
-	sub.parser.Reset()
-	clear(sub.records)
-	sub.records = sub.records[:0]
+	if sub.workspace != nil {
+		sub.workspace.release()
+	}
 	sub.loan.giveBack(sub.body)
 	sub.loan.giveBack(sub.lines)
 	sub.loan.end()
-	*sub = submission{workspace: sub.workspace}
+	*sub = submission{}
 	submissions.Put(sub)
 }
 
@@ -124,6 +134,8 @@ func (sub *submission) release() {
 func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
 	refusal := at.read(sub, r)
 	sub.arrival.ReceivedAt = time.Now()
+	// Not before now, since it may be large from its last use, and an upload may take long.
+	sub.workspace = workspaces.Get().(*workspace)
 	if refusal != nil {
 		return refusal
 	}

@@ -44,7 +44,7 @@ func (sub *submission) receive(r *route.Request) *route.Error {
 		return errTooLarge
 	}
 	var err error
-	upload := sub.loan.startUpload(r.Body)
+	upload := sub.loan.startUpload(r.Body, int(r.Length))
 	if r.Length < 0 {
 		sub.body, err = sub.loan.readAtMost(nil, upload, event.MaxBodySize)
 	} else {

@@ -58,29 +58,43 @@ type loan struct {
 	budget *budget
 	share  *share
 	held   int
-	upload upload
+	// announced is the body's Content-Length while it is arriving, and otherwise 0.
+	announced int
+	upload    upload
 }
 
 func (b *budget) newLoan() loan { return loan{budget: b, share: &b.keyless} }
 
 // fits says whether the loan may grow by size. The caller has the lock.
 //
-// A share has no fixed size. It may hold some multiple of what is still free, as a queue may in a
+// A share has no fixed size. It may hold some percentage of what is still free, as a queue may in a
 // network switch. So one busy source can use most of the budget, and yet any number of them leave
-// room for one more. The multiple is higher for small requests, which lets a browser's event through
-// a share that large uploads have filled. The request's own memory is left out of the count, or the
-// largest could never be served.
+// room for one more. The request's own memory is left out of the count, or the largest could never
+// be served.
 func (l *loan) fits(size int) bool {
-	multiple := 1
-	switch total := l.held + size; {
-	case total <= 64<<10:
-		multiple = 4
-	case total <= 2<<20:
-		multiple = 2
-	}
+	size = max(size, l.announced-l.held)
 	free := l.budget.limit - l.budget.lent - size
 	others := l.share.held - l.held
-	return free >= 0 && others <= multiple*free
+	return free >= 0 && int64(others)*100 <= int64(free)*l.percentOfFree(l.held+size)
+}
+
+// percentOfFree is how full the share may be for a loan that wants that total.
+func (l *loan) percentOfFree(total int) int64 {
+	// A browser's event gets through a share that large uploads have filled.
+	var percent int64
+	switch {
+	case total <= 64<<10:
+		percent = 400
+	case total <= 2<<20:
+		percent = 200
+	default:
+		percent = 100
+	}
+	// Those under way come first. Otherwise an overload would start many requests and finish none.
+	if l.held == 0 {
+		return percent * 2 / 3
+	}
+	return percent
 }
 
 // add is called with the lock.

@@ -9,8 +9,9 @@ import (
 // A buffer has a capacity that is a power of two, whose exponent is its class.
 type buffer struct{ bytes []byte }
 
-// maxPooledClass is the largest that goes in a sync.Pool, which keeps a spare for every core.
-const maxPooledClass = 21
+// maxPooledClass is the largest that goes in a sync.Pool. The collector counts what is in one as
+// in use, and so lets as much garbage again pile up.
+const maxPooledClass = 17
 
 // A bufferPool keeps buffers for use again, until the collector takes them.
 type bufferPool struct {

@@ -42,8 +42,9 @@ func (u *upload) isStalled(now time.Time) bool {
 	return since > 0 && now.Sub(u.started)-(since-1) >= uploadPatience
 }
 
-// startUpload returns the reader through which to read body, until endUpload.
-func (l *loan) startUpload(body io.Reader) io.Reader {
+// startUpload returns the reader through which to read body, until endUpload. length may be -1.
+func (l *loan) startUpload(body io.Reader, length int) io.Reader {
+	l.announced = max(length, 0)
 	if _, ok := body.(route.Interrupter); !ok {
 		return body
 	}
@@ -56,6 +57,7 @@ func (l *loan) startUpload(body io.Reader) io.Reader {
 
 // endUpload reports whether the upload was evicted. After it, nothing interrupts the body.
 func (l *loan) endUpload() (evicted bool) {
+	l.announced = 0
 	if l.upload.body == nil {
 		return false
 	}
