@@ -71,7 +71,7 @@ func TestLargeAndSmallDocumentsShareAStreamAndNoneIsStarved(t *testing.T) {
 }
 
 func TestMaxOldSizeHoldsForAPatternAsAWhole(t *testing.T) {
-	runRaces(t, func(c *live.Config) { c.Documents[0].MaxOldSize = 700_000 }, func(t *testing.T, f *fixture) {
+	runRaces(t, func(c *live.Config) { c.Documents[0].MaxOldSize = 1_050_000 }, func(t *testing.T, f *fixture) {
 		var stalled []*viewer
 		for i := range 10 {
 			name := fmt.Sprint("race-", i)

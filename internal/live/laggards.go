@@ -7,9 +7,9 @@ import (
 	"sync"
 )
 
-// heapFactor is how much of the process's memory each byte that is kept takes: the collector lets
-// as much garbage gather as there is live data, and a large document that changes makes plenty.
-const heapFactor = 2
+// heapFactor is how much of the process's memory each byte that is kept may take. The collector
+// lets as much garbage gather as there is live data, and what it frees goes back to the system slowly.
+const heapFactor = 3
 
 // oldVersions accounts for the replaced versions of one entry's documents, which stay in memory for
 // as long as a slow viewer is being sent them.

@@ -14,7 +14,7 @@ import (
 
 func tenKB(n int) string { return fmt.Sprintf(`"%d%s"`, n, strings.Repeat("x", 10_000)) }
 
-func roomForThree(c *live.Config) { c.Documents[0].MaxOldSize = 70_000 }
+func roomForThree(c *live.Config) { c.Documents[0].MaxOldSize = 105_000 }
 
 func TestTheViewersFurthestBehindAreDroppedToKeepOldVersionsWithinTheLimit(t *testing.T) {
 	run(t, tenKB(0), roomForThree, func(t *testing.T, f *fixture) {

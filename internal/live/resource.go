@@ -36,14 +36,16 @@ func newResource(body []byte, hash, contentType string) resource {
 	var zipped bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(w)
+	defer w.Reset(nil) // Or the pool would keep the buffer.
 	w.Reset(&zipped)
 	_, _ = w.Write(body) // A buffer takes everything.
 	_ = w.Close()
 	if zipped.Len() < len(body) {
-		r.gzip = zipped.Bytes()
+		r.gzip = bytes.Clone(zipped.Bytes()) // The clone has no room to spare.
 	}
-	if packed := zstdEncoder().EncodeAll(body, nil); len(packed) < len(body) {
-		r.zstd = bytes.Clone(packed) // EncodeAll leaves room for the whole body.
+	packed := zstdEncoder().EncodeAll(body, make([]byte, 0, zipped.Len()))
+	if len(packed) < len(body) {
+		r.zstd = bytes.Clone(packed)
 	}
 	return r
 }

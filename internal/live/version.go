@@ -78,8 +78,8 @@ func newVersion(name string, body []byte, r rank, previous *version) *version {
 	if previous == nil {
 		return v
 	}
-	operations := patch.Diff(previous.body, body)
-	if operations != nil && len(operations) < len(body) {
+	operations := patch.Diff(previous.body, v.body)
+	if operations != nil && len(operations) < len(v.body) {
 		v.patch, v.base = v.newMessage(name, "patch", "patch", operations), previous.id
 	}
 	return v

@@ -23,7 +23,8 @@ const (
 // another. It returns nil if they differ in nothing but the order of keys.
 func Diff(from, to []byte) []byte {
 	d := differ{out: []byte("[")}
-	if d.value("", from, to, 0); len(d.out) == len("[") {
+	d.value("", from, to, 0)
+	if len(d.out) == len("[") {
 		return nil
 	}
 	d.out[len(d.out)-1] = ']'
@@ -92,12 +93,14 @@ func (d *differ) split(text []byte) (children []child, ok bool) {
 		if text[0] == '{' {
 			quoted, _ := next() // If it fails, so does unquoting.
 			key, err := jsontext.AppendUnquote(nil, quoted)
-			if c.key = string(key); err != nil || seen[c.key] {
+			c.key = string(key)
+			if err != nil || seen[c.key] {
 				return nil, false
 			}
 			seen[c.key] = true
 		}
-		if c.text, err = next(); err != nil || len(children) == maxChildren {
+		c.text, err = next()
+		if err != nil || len(children) == maxChildren {
 			return nil, false
 		}
 		children = append(children, c)
@@ -128,9 +131,10 @@ func (d *differ) object(path jsontext.Pointer, from, to []child, depth int) {
 // array pairs elements by position within the gaps between anchors, so that an element that is
 // inserted or dropped does not change all those after it.
 func (d *differ) array(path jsontext.Pointer, from, to []child, depth int) {
-	// At every step the patched array is to[:j] followed by from[i:], so j is the index to name.
+	from, to, skipped := trimEqualEnds(from, to)
+	// At every step the patched part is to[:j] followed by from[i:], so j gives the index to name.
 	i, j := 0, 0
-	at := func() jsontext.Pointer { return path.AppendToken(strconv.Itoa(j)) }
+	at := func() jsontext.Pointer { return path.AppendToken(strconv.Itoa(skipped + j)) }
 	for _, a := range append(anchors(from, to), anchor{len(from), len(to)}) {
 		for ; i < a.from && j < a.to; i, j = i+1, j+1 {
 			if !bytes.Equal(from[i].text, to[j].text) {
@@ -145,4 +149,16 @@ func (d *differ) array(path jsontext.Pointer, from, to []child, depth int) {
 		}
 		i, j = i+1, j+1
 	}
+}
+
+// trimEqualEnds leaves out the elements at either end that have not changed, which need no anchors.
+func trimEqualEnds(from, to []child) (_, _ []child, skipped int) {
+	for len(from) > 0 && len(to) > 0 && bytes.Equal(from[0].text, to[0].text) {
+		from, to = from[1:], to[1:]
+		skipped++
+	}
+	for len(from) > 0 && len(to) > 0 && bytes.Equal(from[len(from)-1].text, to[len(to)-1].text) {
+		from, to = from[:len(from)-1], to[:len(to)-1]
+	}
+	return from, to, skipped
 }
