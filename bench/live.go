@@ -20,6 +20,9 @@ var liveBenchmarks = []benchmark{
 	{"live-h2", "the same over HTTP/2", livePollHTTP2},
 	{"live-stream", "updates to 10,000 viewers, beside nchan", liveStream},
 	{"live-fanout", "time until the last of 15,000 viewers has an update, beside nchan", liveFanout},
+	{"live-races", "10,000 viewers who each watch 20 of 435 documents, beside nchan's multiplexed channels", liveRaces},
+	{"live-refresh", "time until a refreshed document has reached 1,000 viewers", liveRefresh},
+	{"live-stalled", "memory with a 10 MB document and viewers that read nothing", liveStalled},
 	{"live-memory", "memory for each viewer over HTTPS", liveMemory},
 	{"live-patch", "bytes that patches save when 2% of the values change", livePatch},
 }
@@ -97,6 +100,8 @@ func startLiveNginx(b *B, secure bool) *liveServer {
 		open_file_cache max=16; open_file_cache_valid 1s;
 		location = %[2]s { alias %[3]s; default_type application/json; expires 1s; add_header Access-Control-Allow-Origin *; }
 		location = %[2]s/events { nchan_subscriber eventsource; nchan_channel_id results; }
+		location = /v1/live-events { nchan_subscriber eventsource; nchan_channel_id $arg_names; nchan_channel_id_split_delimiter ","; }
+		location = /race { nchan_publisher; nchan_channel_id $arg_name; nchan_message_buffer_length 1; }
 		location = /update { nchan_publisher; nchan_channel_id results; }
 	}`, listen, livePath, file))
 	master.WaitFor("nginx's worker", func() bool {

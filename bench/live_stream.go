@@ -36,20 +36,20 @@ func gatherCrowd(b *B, s *liveServer, size int, query string, http2 bool) *crowd
 	var readers sync.WaitGroup
 	b.Cleanup(readers.Wait)
 	for range size {
-		body := openStream(b, s, query, http2)
+		body := openStream(b, s, livePath+"/events"+query, http2)
 		readers.Go(func() { c.read(body) })
 	}
 	c.wait()
 	return c
 }
 
-func openStream(b *B, s *liveServer, query string, http2 bool) io.Reader {
+func openStream(b *B, s *liveServer, target string, http2 bool) io.Reader {
 	conn, err := net.Dial("tcp", s.address)
 	testbed.Must(b, err)
 	tcp := conn.(*net.TCPConn)
 	_ = tcp.SetLinger(0) // Or the next round would find no free ports.
 	b.Cleanup(func() { _ = tcp.Close() })
-	request, err := http.NewRequest(http.MethodGet, s.url(livePath+"/events"+query), nil)
+	request, err := http.NewRequest(http.MethodGet, s.url(target), nil)
 	testbed.Must(b, err)
 	request.Header.Set("Accept", "text/event-stream")
 	if http2 {
@@ -76,7 +76,8 @@ func (c *crowd) read(stream io.Reader) {
 		size += len(lines.Bytes()) + len("\n")
 		if bytes.HasPrefix(lines.Bytes(), []byte("data:")) {
 			c.bytes.Add(int64(size))
-			if size = 0; c.events.Add(1)%int64(c.size) == 0 {
+			size = 0
+			if c.events.Add(1)%int64(c.size) == 0 {
 				c.full <- struct{}{}
 			}
 		}
