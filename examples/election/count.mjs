@@ -1,6 +1,6 @@
-// Stands in for a newsroom: rewrites results.json every second, and serves the page on a port of
-// its own. Usage: node count.mjs [PORT]
-import { renameSync, writeFileSync } from 'node:fs';
+// Stands in for a newsroom: counts 435 races, each into a file in results/, and serves the page on a
+// port of its own. Usage: node count.mjs [PORT]
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 
@@ -8,23 +8,44 @@ import { createServer } from 'node:http';
 const here = (name) => new URL(name, import.meta.url);
 
 const parties = { Harbour: '#2563eb', Meadow: '#16a34a', Summit: '#ea580c' };
-const districts = Array.from({ length: 48 }, (_, i) => ({
-  name: `District ${i + 1}`,
+const races = Array.from({ length: 435 }, (_, i) => ({
+  id: i + 1,
   counted: 0,
   votes: Object.fromEntries(Object.keys(parties).map((party) => [party, 0])),
 }));
 
-function count() {
-  const open = districts.filter((district) => district.counted < 1);
-  for (const district of open.filter(() => Math.random() < 4 / open.length)) {
-    district.counted = Math.round(100 * district.counted + 5) / 100;
-    for (const party in district.votes) district.votes[party] += Math.floor(2000 * Math.random());
-  }
-  // Renamed into place, so that Hotpath never reads half of it.
-  writeFileSync(here('results.json.next'), JSON.stringify({ version: Date.now(), parties, districts }));
-  renameSync(here('results.json.next'), here('results.json'));
+/**
+ * Renames the file into place, so that Hotpath never reads half of it.
+ * @param {string | number} name
+ * @param {object} document
+ */
+function publish(name, document) {
+  writeFileSync(here('results/.next'), JSON.stringify({ version: Date.now(), ...document }));
+  renameSync(here('results/.next'), here(`results/${name}.json`));
 }
-count();
+
+function publishTotals() {
+  const total = (/** @type {string} */ party) => races.reduce((sum, race) => sum + race.votes[party], 0);
+  publish('totals', {
+    parties,
+    races: races.length,
+    counted: races.reduce((sum, race) => sum + race.counted, 0) / races.length,
+    votes: Object.fromEntries(Object.keys(parties).map((party) => [party, total(party)])),
+  });
+}
+
+function count() {
+  for (const race of races.filter(({ counted }) => counted < 1 && Math.random() < 0.1)) {
+    race.counted = Math.round(100 * race.counted + 2) / 100;
+    for (const party in race.votes) race.votes[party] += Math.floor(2000 * Math.random());
+    publish(race.id, race);
+  }
+  publishTotals();
+}
+
+mkdirSync(here('results'), { recursive: true });
+for (const race of races) publish(race.id, race);
+publishTotals();
 setInterval(count, 1000);
 
 const files = new Map([

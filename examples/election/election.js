@@ -1,8 +1,10 @@
-// Shows the document `results`. Open the page with ?server=https://localhost:8443 to name another port.
+// Shows the document `results` and twenty of the documents `race-{id}`, which all share one stream.
+// Open the page with ?server=http://127.0.0.1:9090 to name another port.
 
 /**
- * @typedef {{name: string, counted: number, votes: Record<string, number>}} District
- * @typedef {{version: number, parties: Record<string, string>, districts: District[]}} Results
+ * @typedef {{counted: number, votes: Record<string, number>}} Race
+ * @typedef {Race & {parties: Record<string, string>, races: number}} Results
+ * @typedef {import('../../internal/live/client/live.js').Status} Status
  */
 
 // The page runs the server's script, so a link may choose only among servers on this machine.
@@ -31,37 +33,109 @@ function item(title, detail, colour) {
   return li;
 }
 
-/** @param {Results} results */
-function render({ parties, districts }) {
-  const totals = Object.keys(parties)
-    .map((party) => ({ party, votes: sum(districts.map((district) => district.votes[party])) }))
-    .sort((a, b) => b.votes - a.votes);
-  const cast = sum(totals.map(({ votes }) => votes));
+const RACES_SHOWN = 20;
 
-  byId('counted').textContent = `${cast.toLocaleString('en')} votes, ${percent.format(sum(districts.map((d) => d.counted)) / districts.length)} counted`;
-  byId('parties').replaceChildren(...totals.map(({ party, votes }) => {
+/** @type {Results | undefined} */
+let results;
+/**
+ * The races that are on the page, by number. One is undefined until it has arrived.
+ * @type {Map<number, Race | undefined>}
+ */
+const races = new Map();
+/**
+ * The status of each document that is followed, by name.
+ * @type {Map<string, Status>}
+ */
+const statuses = new Map();
+
+/** @param {Results} latest */
+function showResults(latest) {
+  const isFirst = !results;
+  results = latest;
+  const cast = sum(Object.values(latest.votes));
+  byId('counted').textContent = `${cast.toLocaleString('en')} votes, ${percent.format(latest.counted)} counted`;
+  byId('parties').replaceChildren(...byVotes(latest).map(([party, votes]) => {
     const share = votes / (cast || 1);
-    const li = item(party, `${votes.toLocaleString('en')} · ${percent.format(share)}`, parties[party]);
+    const li = item(party, `${votes.toLocaleString('en')} · ${percent.format(share)}`, latest.parties[party]);
     li.style.setProperty('--share', `${100 * share}%`);
     return li;
   }));
-  byId('districts').replaceChildren(...districts.map(({ name, counted, votes }) => {
-    const [leader, most] = Object.entries(votes).sort((a, b) => b[1] - a[1])[0];
-    return most ? item(name, `${leader} · ${percent.format(counted)} in`, parties[leader]) : item(name, 'No votes yet', 'gray');
+  if (isFirst) offerRaces(latest.races);
+}
+
+/** @param {Race} race */
+function byVotes({ votes }) {
+  return Object.entries(votes).sort((a, b) => b[1] - a[1]);
+}
+
+function showRaces() {
+  byId('races').replaceChildren(...[...races].map(([id, race]) => {
+    const title = `Race ${id}`;
+    if (!race) return item(title, 'Waiting', 'gray');
+    const [leader, most] = byVotes(race)[0];
+    if (!most) return item(title, 'No votes yet', 'gray');
+    return item(title, `${leader} · ${percent.format(race.counted)} in`, results?.parties[leader] ?? 'gray');
   }));
 }
 
-/** @param {import('../../internal/live/client/live.js').Status} status */
-function showStatus({ transport, stale }) {
-  const connection = { connecting: 'Reconnecting', stream: 'Live', poll: 'Updating every few seconds', offline: 'Offline' }[transport];
-  byId('status').textContent = stale ? `${connection}; the count is delayed` : connection;
-  byId('status').classList.toggle('live', transport === 'stream' && !stale);
+/** The page is only as live as the worst off of its documents. */
+function showStatus() {
+  const all = [...statuses.values()];
+  const words = { offline: 'Offline', connecting: 'Reconnecting', poll: 'Updating every few seconds', stream: 'Live' };
+  const [transport, connection] = Object.entries(words).find(([key]) => all.some((status) => status.transport === key)) ?? ['', 'Connecting'];
+  const isStale = all.some((status) => status.stale);
+  byId('status').textContent = isStale ? `${connection}; the count is delayed` : connection;
+  byId('status').classList.toggle('live', transport === 'stream' && !isStale);
 }
 
-try {
-  /** @type {typeof import('../../internal/live/client/live.js')} */
-  const { subscribe } = await import(`${server}/v1/live.js`);
-  subscribe('results', render, { onStatus: showStatus });
-} catch {
+/** @type {typeof import('../../internal/live/client/live.js')} */
+const { subscribe } = await import(`${server}/v1/live.js`).catch((error) => {
   byId('status').textContent = `Cannot reach Hotpath at ${server}; start it and reload`;
+  throw error;
+});
+
+/**
+ * @param {string} name
+ * @param {(document: any) => void} onUpdate
+ * @returns {() => void} stops following
+ */
+function follow(name, onUpdate) {
+  const onStatus = (/** @type {Status} */ status) => {
+    statuses.set(name, status);
+    showStatus();
+  };
+  const subscription = subscribe(name, onUpdate, { onStatus });
+  return () => {
+    subscription.close();
+    statuses.delete(name);
+  };
 }
+
+/** @type {(() => void)[]} */
+let followedRaces = [];
+
+/**
+ * @param {number} first
+ * @param {number} last
+ */
+function followRaces(first, last) {
+  for (const stop of followedRaces) stop();
+  races.clear();
+  for (let id = first; id <= last; id++) races.set(id, undefined);
+  followedRaces = [...races.keys()].map((id) => follow(`race-${id}`, (race) => {
+    races.set(id, race);
+    showRaces();
+  }));
+  showRaces();
+}
+
+/** @param {number} count */
+function offerRaces(count) {
+  const choice = /** @type {HTMLSelectElement} */ (byId('choice'));
+  const lastAfter = (/** @type {number} */ first) => Math.min(count, first + RACES_SHOWN - 1);
+  for (let first = 1; first <= count; first += RACES_SHOWN) choice.add(new Option(`${first} to ${lastAfter(first)}`, String(first)));
+  choice.addEventListener('change', () => followRaces(Number(choice.value), lastAfter(Number(choice.value))));
+  followRaces(1, lastAfter(1));
+}
+
+follow('results', showResults);

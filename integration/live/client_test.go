@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -25,8 +26,12 @@ import (
 
 // script is a Node program that has the exports of live.js.
 func script(t *testing.T, code string) testbed.Command {
+	return scriptWith(t, live.Script(), code)
+}
+
+func scriptWith(t *testing.T, client []byte, code string) testbed.Command {
 	dir := t.TempDir()
-	testbed.WriteFile(t, dir, "live.mjs", string(live.Script()))
+	testbed.WriteFile(t, dir, "live.mjs", string(client))
 	testbed.WriteFile(t, dir, "main.mjs", "import { subscribe, applyPatch } from './live.mjs';\n"+code)
 	return testbed.Command{Args: []string{testbed.Tool(t, "node"), "main.mjs"}, Dir: dir}
 }
@@ -35,7 +40,11 @@ func script(t *testing.T, code string) testbed.Command {
 type page struct{ *testbed.Process }
 
 func openPage(t *testing.T, server, options string) page {
-	return page{script(t, fmt.Sprintf(`subscribe('doc', (doc) => { console.log('n=' + doc.n); delete doc.n; }, {
+	return openPageWith(t, live.Script(), server, options)
+}
+
+func openPageWith(t *testing.T, client []byte, server, options string) page {
+	return page{scriptWith(t, client, fmt.Sprintf(`subscribe('doc', (doc) => { console.log('n=' + doc.n); delete doc.n; }, {
 		server: %q, pollInterval: 20, %s
 		onStatus: (s) => console.log(s.transport + (s.stale ? ' stale' : '')),
 		onError: (e) => console.log('error: ' + e.message),
@@ -61,7 +70,7 @@ type node struct {
 }
 
 func startNode(t *testing.T, n int, settings string) node {
-	h := node{testbed.NewHotpath(t, `live: {reconnect_within: 100ms, `+settings+`
+	h := node{testbed.NewHotpath(t, `live: {reconnect_within: 100ms, refresh_tokens: [editor], `+settings+`
   documents: [{name: doc, url: "file://doc.json", every: 10ms, version_field: version}]}`), t}
 	h.publish(n)
 	h.Start()
@@ -132,6 +141,58 @@ func TestTheClientNeverStepsBackOnANodeThatLags(t *testing.T) {
 		assert.Equal(t, []string{"5", "6"}, p.shown())
 	}
 	assert.Equal(t, 2.0, behind.Metric(`hotpath_live_events_total{document="doc",kind="patch"`))
+}
+
+func TestTheClientStepsBackWithAReset(t *testing.T) {
+	t.Parallel()
+	h := startNode(t, 900, "")
+	pages := []page{openPage(t, h.URL, ""), openPage(t, h.URL, "stream: false,")}
+	allSee := func(line string) {
+		for _, p := range pages {
+			p.sees(line, 1)
+		}
+	}
+	allSee("n=900")
+	h.publish(5)
+	require.Equal(t, http.StatusOK, testbed.Do(t, http.MethodPost, h.URL+"/v1/live/doc/refresh?reset=1", "", "Authorization", "Bearer editor").Status)
+	allSee("n=5")
+	h.publish(6)
+	allSee("n=6")
+}
+
+func TestTheReleasedClientStillWorksAndLearnsThatThereIsNoVersion(t *testing.T) {
+	t.Parallel()
+	released, err := os.ReadFile("testdata/released-live.js")
+	require.NoError(t, err)
+	h := startNode(t, 1, "")
+	p := openPageWith(t, released, h.URL, "")
+	p.sees("n=1", 1)
+	h.publish(2)
+	p.sees("n=2", 1)
+	assert.Equal(t, 1.0, h.Metric(`hotpath_live_events_total{document="doc",kind="patch"`))
+
+	h.Stop()
+	testbed.ReplaceFile(t, h.Command.Dir, "doc.json", "")
+	h.Start()
+	p.sees("stream stale", 1)
+	h.publish(3)
+	p.sees("n=3", 1)
+}
+
+func TestSubscriptionsToOneNameHaveTheirOwnParserAndABrokenTokenHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	h := startNode(t, 1, "")
+	p := page{script(t, fmt.Sprintf(`const server = %q;
+		subscribe('doc', (doc) => {
+			console.log('first ' + doc.n);
+			if (doc.n === 1) subscribe('doc', (doc) => console.log('second ' + doc.n), { server, parse: (text) => JSON.parse(text, (_, v) => v === 2 ? 'two' : v) });
+		}, { server });
+		subscribe('paid', console.log, { server, token: () => '<html>\n</html>', onError: (e) => console.log(e.message) });`, h.URL)).Start(t)}
+	p.sees("second 1", 1)
+	h.publish(2)
+	p.sees("first 2", 1)
+	p.sees("second two", 1)
+	p.sees("the token function did not return a JWT", 1)
 }
 
 func TestTheClientPollsWhileTheServerIsFullAndThenStreams(t *testing.T) {
