@@ -215,6 +215,7 @@ paths:
       operationId: getDocument
       tags: [live]
       summary: A document's current version
+      security: [{}, {viewerToken: []}, {viewerTokenInQuery: []}]
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
         - {name: If-None-Match, in: header, schema: {type: string}}
@@ -225,12 +226,15 @@ paths:
             ETag: {required: true, description: A hash of the content that is equal on every node., schema: {type: string}}
             Cache-Control: {required: true, schema: {type: string}}
             Hotpath-Stale: {required: true, description: Whether the last read of the source failed., schema: {type: boolean}}
+            Hotpath-Replaces: {description: "After a reset, the higher version that was given up.", schema: {type: string}}
             Hotpath-Version: {description: The document's `version_field` as a decimal., schema: {type: string}}
           content: {application/json: {schema: {description: Any JSON.}}}
         "304": {description: The client has this version.}
+        "401": {$ref: "#/components/responses/BadLiveToken"}
+        "403": {$ref: "#/components/responses/OtherDocument"}
         "404": {$ref: "#/components/responses/UnknownDocument"}
         "503":
-          description: "`no_version_yet`: the source has not given a good version."
+          description: "`no_version_yet`: the source has not given a good version. `busy`: too many unknown names are being asked for."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /v1/live/{name}/events:
@@ -238,6 +242,7 @@ paths:
       operationId: watchDocument
       tags: [live]
       summary: A document's versions, as Server-Sent Events
+      security: [{}, {viewerToken: []}, {viewerTokenInQuery: []}]
       parameters:
         - {name: name, in: path, required: true, schema: {type: string}}
         - {name: patch, in: query, description: With 1 there are patches too., schema: {type: string, enum: ["0", "1"]}}
@@ -246,10 +251,69 @@ paths:
       responses:
         "200":
           description: |
-            The events are `snapshot` (the document), `patch` (RFC 6902), `status` (`{"stale":true}` or false) and
-            `reconnect`. A server that is full also answers 200, with `reconnect` alone.
+            The events are `snapshot` (the document), `patch` (RFC 6902), `status` (`{"stale":true}` or false),
+            `refused` and `reconnect`. A server that is full also answers 200, with `reconnect` alone.
           content: {text/event-stream: {}}
+        "401": {$ref: "#/components/responses/BadLiveToken"}
+        "403": {$ref: "#/components/responses/OtherDocument"}
         "404": {$ref: "#/components/responses/UnknownDocument"}
+  /v1/live-events:
+    get:
+      operationId: watchDocuments
+      tags: [live]
+      summary: The versions of several documents, as one stream of Server-Sent Events
+      security: [{}, {viewerToken: []}, {viewerTokenInQuery: []}]
+      parameters:
+        - name: name
+          in: query
+          description: "From 1 to 500 names. Each may end in a colon and the id of the version that the client has."
+          schema: {type: array, items: {type: string}}
+        - {name: patch, in: query, description: With 1 there are patches too., schema: {type: string, enum: ["0", "1"]}}
+      responses:
+        "200":
+          description: |
+            The events are those of one document, and the data of each is an object with the document's `name`. A name
+            that cannot be served gets a `refused` event. The request itself is refused only if none can be.
+          content: {text/event-stream: {}}
+        "400":
+          description: "`bad_request`: no name, or too many."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadLiveToken"}
+        "403": {$ref: "#/components/responses/OtherDocument"}
+        "404": {$ref: "#/components/responses/UnknownDocument"}
+  /v1/live/{name}/refresh:
+    post:
+      operationId: refreshDocument
+      tags: [live]
+      summary: Read a document from its source now, on this node
+      security: [{refreshToken: []}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: reset, in: query, description: With 1 a lower `version_field` is accepted., schema: {type: string}}
+      responses:
+        "200":
+          description: A read that began after the request gave this version, which is being served.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, id]
+                properties: {name: {type: string}, id: {type: string}, version: {type: string}}
+        "400":
+          description: "`bad_request`: `reset` is not 1 or 0."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadLiveToken"}
+        "404": {$ref: "#/components/responses/UnknownDocument"}
+        "409":
+          description: "`older`: the source has a lower version than the one being served."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "502":
+          description: The read failed, and the code is its reason.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`busy`: a reload overtook the read, or too many documents are loading."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /v1/live.js:
     get:
       operationId: getLiveClient
@@ -506,6 +570,9 @@ components:
     writeKey: {type: http, scheme: basic, description: The write key is the user name. It may come as `writeKey` in the body instead.}
     writeKeyInQuery: {type: apiKey, in: query, name: writeKey, description: "For beacons, which can set no header."}
     fetchToken: {type: http, scheme: bearer, description: One of `fetch.tokens` or of the store's own.}
+    viewerToken: {type: http, scheme: bearer, bearerFormat: JWT, description: "For a document with a `secret`. Commas separate several."}
+    viewerTokenInQuery: {type: apiKey, in: query, name: token, description: "The same for `EventSource`, which can set no header."}
+    refreshToken: {type: http, scheme: bearer, description: One of `live.refresh_tokens`.}
     adminToken: {type: http, scheme: bearer, description: "`admin_token`, if it is set."}
     adminPassword: {type: http, scheme: basic, description: "`admin_token` as the password, with any user name."}
 
@@ -550,6 +617,12 @@ components:
       headers:
         X-Hotpath-Error: {required: true, description: The reason in quotes., schema: {type: string}}
       content: {image/gif: {}}
+    BadLiveToken:
+      description: "`unauthorized` or `token_expired`."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    OtherDocument:
+      description: "`forbidden`: the token does not list this document."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     UnknownDocument:
       description: "`unknown_document`."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
@@ -826,14 +899,15 @@ components:
         p99_ms: {type: number}
     LiveState:
       type: object
-      required: [viewers, max_viewers, documents]
+      required: [viewers, max_viewers, max_documents, documents]
       properties:
         viewers: {type: integer, format: int64}
         max_viewers: {type: integer, format: int64}
+        max_documents: {type: integer, format: int64}
         documents: {type: array, items: {$ref: "#/components/schemas/Document"}}
     Document:
       type: object
-      required: [name, source, every_seconds, viewers, stale, current, problem]
+      required: [name, source, every_seconds, viewers, private, stale, current, problem]
       properties:
         name: {type: string}
         source: {type: string}
@@ -842,6 +916,17 @@ components:
         stale: {type: boolean}
         current: {$ref: "#/components/schemas/DocumentVersion"}
         problem: {$ref: "#/components/schemas/DocumentProblem"}
+        private: {type: boolean}
+        pattern:
+          description: Of a pattern, how many of its documents are in memory.
+          type: object
+          required: [loaded, stale, without_version]
+          properties: {loaded: {type: integer}, stale: {type: integer}, without_version: {type: integer}}
+        channel:
+          description: Of a source with a `channel`.
+          type: object
+          required: [listening]
+          properties: {listening: {type: boolean}, message: {type: string}}
     DocumentVersion:
       description: Null before the first good version.
       type: object
@@ -861,9 +946,10 @@ components:
       description: Null if the last read was good.
       type: object
       nullable: true
-      required: [reason, message, since]
+      required: [document, reason, message, since]
       properties:
-        reason: {type: string, enum: [missing, too_large, not_json, empty, no_version, older, timeout, unavailable]}
+        document: {type: string}
+        reason: {type: string, enum: [missing, too_large, not_json, empty, no_version, older, full, timeout, unavailable]}
         message: {type: string}
         since: {type: string, format: date-time}
     CarveReport:

@@ -135,6 +135,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot refresh the document {{ $labels.document }}"
+      - alert: HotpathLiveChannelDown
+        expr: hotpath_live_channel_down == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not hear of changes to {{ $labels.document }}"
       - alert: HotpathLiveFull
         expr: rate(hotpath_live_viewers_refused_total[2m]) > 0
         for: 5m

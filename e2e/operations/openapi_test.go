@@ -12,11 +12,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"hotpath/internal/live/livetest"
 	"hotpath/internal/testbed"
 )
 
@@ -48,6 +50,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"POST /api/sinks/{name}/replay 503",
 		"POST /v1/fetch/{store} 408",
 		"POST /v1/fetch/{store} 503",
+		"POST /v1/live/{name}/refresh 503",
 	}, c.unseenReplies(), "a reply that is described needs a request here")
 }
 
@@ -187,7 +190,31 @@ func askLive(c *contract, r *rig) {
 	c.expect(r, 404, "GET /v1/live/other/events", "")
 	_, checkStream := c.open(r, 200, "GET /v1/live/results/events?patch=1", "")
 	checkStream("")
+	_, checkStream = c.open(r, 200, "GET /v1/live-events?name=results&name=absent", "")
+	checkStream("")
+	c.expect(r, 400, "GET /v1/live-events", "")
+	c.expect(r, 404, "GET /v1/live-events?name=other", "")
+	for _, line := range []string{"GET /v1/live/paid-a", "GET /v1/live/paid-a/events", "GET /v1/live-events?name=paid-a"} {
+		c.expect(r, 401, line, "")
+		c.expect(r, 403, line, "", "Authorization", "Bearer "+livetest.Token("live-secret", time.Hour, "paid-b"))
+	}
+	askRefresh(c, r)
 	c.expect(r, 200, "GET /api/live", "")
+}
+
+func askRefresh(c *contract, r *rig) {
+	const line = "POST /v1/live/paid-a/refresh"
+	editor := []string{"Authorization", "Bearer editor"}
+	c.expect(r, 401, line, "")
+	c.expect(r, 404, line, "", editor...)
+	for _, step := range []struct {
+		text   string
+		status int
+	}{{`{"round":2}`, 200}, {`{"round":1}`, 409}, {`{`, 502}} {
+		testbed.ReplaceFile(c.t, r.Command.Dir, "a.json", step.text)
+		c.expect(r, step.status, line, "", editor...)
+	}
+	c.expect(r, 400, line+"?reset=maybe", "", editor...)
 }
 
 func askCarve(c *contract, r *rig) {

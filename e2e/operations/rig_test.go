@@ -24,9 +24,11 @@ fetch:
   tokens: [fetch-token]
   stores: [{name: files, url: "file://objects", timeout: 1m}]
 live:
+  refresh_tokens: [editor]
   documents:
     - {name: results, url: "file://objects/results.json", version_field: round}
     - {name: absent, url: "file://absent.json"}
+    - {name: "paid-{id}", url: "file://{id}.json", version_field: round, every: 1h, secret: live-secret}
 carve:
   listen: %[2]s
   monolith: %[1]s

@@ -57,7 +57,7 @@ func (v *Viewer) Block() Event {
 	}
 }
 
-// NextVersion returns the data of the next snapshot or patch.
+// NextVersion returns the data of the next event that is no status.
 func (v *Viewer) NextVersion() string {
 	v.t.Helper()
 	for {

@@ -70,12 +70,14 @@ func appendContainer(b []byte, v bson.RawValue) ([]byte, error) {
 			b = append(b, ',')
 		}
 		if v.Type != bson.TypeArray {
-			if b, err = jsontext.AppendQuote(b, e.Key()); err != nil {
+			b, err = jsontext.AppendQuote(b, e.Key())
+			if err != nil {
 				return nil, err
 			}
 			b = append(b, ':')
 		}
-		if b, err = appendPlain(b, e.Value()); err != nil {
+		b, err = appendPlain(b, e.Value())
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -71,6 +71,9 @@ func checkFilter(at config.Place, filter string, scope live.Scope) {
 	}
 	// This value is a string, a number and an ObjectId.
 	_, err := parseObject(scope.Sample(strings.Repeat("0", 24)).Fill(filter))
+	if !jsontext.Value(filter).IsValid() {
+		err = errNotAnObject
+	}
 	if err != nil {
 		at.Failf("%v", err)
 	}
@@ -93,6 +96,8 @@ func checkFilter(at config.Place, filter string, scope live.Scope) {
 	}
 }
 
+var errNotAnObject = errors.New(`must be a JSON object with quoted keys and any parameters within strings, such as '{"state": "OH"}'`)
+
 func parseObject(text string) (bson.D, error) {
 	object := bson.D{}
 	if text == "" {
@@ -100,7 +105,7 @@ func parseObject(text string) (bson.D, error) {
 	}
 	value := jsontext.Value(text)
 	if value.Kind() != '{' || !value.IsValid() {
-		return nil, errors.New(`must be a JSON object with quoted keys and any parameters within strings, such as '{"state": "OH"}'`)
+		return nil, errNotAnObject
 	}
 	err := bson.UnmarshalExtJSON(value, false, &object)
 	if err != nil {

@@ -76,7 +76,7 @@ func (s *subscription) keepUp(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		s.report(fmt.Errorf("channel %q: %w", s.topic.channel, err))
+		s.report(fmt.Errorf("channel %q: %w", s.topic.channel, redact(err)))
 		select {
 		case <-ctx.Done():
 			return

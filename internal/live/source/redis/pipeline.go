@@ -41,7 +41,7 @@ func (p *pipeline) run(ctx context.Context, command goredis.Cmder) error {
 	if err != nil {
 		return errors.New("Redis has not answered") //nolint:staticcheck // It begins with a name.
 	}
-	return commandErr
+	return redact(commandErr)
 }
 
 func (p *pipeline) send(ctx context.Context, commands []goredis.Cmder) []error {

@@ -4,7 +4,9 @@ package redis
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"hotpath/internal/live"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/post"
 )
 
 // The library has one logger, which would repeat on standard error what Read returns.
@@ -49,6 +52,18 @@ func parseURL(u config.URL) (*goredis.Options, error) {
 		return nil, fmt.Errorf("%q must be like redis://user:password@host:6379/0, with special characters in the password percent-encoded", u)
 	}
 	return o, nil
+}
+
+// redact takes out what a server has repeated of our commands, the first of which has the password.
+func redact(err error) error {
+	if err == nil {
+		return nil
+	}
+	message, _, repeatsArguments := strings.Cut(err.Error(), ", with args beginning with")
+	if repeatsArguments {
+		return errors.New(message)
+	}
+	return post.Redact(err) // The library too quotes what it cannot parse.
 }
 
 // An address is a server and how long to wait for it. Those that differ share no connection.

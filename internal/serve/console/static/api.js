@@ -22,7 +22,8 @@
  * >} Store
  *
  * @typedef {{
- *   name: string, source: string, every_seconds: number, viewers: number, problem: {message: string, since: string} | null,
+ *   name: string, source: string, every_seconds: number, viewers: number, problem: {document: string, message: string, since: string} | null,
+ *   private: boolean, pattern?: {loaded: number, stale: number}, channel?: {listening: boolean, message?: string},
  *   current: {id: string, version?: string, bytes: number, age_seconds: number, confirmed_at: string} | null,
  * }} LiveDocument
  * @typedef {{viewers: number, max_viewers: number, documents: LiveDocument[]}} Live

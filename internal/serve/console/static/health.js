@@ -66,8 +66,11 @@ const checks = {
   live({ live, server: { now } }, report) {
     if (!live) return;
     if (live.viewers >= live.max_viewers) report('bad', `New viewers are being turned away: live.max_viewers is ${count(live.max_viewers)}.`);
-    for (const { name, current, problem } of live.documents) {
-      if (!current) report('bad', `The document “${name}” has no version to serve yet: ${problem?.message ?? 'its first read has not ended'}`);
+    for (const { name, current, problem, pattern, channel } of live.documents) {
+      if (channel && !channel.listening) report('warn', `Updates of “${name}” wait for the next read, as its channel cannot be heard: ${channel.message}`);
+      if (pattern) {
+        if (problem) report(current ? 'warn' : 'bad', `“${problem.document}” has had no good read for ${age(problem.since, now)}: ${problem.message}`);
+      } else if (!current) report('bad', `The document “${name}” has no version to serve yet: ${problem?.message ?? 'its first read has not ended'}`);
       else if (problem) report('warn', `The document “${name}” has been stale for ${age(problem.since, now)}, and viewers have its last good version: ${problem.message}`);
     }
   },

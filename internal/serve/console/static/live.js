@@ -3,22 +3,32 @@ import { badge, card, figures, quiet, turnOn } from './widgets.js';
 
 /** @import {Live, LiveDocument} from './api.js' */
 
+/** @param {LiveDocument} d */
+function stateBadge({ current, problem, pattern }) {
+  if (current) return problem ? badge('stale', 'warn') : badge('current', 'good');
+  return pattern && !problem ? badge('none loaded', 'cool') : badge('no version', 'bad');
+}
+
 /**
  * @param {LiveDocument} d
  * @param {Live} all
  * @param {string} now
  */
-function documentCard({ name, source, every_seconds: every, viewers, current, problem }, all, now) {
-  const state = current ? (problem ? badge('stale', 'warn') : badge('current', 'good')) : badge('no version', 'bad');
+function documentCard(d, all, now) {
+  const { name, source, every_seconds: every, viewers, current, pattern } = d;
+  /** @type {[string, string, string]} */
+  const versionOrCount = pattern
+    ? ['Loaded', count(pattern.loaded), `documents, of which ${count(pattern.stale)} stale`]
+    : ['Version', current ? (current.version ?? current.id.slice(0, 8)) : '–', current?.version ? 'from version_field' : 'a hash of its content'];
   return card(
     name,
-    [state, quiet(source)],
+    [stateBadge(d), quiet(d.private ? `${source}, private` : source)],
     figures(
-      ['Viewers', count(viewers), `of ${count(all.viewers)} on this node`],
+      ['Viewers', count(viewers), pattern ? 'once for each document watched' : `of ${count(all.viewers)} on this node`],
       ['Age', current ? duration(current.age_seconds) : '–', 'since it last changed'],
       ['Last good read', current ? `${age(current.confirmed_at, now)} ago` : '–', `tried every ${every < 120 ? `${brief(every)} s` : duration(every)}`],
-      ['Version', current ? (current.version ?? current.id.slice(0, 8)) : '–', current?.version ? 'from version_field' : 'a hash of its content'],
-      ['Size', current ? size(current.bytes) : '–', 'before compression'],
+      versionOrCount,
+      ['Size', current ? size(current.bytes) : '–', pattern ? 'of the latest to change' : 'before compression'],
     ),
   );
 }

@@ -13,7 +13,7 @@ function parts({ sinks, fetch, live, carve }) {
   const all = [
     ['Events', sinks && [count(Math.max(...sinks.map((s) => s.backlog_events))), `on their way to ${counted(sinks.length, 'sink')}`]],
     ['Fetch', fetch && [share(sum(fetch.stores, (s) => s.cache_hits), sum(fetch.stores, (s) => s.keys.total)), 'of keys from the cache']],
-    ['Live', live && [count(live.viewers), `watching ${counted(live.documents.length, 'document')}`]],
+    ['Live', live && [count(live.viewers), `watching ${counted(sum(live.documents, (d) => d.pattern?.loaded ?? 1), 'document')}`]],
     ['Carve', carve && [share(sum(copies, (c) => c.matched), compared), `of ${counted(compared, 'reply', 'replies')} matched`]],
   ];
   const tiles = all.map(([title, summary]) => {
