@@ -102,11 +102,10 @@ func (l *http2Lane) answerRoute(st *h2.Stream, entry *entry) {
 
 func (l *http2Lane) send(st *h2.Stream, w *route.Reply, now time.Time) {
 	defer w.Finish()
-	w.Add("Date", httpDate(now))
 	if w.HasBody() && w.Stream == nil {
 		w.Add("Content-Length", strconv.Itoa(len(w.Body)))
 	}
-	head := h2.Head{Status: w.Status, Fields: w.Fields}
+	head := h2.Head{Status: w.Status, Fields: w.Fields, Date: httpDate(now)}
 	deadline := now.Add(l.server.opts.WriteTimeout)
 	switch {
 	case st.Request.Method == http.MethodHead || !w.HasBody():

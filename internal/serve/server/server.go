@@ -91,7 +91,7 @@ func Listen(opts Options) (*Server, error) {
 	}
 	s.listener = listener.(*net.TCPListener)
 	s.handoffs = newHandoffListener(listener.Addr())
-	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout, Budget: new(h2.Budget)}
+	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout}
 	s.http = &http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: opts.HeaderTimeout,
@@ -172,6 +172,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	_ = s.listener.Close()
 	s.streams.end()
 	defer s.streams.close()
+	defer s.http2.Workers.Stop()
 
 	quiet, cancel := context.WithTimeout(ctx, quietPeriod)
 	defer cancel()

@@ -97,7 +97,7 @@ func (st *Stream) Read(p []byte) (int, error) {
 	defer c.flushAndUnlock()
 	if st.owesContinue && st.readErr == nil {
 		st.owesContinue = false
-		c.writeHeaders(st.id, http.StatusContinue, nil, false)
+		c.writeHead(st.id, Head{Status: http.StatusContinue}, false)
 		c.flush()
 	}
 	for st.unread.size == 0 && st.readErr == nil {

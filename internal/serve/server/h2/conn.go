@@ -8,7 +8,6 @@ package h2
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"sync"
@@ -46,7 +45,8 @@ type Options struct {
 	HeaderTimeout time.Duration
 	// IdleTimeout is how long a connection may have no stream.
 	IdleTimeout time.Duration
-	Budget      *Budget
+	Budget      Budget
+	Workers     Workers
 }
 
 // A Handler answers a request, on a goroutine of its own. It must end or reset the stream, or else
@@ -77,8 +77,7 @@ type Conn struct {
 	handlers int       // those that are running, also for streams that have closed
 	limits
 
-	encoder *hpack.Encoder
-	encoded bytes.Buffer
+	encoder encoder
 	sender
 	connFlow
 	lifecycle
@@ -94,7 +93,7 @@ func NewConn(socket Socket, opts *Options, handler Handler) *Conn {
 	c.framer.SetReuseFrames()
 	c.decoder = hpack.NewDecoder(headerTableSize, c.block.add)
 	c.decoder.SetMaxStringLength(maxHeaderBlock)
-	c.encoder = hpack.NewEncoder(&c.encoded)
+	c.encoder.hpack = hpack.NewEncoder(&c.encoder.block)
 	c.connFlow = connFlow{sendWindow: defaultWindow, initialSendWindow: defaultWindow, recvWindow: defaultWindow}
 	c.allowance = maxAllowance
 	_ = c.framer.WriteSettings(
@@ -161,7 +160,7 @@ func (c *Conn) start(st *Stream) {
 	c.handlers++
 	c.idleBy = time.Time{}
 	c.socket.MarkBusy()
-	go c.run(st)
+	c.opts.Workers.run(st)
 }
 
 func (c *Conn) run(st *Stream) {

@@ -101,7 +101,7 @@ func (c *Conn) applySetting(setting http2.Setting) error {
 	}
 	switch setting.ID {
 	case http2.SettingHeaderTableSize:
-		c.encoder.SetMaxDynamicTableSize(setting.Val)
+		c.encoder.setTableSize(setting.Val)
 	case http2.SettingInitialWindowSize:
 		return c.setInitialSendWindow(int64(setting.Val))
 	}

@@ -130,26 +130,3 @@ func isForHTTP1(name, value string) bool {
 	}
 	return false
 }
-
-// writeHeaders queues a header block: a reply's, or with no status its trailers. Blocks must reach
-// the client in the order of their encoding, so they go straight to out.
-func (c *Conn) writeHeaders(id uint32, status int, fields []route.Field, endsStream bool) {
-	c.encoded.Reset()
-	if status != 0 {
-		_ = c.encoder.WriteField(hpack.HeaderField{Name: ":status", Value: statusText(status)})
-	}
-	for _, f := range fields {
-		name := lowerName(f.Name)
-		// A field that would make the client refuse the reply is left out.
-		if name != "" && !isForHTTP1(name, f.Value) {
-			_ = c.encoder.WriteField(hpack.HeaderField{Name: name, Value: safeValue(f.Value)})
-		}
-	}
-	fragment := c.encoded.Next(maxFrameSize)
-	_ = c.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: id, BlockFragment: fragment, EndStream: endsStream, EndHeaders: c.encoded.Len() == 0})
-	for c.encoded.Len() > 0 {
-		fragment = c.encoded.Next(maxFrameSize)
-		_ = c.framer.WriteContinuation(id, c.encoded.Len() == 0, fragment)
-	}
-	c.earn()
-}

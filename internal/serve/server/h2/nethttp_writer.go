@@ -58,7 +58,7 @@ func (w *ResponseWriter) WriteHeader(status int) {
 	header := w.header.Clone()
 	if status < http.StatusOK {
 		header.Del("Content-Length")
-		_ = w.stream.Write(&Head{status, fieldsOf(header)}, nil, false) // The next write fails too.
+		_ = w.stream.Write(&Head{Status: status, Fields: fieldsOf(header)}, nil, false) // The next write fails too.
 		return
 	}
 	w.status, w.snapshot, w.trailers = status, header, declaredTrailers(header)
@@ -190,7 +190,7 @@ func (w *ResponseWriter) takeHead(data []byte) *Head {
 	if header.Get("Connection") == "close" {
 		w.stream.conn.Shutdown()
 	}
-	return &Head{w.status, fieldsOf(header)}
+	return &Head{Status: w.status, Fields: fieldsOf(header)}
 }
 
 // trailerFields are those that the head declared, and those named with http.TrailerPrefix.

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http2"
-
-	"hotpath/internal/platform/route"
 )
 
 // A reply is the part of a stream that we send.
@@ -20,12 +18,6 @@ type reply struct {
 	// patience, if set, is the time that the client has for each batchSize of pending.
 	patience time.Duration
 	progress int // since writeBy was last moved
-}
-
-// A Head is the status and headers of a reply, or with no status its trailers.
-type Head struct {
-	Status int
-	Fields []route.Field
 }
 
 // Reply sends a head and a whole body, and waits until the body has been taken. If that has not
@@ -122,7 +114,7 @@ func (st *Stream) queueHead(head Head, last bool) error {
 	if head.Status >= 200 {
 		st.owesContinue = false
 	}
-	c.writeHeaders(st.id, head.Status, head.Fields, last)
+	c.writeHead(st.id, head, last)
 	if last {
 		st.endReply()
 	}
