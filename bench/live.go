@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -164,13 +163,8 @@ func livePoll(b *B) {
 
 func livePollHTTP2(b *B) {
 	comparePolling(b, func(b *B, url string) int {
-		args := []string{testbed.Tool(b, "h2load"), fmt.Sprint("-c", livePollers), fmt.Sprint("-D", liveTurn.Seconds()), url}
-		output := testbed.Command{Args: args, CPUs: loadCPU}.Output(b)
-		match := regexp.MustCompile(`(?s)protocol: h2.* ([1-9]\d*) 2xx`).FindStringSubmatch(output)
-		if match == nil {
-			b.Fatalf("no request succeeded over HTTP/2:\n%s", output)
-		}
-		ok, _ := strconv.Atoi(match[1])
-		return ok
+		const requests = 150_000
+		h2load(b, url, livePollers, requests)
+		return requests
 	})
 }

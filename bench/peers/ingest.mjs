@@ -2,13 +2,15 @@
 // answers when one fdatasync has covered all requests that were waiting. It checks no key, drops no
 // duplicate and delivers nothing.
 //
-// usage: node ingest.mjs PORT
-import { appendFile, fdatasync, openSync } from 'node:fs';
+// usage: node ingest.mjs PORT [CERT_FILE KEY_FILE]    (with a certificate it speaks HTTP/2)
+import { appendFile, fdatasync, openSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { createSecureServer } from 'node:http2';
 
 const file = openSync('log.jsonl', 'a');
 
-/** @typedef {{text: string, replies: import('node:http').ServerResponse[]}} Group */
+/** @typedef {import('node:http').ServerResponse | import('node:http2').Http2ServerResponse} Reply */
+/** @typedef {{text: string, replies: Reply[]}} Group */
 /** @type {Group} */
 let next = { text: '', replies: [] };
 let committing = false;
@@ -29,7 +31,11 @@ function commitNext() {
   });
 }
 
-const server = createServer((request, reply) => {
+/**
+ * @param {import('node:stream').Readable} request
+ * @param {Reply} reply
+ */
+function take(request, reply) {
   /** @type {Buffer[]} */
   const body = [];
   request.on('data', (piece) => body.push(piece));
@@ -46,5 +52,8 @@ const server = createServer((request, reply) => {
       setImmediate(commitNext);
     }
   });
-});
-server.listen({ host: '127.0.0.1', port: Number(process.argv[2]), backlog: 4096 });
+}
+
+const [port, certFile, keyFile] = process.argv.slice(2);
+const server = certFile ? createSecureServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, take) : createServer(take);
+server.listen({ host: '127.0.0.1', port: Number(port), backlog: 4096 });
