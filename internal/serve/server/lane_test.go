@@ -39,7 +39,7 @@ func TestOnlyPlainRequestsStayOnTheFastLane(t *testing.T) {
 	}
 }
 
-func TestBothWaysGiveTheSameReply(t *testing.T) {
+func TestEveryWayInGivesTheSameReply(t *testing.T) {
 	type headers = map[string]string // "" stands for a header that must be absent
 	long := strings.Repeat("0123456789", 20_000)
 	cases := []struct {
@@ -89,11 +89,16 @@ func TestBothWaysGiveTheSameReply(t *testing.T) {
 		},
 	}
 	rig := startLaneRig(t)
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	ways := map[wayIn]func(*testing.T) (ask func(request string) wireReply){
+		byFastLane: func(t *testing.T) func(string) wireReply { return rig.enter(t, byFastLane).ask },
+		byNetHTTP:  func(t *testing.T) func(string) wireReply { return rig.enter(t, byNetHTTP).ask },
+		byHTTP2:    startHTTP2Rig(t).asker,
+	}
+	for way, connect := range ways {
 		for _, tc := range cases {
-			t.Run(tc.name, func(t *testing.T) {
-				c := rig.enter(t, way)
-				reply := c.ask(tc.request)
+			t.Run(string(way)+"/"+tc.name, func(t *testing.T) {
+				ask := connect(t)
+				reply := ask(tc.request)
 				assert.Equal(t, tc.status, reply.Status)
 				assert.Equal(t, tc.body, reply.Body)
 				for name, value := range tc.headers {
@@ -101,10 +106,10 @@ func TestBothWaysGiveTheSameReply(t *testing.T) {
 				}
 				_, err := http.ParseTime(reply.Header.Get("Date"))
 				assert.NoError(t, err)
-				assert.Equal(t, "hello", c.ask(wireRequest("GET /hello", "")).Body, "the connection takes another request")
+				assert.Equal(t, "hello", ask(wireRequest("GET /hello", "")).Body, "the connection takes another request")
 			})
 		}
-	})
+	}
 }
 
 func TestPipelinedRequestsAreAnsweredInOrderAcrossAHandoff(t *testing.T) {

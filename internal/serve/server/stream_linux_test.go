@@ -12,6 +12,18 @@ import (
 	"hotpath/internal/testbed"
 )
 
+func TestAStreamOverHTTP2KeepsNoGoroutine(t *testing.T) {
+	const streams = 200
+	r := newStreamRig(t, streamWays[3], time.Minute)
+	before := runtime.NumGoroutine()
+	for range streams {
+		r.open()
+	}
+
+	// net/http's client has one for each.
+	testbed.WaitFor(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() < before+streams+streams/10 })
+}
+
 func TestAStreamOnTheFastLaneKeepsNoGoroutine(t *testing.T) {
 	const streams = 200
 	r := newStreamRig(t, streamWays[0], time.Minute)

@@ -24,14 +24,16 @@ import (
 	"hotpath/internal/testbed"
 )
 
-// A wayIn is one of the two paths that a request can take through the server.
+// A wayIn is one of the paths that a request can take through the server.
 type wayIn string
 
 const (
 	byFastLane wayIn = "fast lane"
 	byNetHTTP  wayIn = "net/http"
+	byHTTP2    wayIn = "HTTP/2 lane"
 )
 
+// overBothWays runs a test over the two ways of HTTP/1.1.
 func overBothWays(t *testing.T, test func(t *testing.T, way wayIn)) {
 	for _, way := range []wayIn{byFastLane, byNetHTTP} {
 		t.Run(string(way), func(t *testing.T) {

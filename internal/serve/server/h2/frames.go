@@ -2,17 +2,44 @@ package h2
 
 import (
 	"errors"
+	"io"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http2"
 )
+
+// A borrowedFramer reads one large DATA frame. A Framer keeps a buffer as large as the largest frame
+// that it has read, and a connection should not hold that for good after one upload.
+type borrowedFramer struct {
+	*http2.Framer
+	source struct{ io.Reader }
+}
+
+var borrowedFramers = sync.Pool{New: func() any {
+	f := new(borrowedFramer)
+	f.Framer = http2.NewFramer(nil, &f.source)
+	f.SetReuseFrames()
+	return f
+}}
+
+func (f *borrowedFramer) release() {
+	f.source.Reader = nil
+	borrowedFramers.Put(f)
+}
 
 // readFrame reads and handles one frame. An error ends the connection.
 func (c *Conn) readFrame() error {
 	var frame http2.Frame
 	header, err := c.framer.ReadFrameHeader()
 	if err == nil {
-		frame, err = c.framer.ReadFrameForHeader(header)
+		framer := c.framer
+		if header.Type == http2.FrameData && header.Length > readBuffer {
+			borrowed := borrowedFramers.Get().(*borrowedFramer)
+			defer borrowed.release()
+			framer, borrowed.source.Reader = borrowed.Framer, c.in
+		}
+		frame, err = framer.ReadFrameForHeader(header)
 	}
 
 	c.mu.Lock()
@@ -115,6 +142,7 @@ func (c *Conn) handleReset(f *http2.RSTStreamFrame) error {
 	if st := c.find(f.StreamID); st != nil {
 		st.close(http2.StreamError{StreamID: st.id, Code: f.ErrCode})
 	}
+	c.forgetReset(f.StreamID)
 	return nil
 }
 

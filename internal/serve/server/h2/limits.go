@@ -75,4 +75,9 @@ func (l *limits) noteReset(id uint32) {
 	l.resets = append(l.resets, id)
 }
 
+// forgetReset follows the client's own RST_STREAM, after which nothing more can be on its way.
+func (l *limits) forgetReset(id uint32) {
+	l.resets = slices.DeleteFunc(l.resets, func(reset uint32) bool { return reset == id })
+}
+
 func (l *limits) wasReset(id uint32) bool { return slices.Contains(l.resets, id) }
