@@ -28,7 +28,7 @@ func TestMemoryInFlightIsBoundedByWhatHasArrived(t *testing.T) {
 		var clients sync.WaitGroup
 		stall := func(sent int) *io.PipeWriter {
 			r, w := io.Pipe()
-			clients.Go(func() { n.do("/v1/batch", event.MaxBodySize, io.MultiReader(bytes.NewReader(make([]byte, sent)), r)) })
+			clients.Go(func() { n.do("/v1/batch", 256<<10, io.MultiReader(bytes.NewReader(make([]byte, sent)), r)) })
 			synctest.Wait()
 			return w
 		}
