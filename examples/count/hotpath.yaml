@@ -8,5 +8,6 @@ carve:
       match: POST /Count
       to: /Count
       repeatable: true
+      auth_request: none
       shadow: 100
       percent: 0

@@ -1,42 +1,66 @@
 package carve
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+)
+
+// What the auth check is sent.
+const (
+	authHeaders = "headers" // a GET with the request's headers
+	authFull    = "full"    // the request's own method and body too
+	authNone    = "none"    // the route has no check, on purpose
 )
 
 // maxAuthBody is how much of a passed check's body is read, so that its connection can be reused.
 const maxAuthBody = 64 << 10
 
 // authorize asks the monolith whether the request may reach the candidate. It returns either the
-// headers that the monolith grants it, or the monolith's refusal.
-func (r *carvedRoute) authorize(ctx context.Context, request *http.Request) (granted http.Header, refusal *http.Response, err error) {
+// headers that the monolith grants it, or the monolith's refusal. body is the request's, and counts
+// only with `auth_request: full`.
+func (r *carvedRoute) authorize(ctx context.Context, request *http.Request, body []byte) (granted http.Header, refusal *http.Response, err error) {
 	if r.Auth == "" {
 		return nil, nil, nil
 	}
-	u, _ := url.ParseRequestURI(r.Auth) // It was checked.
-	u.Scheme, u.Host = request.URL.Scheme, request.URL.Host
-	check := (&http.Request{Method: http.MethodGet, URL: u, Host: request.Host, Header: http.Header{}}).WithContext(ctx)
-	for name, values := range request.Header {
-		// These are about the request's own body and target. With If-None-Match a pass would be a 304.
-		if !strings.HasPrefix(name, "Content-") && !strings.HasPrefix(name, "If-") && name != "Range" && name != "Upgrade" && name != "Connection" {
-			check.Header[name] = values
-		}
-	}
-	check.Header.Set("X-Forwarded-Method", request.Method)
-	check.Header.Set("X-Forwarded-Uri", request.URL.RequestURI())
-
-	response, err := r.monolith.RoundTrip(check)
+	response, err := r.monolith.RoundTrip(r.authCheck(request, body).WithContext(ctx))
 	if err != nil || response.StatusCode/100 != 2 {
 		return nil, response, err
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxAuthBody)
 	return response.Header, nil, nil
+}
+
+func (r *carvedRoute) authCheck(request *http.Request, body []byte) *http.Request {
+	u, _ := url.ParseRequestURI(r.Auth) // It was checked.
+	u.Scheme, u.Host = request.URL.Scheme, request.URL.Host
+	check := &http.Request{Method: http.MethodGet, URL: u, Host: request.Host, Header: http.Header{}}
+	full := r.AuthRequest == authFull
+	for name, values := range request.Header {
+		// With If-None-Match a pass would be a 304.
+		aboutTarget := strings.HasPrefix(name, "If-") || name == "Range" || name == "Upgrade" || name == "Connection"
+		aboutBody := strings.HasPrefix(name, "Content-")
+		if !aboutTarget && (full || !aboutBody) {
+			check.Header[name] = values
+		}
+	}
+	check.Header.Set("X-Forwarded-Method", request.Method)
+	check.Header.Set("X-Forwarded-Uri", request.URL.RequestURI())
+	if !full {
+		return check
+	}
+	// The check may use up a token, so it is sent twice only if the request may be.
+	check.Method, check.GetBody = request.Method, request.GetBody
+	if len(body) > 0 {
+		check.Body, check.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	}
+	return check
 }
 
 // forCandidate returns a copy of the request, addressed to the candidate.
@@ -56,3 +80,30 @@ func (r *carvedRoute) forCandidate(ctx context.Context, request *http.Request, g
 	}
 	return out
 }
+
+// addGranted gives a reply what the user is to get from the check's: its cookies, ahead of the
+// reply's own so that those win, and the headers that the route copies.
+func (r *carvedRoute) addGranted(reply, granted http.Header) {
+	addCookies(reply, granted)
+	for _, name := range r.AuthReplyHeaders {
+		name = http.CanonicalHeaderKey(name)
+		if values := granted[name]; values != nil && name != "Set-Cookie" {
+			reply[name] = values
+		}
+	}
+}
+
+func addCookies(reply, granted http.Header) {
+	if cookies := granted["Set-Cookie"]; cookies != nil {
+		reply["Set-Cookie"] = slices.Concat(cookies, reply["Set-Cookie"])
+	}
+}
+
+// A failureAfterCheck is a request that passed its check and then got no reply. The check may have
+// moved the user to a new session, so its cookies still have to reach the user.
+type failureAfterCheck struct {
+	error
+	granted http.Header
+}
+
+func (e failureAfterCheck) Unwrap() error { return e.error }

@@ -43,6 +43,14 @@ func keepBody(r *http.Request, limit int64) (data []byte, kept bool, err error) 
 	return data, true, nil
 }
 
+// sendOnlyOnce takes back the leave to repeat a request that keepBody gave.
+func sendOnlyOnce(r *http.Request) {
+	r.GetBody = nil
+	if r.Body == http.NoBody {
+		r.Body = nil
+	}
+}
+
 // again returns a copy of r whose body, if it was kept, starts afresh.
 func again(ctx context.Context, r *http.Request) *http.Request {
 	r = r.Clone(ctx)

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hotpath/internal/platform/route"
+
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -88,6 +90,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if carved := t.match(r); carved != nil && !t.isAmbiguous(r, carved) {
 		handler = carved
 	}
+	route.SetNote(r.Context(), answeredBy, outcomeLabels[servedByMonolith])
 	client := newClientConn(w, r, &p.opts)
 	defer client.release()
 	handler.ServeHTTP(client, client.request)

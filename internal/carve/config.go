@@ -2,8 +2,10 @@ package carve
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,20 +33,23 @@ type Config struct {
 
 // RouteConfig is one entry of `carve.routes`.
 type RouteConfig struct {
-	Name        string        `yaml:"name"`
-	Match       string        `yaml:"match"`
-	To          config.URL    `yaml:"to"`
-	Percent     float64       `yaml:"percent"`
-	Shadow      float64       `yaml:"shadow"`
-	Repeatable  bool          `yaml:"repeatable"`
-	Sticky      StickyConfig  `yaml:"sticky"`
-	Auth        string        `yaml:"auth"`
-	AuthHeaders []string      `yaml:"auth_headers"`
-	Timeout     time.Duration `yaml:"timeout"`
-	MaxBody     config.Size   `yaml:"max_body"`
-	MaxCopies   int           `yaml:"max_copies"`
-	Breaker     BreakerConfig `yaml:"breaker"`
-	Compare     compare.Rules `yaml:"compare"`
+	Name        string       `yaml:"name"`
+	Match       string       `yaml:"match"`
+	To          config.URL   `yaml:"to"`
+	Percent     float64      `yaml:"percent"`
+	Shadow      float64      `yaml:"shadow"`
+	Repeatable  bool         `yaml:"repeatable"`
+	Sticky      StickyConfig `yaml:"sticky"`
+	Auth        string       `yaml:"auth"`
+	AuthRequest string       `yaml:"auth_request"`
+	AuthHeaders []string     `yaml:"auth_headers"`
+	// AuthReplyHeaders go from the check's reply to the user's.
+	AuthReplyHeaders []string      `yaml:"auth_reply_headers"`
+	Timeout          time.Duration `yaml:"timeout"`
+	MaxBody          config.Size   `yaml:"max_body"`
+	MaxCopies        int           `yaml:"max_copies"`
+	Breaker          BreakerConfig `yaml:"breaker"`
+	Compare          compare.Rules `yaml:"compare"`
 }
 
 // StickyConfig names what keeps a user on one side of a rollout. The header goes first.
@@ -71,6 +76,7 @@ func (c *Config) SetDefaults() {
 // SetDefaults implements config.Defaulter.
 func (r *RouteConfig) SetDefaults() {
 	r.Timeout = 10 * time.Second
+	r.AuthRequest = authHeaders
 	r.MaxBody = config.MiB
 	r.MaxCopies = 128
 	r.Breaker = BreakerConfig{Window: 50, ErrorPercent: 20, Cooldown: 5 * time.Second}
@@ -150,13 +156,7 @@ func (r *RouteConfig) check(at config.Place) {
 			at.Key("sticky").Key(key).Failf("%q is not the name of a %s", name, key)
 		}
 	}
-	if _, err := url.ParseRequestURI(r.Auth); r.Auth != "" && (err != nil || r.Auth[0] != '/') {
-		at.Key("auth").Failf("must be a path on the monolith, such as /auth/check")
-	}
-	compare.CheckHeaders(at.Key("auth_headers"), r.AuthHeaders)
-	if len(r.AuthHeaders) > 0 && r.Auth == "" {
-		at.Key("auth_headers").Failf("come from the reply to the auth check, so auth must be set")
-	}
+	r.checkAuth(at)
 	config.Between(at.Key("timeout"), r.Timeout, time.Millisecond, 24*time.Hour)
 	config.Between(at.Key("max_body"), r.MaxBody, 1, 256*config.MiB)
 	config.Between(at.Key("max_copies"), r.MaxCopies, 1, 10_000)
@@ -164,6 +164,49 @@ func (r *RouteConfig) check(at config.Place) {
 	config.Between(at.Key("breaker").Key("error_percent"), r.Breaker.ErrorPercent, 0.01, 100)
 	config.Between(at.Key("breaker").Key("cooldown"), r.Breaker.Cooldown, time.Millisecond, 24*time.Hour)
 	r.Compare.Check(at.Key("compare"))
+}
+
+func (r *RouteConfig) checkAuth(at config.Place) {
+	if _, err := url.ParseRequestURI(r.Auth); r.Auth != "" && (err != nil || r.Auth[0] != '/') {
+		at.Key("auth").Failf("must be a path on the monolith, such as /auth/check")
+	}
+	config.OneOf(at.Key("auth_request"), r.AuthRequest, authHeaders, authFull, authNone)
+	if r.AuthRequest == authFull && r.Auth == "" {
+		at.Key("auth_request").Failf("says what the auth check is sent, so auth must be set")
+	}
+	if r.AuthRequest == authNone && r.Auth != "" {
+		at.Key("auth_request").Failf("is none, but auth is set; remove one of them")
+	}
+	for key, names := range map[string][]string{"auth_headers": r.AuthHeaders, "auth_reply_headers": r.AuthReplyHeaders} {
+		compare.CheckHeaders(at.Key(key), names)
+		if len(names) > 0 && r.Auth == "" {
+			at.Key(key).Failf("come from the reply to the auth check, so auth must be set")
+		}
+	}
+	for i, name := range r.AuthReplyHeaders {
+		if slices.Contains(framingHeaders, http.CanonicalHeaderKey(name)) {
+			at.Key("auth_reply_headers").Index(i).Failf("%q describes the check's own body or connection, and would break the candidate's reply", name)
+		}
+	}
+}
+
+var framingHeaders = []string{"Connection", "Content-Encoding", "Content-Length", "Content-Range", "Trailer", "Transfer-Encoding", "Upgrade"}
+
+// Warnings lists the routes on which a request that changes something could pass the monolith's
+// protections by.
+func (c *Config) Warnings() (warnings []string) {
+	for _, r := range c.Routes {
+		method, _, _ := splitPattern(r.Match)
+		if isSafe(method) || method == http.MethodOptions || r.AuthRequest != authHeaders {
+			continue
+		}
+		problem, fix := "its auth check is a GET, which CSRF middleware lets through", "set auth_request: full"
+		if r.Auth == "" {
+			problem, fix = "has no auth check, so the monolith's login and CSRF checks do not guard its candidate", "set auth and auth_request: full, or auth_request: none if it needs neither"
+		}
+		warnings = append(warnings, fmt.Sprintf("carve route %q can take a %s, and %s; %s", r.Name, cmp.Or(method, http.MethodPost), problem, fix))
+	}
+	return warnings
 }
 
 func (r *RouteConfig) isLocal() bool { return strings.HasPrefix(string(r.To), "/") }

@@ -33,6 +33,9 @@ func (p *Proxy) forwarder(t *table, next http.RoundTripper) http.Handler {
 			if refusal.Status >= http.StatusInternalServerError {
 				warning.Do(func() { p.opts.Log.Warn(refusal.Message, "error", describe(err)) })
 			}
+			if failure, ok := errors.AsType[failureAfterCheck](err); ok {
+				addCookies(w.Header(), failure.granted)
+			}
 			refusal.Send(w)
 		},
 	}

@@ -1,6 +1,8 @@
 package carve
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -55,7 +57,8 @@ type ledger struct {
 	since       time.Time
 	counts      [outcomeCount]int64
 	latency     [2]*hdrhistogram.Histogram // in microseconds, by side
-	paths       map[string]*PathReport     // by the path before redaction
+	timeouts    [2]int64
+	paths       map[string]*PathReport // by the path before redaction
 	noise       map[string]*noisyPath
 	examples    []Example // newest first
 	lastFailure *Failure
@@ -77,6 +80,7 @@ func (l *ledger) reset() {
 	defer l.mu.Unlock()
 	l.since, l.counts, l.examples, l.lastFailure = time.Now().UTC(), [outcomeCount]int64{}, nil, nil
 	l.paths, l.noise = map[string]*PathReport{}, map[string]*noisyPath{}
+	l.timeouts = [2]int64{}
 	for side := range l.latency {
 		l.latency[side] = hdrhistogram.New(1, (24 * time.Hour).Microseconds(), 2)
 	}
@@ -89,11 +93,24 @@ func (l *ledger) count(o outcome) {
 	l.counts[o]++
 }
 
-func (l *ledger) time(s side, took time.Duration) {
+// noteLatency records the time to the head of a reply. A request that timed out, or that its user
+// gave up on, counts with all the time that it was waited for: left out, it would make a side that
+// hangs look the faster. Any other failure says nothing of speed.
+func (l *ledger) noteLatency(ctx context.Context, s side, start time.Time, took time.Duration, err error) {
+	timedOut := err != nil && (ctx.Err() != nil || isTimeout(err))
+	if err != nil && !timedOut || errors.As(err, new(clientError)) {
+		return
+	}
+	if timedOut {
+		took = time.Since(start)
+	}
 	l.metrics.latency[s].Observe(took.Seconds())
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	_ = l.latency[s].RecordValue(took.Microseconds()) // No timeout is beyond its range.
+	if timedOut {
+		l.timeouts[s]++
+	}
 }
 
 func (l *ledger) noteFailure(err error) {

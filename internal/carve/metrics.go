@@ -25,7 +25,7 @@ func newMetrics(r prometheus.Registerer) *metrics {
 			Name: "hotpath_carve_copies_total", Help: "Shadow copies, by outcome.",
 		}, []string{"route", "outcome"}),
 		latency: auto.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "hotpath_carve_latency_seconds", Help: "Time from sending a request to the head of its reply.",
+			Name: "hotpath_carve_latency_seconds", Help: "Time from sending a request to the head of its reply, or to its timeout.",
 			Buckets: prometheus.ExponentialBuckets(0.00025, 2, 18),
 		}, []string{"route", "side"}),
 	}

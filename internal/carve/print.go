@@ -67,9 +67,14 @@ func (p printer) summary(r RouteReport) {
 }
 
 func (p printer) latency(side string, l Latency) {
-	if l.Count > 0 {
-		p.line("  %-9s  p50 %.1f ms, p90 %.1f ms, p99 %.1f ms", side, l.P50, l.P90, l.P99)
+	if l.Count == 0 {
+		return
 	}
+	timeouts := ""
+	if l.Timeouts > 0 {
+		timeouts = fmt.Sprintf("; %d of %d timed out", l.Timeouts, l.Count)
+	}
+	p.line("  %-9s  p50 %.1f ms, p90 %.1f ms, p99 %.1f ms%s", side, l.P50, l.P90, l.P99, timeouts)
 }
 
 func (p printer) example(e Example) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"hotpath/internal/carve/compare"
 )
 
@@ -76,11 +74,13 @@ type Latencies struct {
 
 // A Latency is in milliseconds.
 type Latency struct {
-	Count int64   `json:"count"`
-	P50   float64 `json:"p50_ms"`
-	P90   float64 `json:"p90_ms"`
-	P99   float64 `json:"p99_ms"`
-	Max   float64 `json:"max_ms"`
+	Count int64 `json:"count"`
+	// Timeouts are among Count, with the time that they were waited for.
+	Timeouts int64   `json:"timeouts"`
+	P50      float64 `json:"p50_ms"`
+	P90      float64 `json:"p90_ms"`
+	P99      float64 `json:"p99_ms"`
+	Max      float64 `json:"max_ms"`
 }
 
 // A Difference is a path, and what each side has there.
@@ -175,7 +175,7 @@ func (l *ledger) report() RouteReport {
 		Since:       l.since,
 		Requests:    Requests{n[servedByMonolith], n[servedByCandidate], n[servedByFallback], n[servedFailure], n[servedDenial]},
 		Copies:      Copies{n[copyMatched], n[copyDiffered], n[copyFailed], n[copyDropped], n[copySkipped], n[copyDenied], 0},
-		Latency:     Latencies{summarize(l.latency[monolithSide]), summarize(l.latency[candidateSide])},
+		Latency:     Latencies{l.summarize(monolithSide), l.summarize(candidateSide)},
 		Examples:    slices.Clone(l.examples),
 		LastFailure: l.lastFailure,
 	}
@@ -198,7 +198,8 @@ func (l *ledger) report() RouteReport {
 // Compared is how many copies count towards the match rate.
 func (c Copies) Compared() int64 { return c.Matched + c.Differed + c.Failed }
 
-func summarize(h *hdrhistogram.Histogram) Latency {
+func (l *ledger) summarize(s side) Latency {
+	h := l.latency[s]
 	ms := func(percentile float64) float64 { return float64(h.ValueAtPercentile(percentile)) / 1000 }
-	return Latency{h.TotalCount(), ms(50), ms(90), ms(99), ms(100)}
+	return Latency{h.TotalCount(), l.timeouts[s], ms(50), ms(90), ms(99), ms(100)}
 }

@@ -10,32 +10,63 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"hotpath/internal/platform/route"
 )
 
-// rollOut has the candidate answer, or the monolith if the candidate fails and it is safe to ask twice.
+// rollOut has the candidate answer a request that passes the auth check.
 func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Response, error) {
-	ctx := request.Context()
 	defer r.breaker.release(permit)
-
-	granted, refusal, err := r.authorize(ctx, request)
+	var body []byte
+	if r.AuthRequest == authFull {
+		var kept bool
+		var err error
+		body, kept, err = keepBody(request, int64(r.MaxBody))
+		if err != nil {
+			return nil, err
+		}
+		if !kept { // It cannot be checked, and the monolith does its own checking.
+			r.served(request, servedByMonolith)
+			return r.askMonolith(request)
+		}
+		if !r.mayRepeat(request) {
+			sendOnlyOnce(request)
+		}
+	}
+	granted, refusal, err := r.authorize(request.Context(), request, body)
 	if err != nil {
 		return nil, err
 	}
 	if refusal != nil {
-		r.ledger.count(servedDenial)
+		r.served(request, servedDenial)
 		return refusal, nil
 	}
-	canFallBack := false
-	if r.mayRepeat(request) {
+	response, err := r.askCandidateOrMonolith(request, granted, permit)
+	if err != nil {
+		return nil, failureAfterCheck{err, granted}
+	}
+	return response, nil
+}
+
+// askCandidateOrMonolith falls back on the monolith if the candidate fails and it is safe to ask twice.
+func (r *carvedRoute) askCandidateOrMonolith(request *http.Request, granted http.Header, permit permit) (*http.Response, error) {
+	ctx := request.Context()
+	canFallBack := request.GetBody != nil
+	if r.mayRepeat(request) && !canFallBack {
+		var err error
 		_, canFallBack, err = keepBody(request, int64(r.MaxBody))
 		if err != nil {
 			return nil, err
 		}
 	}
 
+	route.SetNote(ctx, answeredBy, outcomeLabels[servedByCandidate]) // in case the user leaves first
 	response, err := r.askCandidate(r.forCandidate(ctx, request, granted), canFallBack)
 	if err != nil && (ctx.Err() != nil || errors.As(err, new(clientError))) {
 		return nil, err
+	}
+	if err == nil {
+		r.addGranted(response.Header, granted)
 	}
 	failure := err
 	if err == nil && response.StatusCode >= http.StatusInternalServerError {
@@ -44,16 +75,20 @@ func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Respo
 	r.judge(permit, failure)
 	switch {
 	case failure == nil:
-		r.ledger.count(servedByCandidate)
+		r.served(request, servedByCandidate)
 		return response, nil
 	case !canFallBack:
-		r.ledger.count(servedFailure)
+		r.served(request, servedFailure)
 		return response, err
 	case err == nil:
 		_ = response.Body.Close()
 	}
-	r.ledger.count(servedByFallback)
-	return r.askMonolith(request)
+	r.served(request, servedByFallback)
+	response, err = r.askMonolith(request)
+	if err == nil {
+		addCookies(response.Header, granted)
+	}
+	return response, err
 }
 
 func (r *carvedRoute) judge(permit permit, failure error) {
@@ -85,15 +120,14 @@ func (r *carvedRoute) askCandidate(request *http.Request, hold bool) (*http.Resp
 
 	start := time.Now()
 	response, err := r.candidate.RoundTrip(request)
-	if err == nil {
-		r.ledger.time(candidateSide, time.Since(start))
-		if hold && r.isWorthHolding(response) {
-			err = r.hold(response)
-			if err != nil {
-				_ = response.Body.Close()
-			}
+	toHead := time.Since(start)
+	if err == nil && hold && r.isWorthHolding(response) {
+		err = r.hold(response)
+		if err != nil {
+			_ = response.Body.Close()
 		}
 	}
+	r.ledger.noteLatency(ctx, candidateSide, start, toHead, err)
 	if err != nil {
 		if cause := context.Cause(ctx); cause != nil && !errors.As(err, new(clientError)) {
 			err = cause

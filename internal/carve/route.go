@@ -5,8 +5,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"hotpath/internal/platform/route"
 
 	"github.com/zeebo/xxh3"
 )
@@ -42,7 +45,8 @@ func (p *Proxy) newRoute(t *table, c RouteConfig, old *carvedRoute) *carvedRoute
 		if old.To == c.To && old.Breaker == c.Breaker {
 			r.breaker = old.breaker
 		}
-		if old.To == c.To && old.Match == c.Match && reflect.DeepEqual(old.Compare, c.Compare) {
+		sameCheck := old.Auth == c.Auth && old.AuthRequest == c.AuthRequest && slices.Equal(old.AuthReplyHeaders, c.AuthReplyHeaders)
+		if old.To == c.To && old.Match == c.Match && sameCheck && reflect.DeepEqual(old.Compare, c.Compare) {
 			r.ledger = old.ledger
 		}
 	}
@@ -56,11 +60,20 @@ func (r *carvedRoute) RoundTrip(request *http.Request) (*http.Response, error) {
 			return r.rollOut(request, permit)
 		}
 	}
-	r.ledger.count(servedByMonolith)
+	r.served(request, servedByMonolith)
 	if r.Shadow > 0 && r.mayRepeat(request) && rand.Float64()*100 < r.Shadow {
 		return r.shadow(request)
 	}
 	return r.askMonolith(request)
+}
+
+// answeredBy is the access log's name for an outcome.
+const answeredBy = "answered_by"
+
+// served counts who answers a user's request, and tells the access log.
+func (r *carvedRoute) served(request *http.Request, o outcome) {
+	r.ledger.count(o)
+	route.SetNote(request.Context(), answeredBy, outcomeLabels[o])
 }
 
 func (r *carvedRoute) mayRepeat(request *http.Request) bool {
@@ -89,8 +102,6 @@ func (r *carvedRoute) isInRollout(request *http.Request) bool {
 func (r *carvedRoute) askMonolith(request *http.Request) (*http.Response, error) {
 	start := time.Now()
 	response, err := r.monolith.RoundTrip(request)
-	if err == nil {
-		r.ledger.time(monolithSide, time.Since(start))
-	}
+	r.ledger.noteLatency(request.Context(), monolithSide, start, time.Since(start), err)
 	return response, err
 }

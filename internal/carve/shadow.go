@@ -78,7 +78,7 @@ func (r *carvedRoute) compareCopy(ctx context.Context, e exchange) outcome {
 	if r.decode(&e.monolith) != nil {
 		return copySkipped
 	}
-	candidate, denied, err := r.sendCopy(ctx, e.request)
+	candidate, denied, err := r.sendCopy(ctx, e.request, e.body)
 	switch {
 	case errors.As(err, new(candidateError)) && ctx.Err() == nil:
 		r.ledger.noteFailure(err)
@@ -102,10 +102,10 @@ func (r *carvedRoute) compareCopy(ctx context.Context, e exchange) outcome {
 
 // sendCopy returns what the user would have got in a rollout: the candidate's reply, or the auth
 // check's refusal.
-func (r *carvedRoute) sendCopy(ctx context.Context, request *http.Request) (reply compare.Reply, denied bool, err error) {
+func (r *carvedRoute) sendCopy(ctx context.Context, request *http.Request, body []byte) (reply compare.Reply, denied bool, err error) {
 	checking, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	granted, refusal, err := r.authorize(checking, request)
+	granted, refusal, err := r.authorize(checking, request, body)
 	if err != nil {
 		return reply, false, err
 	}
@@ -120,10 +120,12 @@ func (r *carvedRoute) sendCopy(ctx context.Context, request *http.Request) (repl
 	duplicate.Header.Set(shadowHeader, "1")
 	start := time.Now()
 	response, err := r.candidate.RoundTrip(duplicate)
+	toHead := time.Since(start)
 	if err == nil {
-		r.ledger.time(candidateSide, time.Since(start))
+		r.addGranted(response.Header, granted)
 		reply, err = r.readReply(response)
 	}
+	r.ledger.noteLatency(ctx, candidateSide, start, toHead, err)
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("no answer within %v", r.Timeout)
 	}

@@ -56,15 +56,11 @@ func (r *Rules) Compare(left, right Reply) []Difference {
 	var found []Difference
 	for _, name := range r.Headers {
 		name = http.CanonicalHeaderKey(name)
-		if a, b := r.headerValue(left.Header, name), r.headerValue(right.Header, name); a != b {
-			path, both := "header."+name, a != absent{} && b != absent{}
-			d := Difference{Path: path, Stable: both, names: []string{name}, left: rawHeader(left.Header, name), right: rawHeader(right.Header, name)}
-			if both {
-				d.place = path
-			}
-			found = append(found, d)
+		if r.headerValue(left.Header, name) != r.headerValue(right.Header, name) {
+			found = append(found, headerDifference(name, left.Header, right.Header))
 		}
 	}
+	found = append(found, r.lostProtections(left.Header, right.Header)...)
 	if bytes.Equal(left.Body, right.Body) {
 		return found
 	}
@@ -74,6 +70,15 @@ func (r *Rules) Compare(left, right Reply) []Difference {
 		}
 	}
 	return append(found, r.compareText(left, right)...)
+}
+
+func headerDifference(name string, left, right http.Header) Difference {
+	d := Difference{Path: "header." + name, names: []string{name}, left: rawHeader(left, name), right: rawHeader(right, name)}
+	d.Stable = d.left != absent{} && d.right != absent{}
+	if d.Stable {
+		d.place = d.Path
+	}
+	return d
 }
 
 func rawHeader(h http.Header, name string) any {

@@ -15,6 +15,7 @@ import (
 // Rules is a route's `compare` group of settings.
 type Rules struct {
 	Headers           []string        `yaml:"headers"`
+	IgnoreHeaders     []string        `yaml:"ignore_headers"`
 	Ignore            []jsonpath.Path `yaml:"ignore"`
 	Unordered         []jsonpath.Path `yaml:"unordered"`
 	Tolerance         float64         `yaml:"tolerance"`
@@ -30,6 +31,7 @@ func (r *Rules) SetDefaults() { r.Headers = []string{"Content-Type", "Location"}
 // Check validates the settings.
 func (r *Rules) Check(at config.Place) {
 	CheckHeaders(at.Key("headers"), r.Headers)
+	CheckHeaders(at.Key("ignore_headers"), r.IgnoreHeaders)
 	config.Between(at.Key("tolerance"), r.Tolerance, 0, math.MaxFloat64)
 	config.Between(at.Key("relative_tolerance"), r.RelativeTolerance, 0, 1)
 	// A null in a list is never given to UnmarshalText.
