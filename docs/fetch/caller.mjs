@@ -1,3 +1,18 @@
+import { brotliDecompressSync, unzipSync } from 'node:zlib';
+
+/**
+ * Returns an object's bytes, with any Content-Encoding undone.
+ * @param {Record<string, string>} result
+ */
+function unpack(result) {
+  const body = 'body' in result ? Buffer.from(result.body) : Buffer.from(result.body_base64, 'base64');
+  const encoding = (result.content_encoding ?? 'identity').toLowerCase();
+  if (encoding === 'identity') return body;
+  if (encoding === 'br') return brotliDecompressSync(body);
+  if (['gzip', 'x-gzip', 'deflate'].includes(encoding)) return unzipSync(body);
+  throw new Error(`${result.key} is packed with ${encoding}`);
+}
+
 /**
  * Yields each object as it arrives. A refusal or a cut stream throws.
  * @param {string} store
@@ -19,7 +34,7 @@ async function* fetchObjects(store, keys, timeoutMs = 1200) {
     rest = lines.pop() ?? '';
     for (const r of lines.map((line) => JSON.parse(line))) {
       if (r.done) return;
-      if (r.status === 'ok') yield [r.key, 'body' in r ? Buffer.from(r.body) : Buffer.from(r.body_base64, 'base64')];
+      if (r.status === 'ok') yield [r.key, unpack(r)];
     }
   }
   throw new Error('fetch: the stream was cut');

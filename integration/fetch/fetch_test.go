@@ -75,7 +75,7 @@ fetch:
 			minio.Put("pre/"+key, []byte(body))
 			keys, want = append(keys, key), append(want, fmt.Sprint(key, " ", len(body)))
 		}
-		keys = append(keys, "absent")
+		keys, want = append(keys, "absent", "page"), append(want, fmt.Sprint("page ", len("<p>hello")))
 		get(t, "plain", keys...) // so that the callers' short deadline holds on a busy machine
 		page, err := os.ReadFile(testbed.Path("docs/fetch.md"))
 		require.NoError(t, err)
@@ -90,6 +90,15 @@ fetch:
 			assert.ElementsMatch(t, want, strings.Split(strings.TrimSpace(output), "\n"), tool)
 		}
 	})
+	t.Run("health follows the last evidence", func(t *testing.T) {
+		for _, store := range []string{"stranger", "nowhere"} {
+			get(t, store, "1", "2", "3", "4", "5")
+			assert.Equal(t, 1.0, h.Metric(`hotpath_fetch_down{store="`+store))
+		}
+		assert.Zero(t, h.Metric(`hotpath_fetch_down{store="main`))
+		_, report := h.CLI("check", "--connect").Run(t)
+		assert.Regexp(t, `(?s)store main \S+ ok.*store stranger .*InvalidAccessKeyId.*store nowhere .*NoSuchBucket`, report)
+	})
 	t.Run("a copy is revalidated, stands in during an outage, and is replaced after it", func(t *testing.T) {
 		minio.Put("pre/news", []byte("old"))
 		assert.False(t, get(t, "main", "news")[0].Cached)
@@ -102,7 +111,12 @@ fetch:
 		assert.True(t, during[0].Stale)
 		assert.Contains(t, during[1].Error, "connection refused")
 
+		get(t, "main", "1", "2", "3", "4", "5")
+		require.Equal(t, 1.0, h.Metric(`hotpath_fetch_down{store="main`))
+
 		minio.Start()
+		h.WaitFor("a probe to find the store mended", func() bool { return h.Metric(`hotpath_fetch_down{store="main`) == 0 })
+		assert.Equal(t, 2.0, h.Metric("hotpath_fetch_down"), "the other two have had no reads since, and are still down")
 		minio.Put("pre/news", []byte("new"))
 		after := get(t, "main", "news")[0]
 		assert.Equal(t, "new", string(after.Bytes()))

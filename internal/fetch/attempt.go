@@ -124,7 +124,9 @@ func (a *attempt) record(err error, took time.Duration, now time.Time) {
 	case f.ended, mayPass(err):
 	default:
 		s.retries.earn()
-		s.health.failures, s.health.answeredAt = 0, now
+		if s.config.isAnswer(err) {
+			s.noteAnswer(f.key, err, now)
+		}
 		s.readSeconds.Observe(took.Seconds())
 		// When a hedge wins, the first attempt would have taken at least until now. Counting only
 		// the winner's own time would hide the tail, and the delay would shrink without end.

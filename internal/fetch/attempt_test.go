@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/platform/objstore"
 )
@@ -154,25 +153,4 @@ func TestAFailedHedgeLeavesTheFirstAttemptToFinish(t *testing.T) {
 		})
 		assert.True(t, r.fetch("a").Complete)
 	})
-}
-
-func TestFetchIsNotReadyWhileItsStoreIsDown(t *testing.T) {
-	for name, fault := range map[string]answer{"failing": {err: errors.New("refused")}, "hung": {wait: never}} {
-		t.Run(name, func(t *testing.T) {
-			simulate(t, nil, func(t *testing.T, r *rig) {
-				service := r.service(time.Second)
-				r.always(fault)
-				r.fetch(keys("a", downAfter)...)
-				require.ErrorContains(t, service.Ready(), `store "test" is down`)
-				assert.NotEmpty(t, r.State().LastError)
-				time.Sleep(downFor)
-				require.NoError(t, service.Ready(), "the verdict lapses")
-
-				r.fetch(keys("b", downAfter)...)
-				r.always(answer{})
-				r.fetch("c")
-				require.NoError(t, service.Ready(), "one answer clears it")
-			})
-		})
-	}
 }

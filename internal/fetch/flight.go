@@ -79,7 +79,7 @@ func (f *flight) leave(w *want) {
 		return
 	}
 	f.deserted = time.Now()
-	f.store.noteSilence(f.began, f.deserted)
+	f.store.noteSilence(f.key, f.began, f.deserted)
 	if linger := f.store.config.Linger; linger > 0 {
 		f.timer.Reset(min(lingerCheck, linger))
 	} else {
@@ -178,9 +178,9 @@ func (f *flight) fail(err error, now time.Time) {
 		s.cache.drop(f.key)
 	case !mayPass(err):
 		s.cache.drop(f.key) // What the store now withholds must not come back as a stale copy.
-		s.noteError(err, now)
+		s.noteFailure(f.key, err, now)
 	default:
-		s.noteFailure(err, now)
+		s.noteFailure(f.key, err, now)
 	}
 	for _, w := range f.end() {
 		if o.status != StatusError || !w.offerStale(now) {

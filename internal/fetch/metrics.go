@@ -48,6 +48,12 @@ func (s *Store) registerMetrics() {
 	counter(opts("hotpath_fetch_retries_total", "Requests that were repeated."), &c.Retries)
 	counter(opts("hotpath_fetch_slow_downs_total", "Answers that asked for fewer requests."), &c.SlowDowns)
 
+	gauge(opts("hotpath_fetch_down", "1 from five failed reads in a row until the store answers, else 0."), func() float64 {
+		if s.health.state() == HealthDown {
+			return 1
+		}
+		return 0
+	})
 	gauge(opts("hotpath_fetch_reads_in_flight", "Slots of the pool in use."), func() float64 { return float64(s.pool.busy) })
 	gauge(opts("hotpath_fetch_reads_queued", "Reads waiting for a slot."), func() float64 { return float64(s.pool.queued) })
 	gauge(opts("hotpath_fetch_memory_bytes", "The part of max_memory in use."), func() float64 { return float64(s.memory.used) })

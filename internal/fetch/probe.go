@@ -17,15 +17,9 @@ func (c *StoreConfig) Try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.probe(ctx, reader)
-}
-
-func (c *StoreConfig) probe(ctx context.Context, reader objstore.Reader) error {
-	_, err := reader.Get(ctx, probeKey, objstore.GetOptions{MaxSize: 1})
+	_, err = reader.Get(ctx, probeKey, objstore.GetOptions{MaxSize: 1})
 	switch {
-	case errors.Is(err, objstore.ErrMissing), errors.Is(err, objstore.ErrTooLarge):
-		return nil
-	case errors.Is(err, objstore.ErrForbidden) && c.ForbiddenIsMissing:
+	case c.isAnswer(err):
 		return nil
 	case errors.Is(err, objstore.ErrForbidden):
 		return fmt.Errorf("%w; S3 also says this of a missing key to those without s3:ListBucket, so grant that or set forbidden_is_missing", err)

@@ -17,6 +17,7 @@ type State struct {
 type StoreState struct {
 	Name        string     `json:"name"`
 	URL         config.URL `json:"url"`
+	Health      string     `json:"health"`
 	Down        bool       `json:"down"`
 	LastError   string     `json:"last_error,omitzero"`
 	LastErrorAt time.Time  `json:"last_error_at,omitzero"`
@@ -129,7 +130,7 @@ func (s *Store) State() StoreState {
 	entries, bytes := s.cache.size()
 	return StoreState{
 		Name: s.config.Name, URL: s.config.URL, Counts: s.counts,
-		Down: s.health.down(now), LastError: s.health.lastError, LastErrorAt: s.health.erredAt.UTC(),
+		Health: s.health.state(), Down: s.health.state() == HealthDown, LastError: s.health.lastError, LastErrorAt: s.health.erredAt.UTC(),
 		BatchLatency: latencyOf(&s.batchTimes), ReadLatency: latencyOf(&s.hedging.times),
 		HedgeDelayMS: milliseconds(s.hedging.delay), HedgingPaused: now.Before(s.hedging.pausedUntil),
 		ReadsInFlight: s.pool.busy, ReadsQueued: s.pool.queued, Concurrency: s.pool.slots,

@@ -85,6 +85,9 @@ func (s *Store) Close(ctx context.Context) error {
 	for f := range s.started {
 		f.abort()
 	}
+	if s.health.stopProbing != nil {
+		s.health.stopProbing()
+	}
 	if s.trim != nil {
 		s.trim.Stop()
 	}
