@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -24,20 +25,29 @@ type benchFlags struct {
 	html       string
 }
 
-func benchCommand(*globals) *cobra.Command {
+func benchCommand(g *globals) *cobra.Command {
 	var f benchFlags
 	var maxFailed float64
 	cmd := &cobra.Command{
 		Use:   "bench [NAME=]URL...",
 		Short: "Load servers of your own, and compare them",
-		Long: `Load each URL in turn and rank the results. Only a 2xx counts as done. The report says when
-distance or this machine's CPU decided a result, and calls a difference within the noise a tie.`,
+		Long: `Load each URL in turn and rank the results. Only a 2xx counts as done, unless --expect says otherwise.
+The report says when distance or this machine's CPU decided a result, and calls a difference within the
+noise a tie.`,
 		Example: `  hotpath bench http://127.0.0.1:8080/ping
   hotpath bench --connections 1,50,500 --html report.html old=http://127.0.0.1:3000/ping new=http://127.0.0.1:8080/ping
   hotpath bench --rate 2000 --max-p99 50ms --workload events --write-key KEY http://127.0.0.1:8080
   hotpath bench --search-p99 20ms http://127.0.0.1:8080/ping`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 && f.request.urlsFile == "" {
+				return errors.New("name at least one URL, or a file of them with --urls")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseConnectionsAsConfig(g.configFile); err != nil {
+				return err
+			}
 			if cmd.Flags().Changed("max-failed") {
 				f.thresholds.MaxFailedPercent = &maxFailed
 			}
@@ -65,15 +75,18 @@ distance or this machine's CPU decided a result, and calls a difference within t
 	flags.StringVar(&f.html, "html", "", "also write a page of charts to this `file`")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{
 		"workload":  cobra.FixedCompletions(slices.Sorted(maps.Keys(workloadFlags)), cobra.ShellCompDirectiveNoFileComp),
-		"body-file": completeFiles, "keys": completeFiles, "html": completeFiles,
+		"body-file": completeFiles, "keys": completeFiles, "html": completeFiles, "urls": completeFiles,
 	})
 	return cmd
 }
 
 func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 	var targetsErr, workloadErr error
-	f.plan.Targets, targetsErr = load.ParseTargets(args, f.prices)
 	f.plan.Workload, workloadErr = f.request.workload(cmd)
+	if len(args) == 0 && f.request.server != "" {
+		args = []string{f.request.server}
+	}
+	f.plan.Targets, targetsErr = load.ParseTargets(args, f.prices)
 	if err := errors.Join(targetsErr, workloadErr, f.thresholds.Validate(), refuseZeros(cmd)); err != nil {
 		return err
 	}
@@ -106,6 +119,16 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 		err = errors.Join(err, report.WriteHTML(page), page.Close())
 	}
 	return errors.Join(err, report.Check(f.thresholds))
+}
+
+var numbers = regexp.MustCompile(`^\d+[kK]?(,\d+)*$`)
+
+// refuseConnectionsAsConfig catches -c as wrk and ab have it. Here it is --config, as in every command.
+func refuseConnectionsAsConfig(configFile string) error {
+	if _, err := os.Stat(configFile); err != nil && numbers.MatchString(configFile) {
+		return fmt.Errorf("-c is --config, and there is no file called %s; for the number of connections, write --connections %[1]s", configFile)
+	}
+	return nil
 }
 
 // refuseZeros reports a zero that the user gave, which a Plan would take for "the default".

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,13 +25,17 @@ type benchRequestFlags struct {
 	writeKey, token, keysFile    string
 	headers                      []string
 	batch                        int
+	expected                     []int
+	urlsFile                     string
+	// server is the one that the file of URLs names, if any.
+	server string
 }
 
 // workloadFlags lists the flags that only some workloads take.
 var workloadFlags = map[string][]string{
-	"plain":  {"method", "body", "body-file"},
-	"events": {"write-key", "batch"},
-	"fetch":  {"keys", "batch"},
+	"plain":  {"method", "body", "body-file", "expect"},
+	"events": {"write-key", "batch", "expect"},
+	"fetch":  {"keys", "batch", "expect"},
 	"live":   {},
 }
 
@@ -45,6 +50,8 @@ func (f *benchRequestFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.writeKey, "write-key", "bench", "write key for events")
 	flags.StringVar(&f.keysFile, "keys", "", "`file` of keys to fetch, one a line")
 	flags.IntVar(&f.batch, "batch", 0, "events or keys in a request (default 1 event, 100 keys)")
+	flags.StringVar(&f.urlsFile, "urls", "", "`file` of paths or URLs, one a line, that each target is asked for in turn")
+	flags.IntSliceVar(&f.expected, "expect", nil, "the `statuses` that count as done, such as 200,304 (default any 2xx)")
 	cmd.MarkFlagsMutuallyExclusive("body", "body-file")
 }
 
@@ -76,7 +83,22 @@ func (f *benchRequestFlags) workload(cmd *cobra.Command) (w load.Workload, err e
 	if f.token != "" {
 		f.headers = append(f.headers, "Authorization: Bearer "+f.token)
 	}
-	return w, w.SetHeaders(f.headers)
+	err = errors.Join(w.SetHeaders(f.headers), w.Expect(f.expected), f.setURLs(&w))
+	return w, err
+}
+
+func (f *benchRequestFlags) setURLs(w *load.Workload) error {
+	if f.urlsFile == "" {
+		return nil
+	}
+	text, err := readBenchFile(f.urlsFile, unicode.BOMOverride(transform.Nop))
+	if err == nil {
+		f.server, err = w.SetURLs(string(text))
+	}
+	if err != nil {
+		return fmt.Errorf("--urls: %w", err)
+	}
+	return nil
 }
 
 func (f *benchRequestFlags) plain() (load.Workload, error) {

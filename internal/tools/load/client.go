@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,21 +19,37 @@ const maxCheckedReply = 256 << 20
 // An endpoint is what all clients of one target share.
 type endpoint struct {
 	workload *Workload
-	request  *http.Request
-	head     []byte // of the request in HTTP/1.1, without its length and the empty line
+	// requests are sent in turn, and sent counts them if there are several.
+	requests []preparedRequest
+	sent     atomic.Uint64
 	address  string
 	tls      *tls.Config // nil for http://
 	http2    bool
 	network  func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
+type preparedRequest struct {
+	*http.Request
+	head []byte // in HTTP/1.1, without the length and the empty line
+}
+
+func (e *endpoint) nextRequest() *preparedRequest {
+	if len(e.requests) == 1 {
+		return &e.requests[0]
+	}
+	return &e.requests[(e.sent.Add(1)-1)%uint64(len(e.requests))]
+}
+
 func newEndpoint(p *Plan, target Target) *endpoint {
-	e := &endpoint{workload: &p.Workload, request: p.Workload.request(target.URL), http2: p.HTTP2, network: p.network}
-	e.head = renderHead(e.request)
+	e := &endpoint{workload: &p.Workload, http2: p.HTTP2, network: p.network}
+	for _, u := range p.Workload.urlsAt(target.URL) {
+		request := p.Workload.request(u)
+		e.requests = append(e.requests, preparedRequest{request, renderHead(request)})
+	}
 	port := "80"
 	if target.URL.Scheme == "https" {
 		port = "443"
-		e.tls = &tls.Config{ServerName: (&url.URL{Host: e.request.Host}).Hostname(), InsecureSkipVerify: p.Insecure}
+		e.tls = &tls.Config{ServerName: (&url.URL{Host: e.requests[0].Host}).Hostname(), InsecureSkipVerify: p.Insecure}
 		if p.HTTP2 {
 			e.tls.NextProtos = []string{"h2", "http/1.1"}
 		}
@@ -62,7 +79,7 @@ func (e *endpoint) dial(ctx context.Context, deadline time.Time) (net.Conn, erro
 
 // A protocol sends one request at a time on a connection.
 type protocol interface {
-	send(body []byte) (*http.Response, error)
+	send(request *preparedRequest, body []byte) (*http.Response, error)
 	// spent reports that the server takes no further request on this connection.
 	spent() bool
 }
@@ -120,7 +137,7 @@ func (c *client) open(ctx context.Context, deadline time.Time) (*http.Response, 
 		c.body = c.workload.body(c.body[:0])
 	}
 	_ = c.conn.SetDeadline(deadline) // If the connection is closed, send says so.
-	return c.protocol.send(c.body)
+	return c.protocol.send(c.nextRequest(), c.body)
 }
 
 // do sends the next request and reads all of its reply.
@@ -133,9 +150,9 @@ func (c *client) do(ctx context.Context, deadline time.Time) error {
 	case err != nil:
 		c.close()
 		return err
-	case response.StatusCode/100 != 2:
+	case !c.workload.expects(response.StatusCode):
 		return statusFailure(response.StatusCode)
-	case c.workload.check != nil:
+	case c.workload.check != nil && response.StatusCode/100 == 2:
 		return c.workload.check(c.reply.Bytes())
 	}
 	return nil

@@ -42,9 +42,9 @@ func renderHead(r *http.Request) []byte {
 	return head.Bytes()
 }
 
-func (h *http1) send(body []byte) (*http.Response, error) {
-	h.out = append(h.out[:0], h.head...)
-	if method := h.request.Method; len(body) > 0 || method != http.MethodGet && method != http.MethodHead {
+func (h *http1) send(request *preparedRequest, body []byte) (*http.Response, error) {
+	h.out = append(h.out[:0], request.head...)
+	if method := request.Method; len(body) > 0 || method != http.MethodGet && method != http.MethodHead {
 		h.out = strconv.AppendInt(append(h.out, "Content-Length: "...), int64(len(body)), 10)
 		h.out = append(h.out, "\r\n"...)
 	}
@@ -61,7 +61,7 @@ func (h *http1) send(body []byte) (*http.Response, error) {
 
 	h.limited.N = maxReplyHead
 	for {
-		response, err := http.ReadResponse(h.in, h.request)
+		response, err := http.ReadResponse(h.in, request.Request)
 		if err != nil {
 			if h.limited.N == 0 {
 				return nil, errTooLarge

@@ -27,8 +27,8 @@ func newHTTP2(ctx context.Context, e *endpoint, conn net.Conn) (*http2, error) {
 	return &http2{e, clientConn}, err
 }
 
-func (h *http2) send(body []byte) (*http.Response, error) {
-	request := *h.request
+func (h *http2) send(prepared *preparedRequest, body []byte) (*http.Response, error) {
+	request := *prepared.Request
 	if len(body) > 0 {
 		if h.workload.body != nil {
 			// The transport may go on reading after an early reply, when the caller has reused body.

@@ -105,9 +105,9 @@ func (p *page) section(t table) section {
 		return s
 	}
 	s.Charts = append(s.Charts, drawable(
-		p.overTime("Successes a second", t, func(m moment) float64 { return m.okPerSecond }),
-		p.overTime("Slowest success, ms", t, func(m moment) float64 { return m.slowest }),
-		p.overTime("Failures a second", t, func(m moment) float64 { return m.failedPerSecond }),
+		p.overTime("Successes a second", t, func(m moment) (float64, bool) { return m.okPerSecond, true }),
+		p.overTime("Slowest success, ms", t, func(m moment) (float64, bool) { return m.slowest, m.okPerSecond > 0 }),
+		p.overTime("Failures a second", t, func(m moment) (float64, bool) { return m.failedPerSecond, true }),
 	)...)
 	return s
 }
@@ -133,10 +133,12 @@ func (p *page) percentiles(t table) chart {
 	})
 }
 
-func (p *page) overTime(title string, t table, value func(moment) float64) chart {
+func (p *page) overTime(title string, t table, value func(moment) (y float64, known bool)) chart {
 	return p.plot(chart{Title: title, XLabel: "seconds of load, rounds end to end"}, line{}, t.results, func(r *Result) (points []point) {
 		for _, m := range r.timeline {
-			points = append(points, point{X: m.seconds, Y: value(m)})
+			if y, known := value(m); known {
+				points = append(points, point{X: m.seconds, Y: y})
+			}
 		}
 		return points
 	})

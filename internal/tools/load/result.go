@@ -30,6 +30,8 @@ type Report struct {
 	Cores       int     `json:"generator_cores"`
 	SearchP99   float64 `json:"search_p99_ms,omitzero"`
 	Interrupted bool    `json:"interrupted"`
+	// Expected has the statuses that counted as a success, if that was not every 2xx.
+	Expected []int `json:"expected_statuses,omitempty"`
 	// Targets has an entry for each target at each level: level by level, and best first.
 	Targets []*Result `json:"targets"`
 }
@@ -98,7 +100,7 @@ type moment struct{ seconds, okPerSecond, failedPerSecond, slowest float64 }
 
 func newResult(mode Mode, target Target, t *turn) *Result {
 	r := &Result{
-		Name: target.Name, URL: withoutQuery(*t.request.URL), Connections: t.connections, Failures: map[string]int64{},
+		Name: target.Name, URL: t.describe(), Connections: t.connections, Failures: map[string]int64{},
 		mode: mode, level: t.level, price: target.Price, latency: newHistogram(),
 	}
 	if mode == OpenLoop {

@@ -47,6 +47,7 @@ func Run(ctx context.Context, plan Plan, progress func(Progress)) (*Report, erro
 		r.turns *= searchSteps
 	}
 	report := &Report{Mode: plan.mode(), Started: time.Now().UTC().Truncate(time.Second), Cores: runtime.GOMAXPROCS(0), SearchP99: milliseconds(plan.SearchP99)}
+	report.Expected = plan.Workload.expected
 	for _, l := range levels {
 		report.Targets = append(report.Targets, r.compare(ctx, l)...)
 	}

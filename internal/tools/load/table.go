@@ -69,6 +69,12 @@ func (r *Report) table(results []*Result) table {
 		for _, note := range result.notes() {
 			t.Notes = append(t.Notes, result.Name+": "+note)
 		}
+		for _, above := range results {
+			if why := result.whyBelow(above); why != "" {
+				t.Notes = append(t.Notes, result.Name+" "+why)
+				break
+			}
+		}
 	}
 	if slices.ContainsFunc(results, func(result *Result) bool { return result.Tie }) {
 		t.Notes = append(t.Notes, "Targets marked = tie: they differ by no more than the spread between rounds.")

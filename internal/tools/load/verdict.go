@@ -63,7 +63,7 @@ func (r *Result) score() (score, low, high float64) {
 	for _, round := range r.Rounds {
 		value := round.OKPerSecond
 		if r.mode.byLatency() {
-			value = round.P99
+			value = cmp.Or(round.P99, score) // A round without a success has no latency.
 		}
 		low, high = min(low, value), max(high, value)
 	}
@@ -110,6 +110,27 @@ func rank(results []*Result) {
 			r.Rank, leader = i+1, r
 		}
 	}
+}
+
+// whyBelow explains the rank of a result that looks faster than one above it, or is "".
+func (r *Result) whyBelow(above *Result) string {
+	if r.Rank <= above.Rank || above.Rank == 0 {
+		return ""
+	}
+	quicker := r.Latency.P50 < above.Latency.P50
+	scoresBetter := r.rate() > above.rate()
+	if r.mode.byLatency() {
+		scoresBetter = r.Latency.P99 < above.Latency.P99
+	}
+	switch {
+	case r.class() != above.class() && (quicker || scoresBetter):
+		return fmt.Sprintf("is faster than %s, but ranks below it because over %d%% of its requests failed.", above.Name, soundPercent)
+	case quicker && r.mode.byLatency():
+		return fmt.Sprintf("has a lower p50 than %s, but ranks below it because the rank goes by p99.", above.Name)
+	case quicker:
+		return fmt.Sprintf("has a lower p50 than %s, but ranks below it because the rank goes by successes a second.", above.Name)
+	}
+	return ""
 }
 
 func ties(a, b *Result) bool {

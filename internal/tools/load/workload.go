@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -33,6 +34,10 @@ type Workload struct {
 	fixed []byte
 	// body appends the next request's body. Many goroutines call it.
 	body func([]byte) []byte
+	// urls, if set, take the place of each target's own path and query.
+	urls []*url.URL
+	// expected has the statuses of a success. Without any, that is every 2xx.
+	expected []int
 	// check finds a failure in the body of a 2xx.
 	check func(reply []byte) error
 	// watches is true if the replies are streams of events.
@@ -152,6 +157,24 @@ func checkBatch(batch int) error {
 		return fmt.Errorf("--batch %d must be from 1 to %d", batch, maxBatch)
 	}
 	return nil
+}
+
+// Expect makes these statuses, and no others, count as a success.
+func (w *Workload) Expect(statuses []int) error {
+	for _, status := range statuses {
+		if status < 200 || status > 599 {
+			return fmt.Errorf("--expect %d must be a status from 200 to 599", status)
+		}
+	}
+	w.expected = statuses
+	return nil
+}
+
+func (w *Workload) expects(status int) bool {
+	if len(w.expected) == 0 {
+		return status/100 == 2
+	}
+	return slices.Contains(w.expected, status)
 }
 
 // SetHeaders takes lines of the form "Name: value". They replace the workload's own of that name.
