@@ -844,13 +844,14 @@ components:
     Store:
       description: Counts are totals since the start.
       type: object
-      required: [name, url, down, batches, refused, deadlines_missed, keys, cache_hits, stale, revalidations, shared_reads,
+      required: [name, url, health, down, batches, refused, deadlines_missed, keys, cache_hits, stale, revalidations, shared_reads,
         reads, hedges, hedges_won, retries, slow_downs, batch_latency, read_latency, hedge_delay_ms, hedging_paused,
         reads_in_flight, reads_queued, concurrency, memory_bytes, max_memory_bytes, cache_entries, cache_bytes,
         max_cache_bytes]
       properties:
         name: {type: string}
         url: {type: string}
+        health: {type: string, enum: [unknown, up, down]}
         down: {type: boolean}
         last_error: {type: string}
         last_error_at: {type: string, format: date-time}
@@ -1008,8 +1009,9 @@ components:
         candidate: {$ref: "#/components/schemas/CarveLatency"}
     CarveLatency:
       type: object
-      required: [count, p50_ms, p90_ms, p99_ms, max_ms]
+      required: [count, timeouts, p50_ms, p90_ms, p99_ms, max_ms]
       properties:
+        timeouts: {type: integer, format: int64, description: "Those of count that got no reply, timed until they were given up."}
         count: {type: integer, format: int64}
         p50_ms: {type: number}
         p90_ms: {type: number}

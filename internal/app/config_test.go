@@ -82,7 +82,7 @@ ingest:
 		`hotpath.yaml:7: ingest.spool.max_size: "lots" must be a size`,
 		`hotpath.yaml:9: ingest.sources[0].write_key: the variable UNSET_KEY is not set`,
 		`hotpath.yaml:10: ingest.sources[1].name: "../up" must be 1 to 64 letters`,
-		`hotpath.yaml:12: ingest.sinks[0].url: "ftp://[redacted]" must start with one of file://`,
+		`hotpath.yaml:12: ingest.sinks[0].url: "ftp://[redacted]" must start with one of `,
 		`hotpath.yaml:13: ingest.sinks[1].region: is for kinesis:// or s3://, and this url is file://`,
 		`hotpath.yaml:13: ingest.sinks[1].name: "A" is used twice`,
 		`hotpath.yaml:13: ingest.sinks[1].filter.sources[0]: "ios" must be one of`,

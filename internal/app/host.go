@@ -68,7 +68,15 @@ func forgetfulHost() string {
 }
 
 // Warnings lists what is valid in the settings but likely to hurt on this host.
-func (c *Config) Warnings() (warnings []string) {
+func (c *Config) Warnings() []string {
+	warnings := c.ingestWarnings()
+	if c.Carve != nil {
+		warnings = append(warnings, c.Carve.Warnings()...)
+	}
+	return warnings
+}
+
+func (c *Config) ingestWarnings() (warnings []string) {
 	// Ingest runs by default only until another part is added.
 	if _, err := os.Stat(c.spoolDir()); c.Ingest == nil && err == nil {
 		return []string{"data_dir has a spool, but ingest is off, so events get 404; add `ingest:` to the settings to keep it on"}

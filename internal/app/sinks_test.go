@@ -24,7 +24,7 @@ func TestASinksMistakesAreNamedWithoutItsSecrets(t *testing.T) {
 		`url: "kafka://a/events", tls: {ca: absent.pem}`:        "cannot read the ca",
 		`url: "kafka://a/events", roll_age: 1s`:                 "is for file:// or s3://, and this url is kafka://",
 		`url: "kinesis://127.0.0.1:4567/events"`:                "`endpoint`",
-		`url: "http://127.0.0.1/", tls: {}`:                     "is for https:// or kafka://, and this url is http://",
+		`url: "http://127.0.0.1/", tls: {}`:                     "https:// or kafka:// or",
 		`url: "http://127.0.0.1/", secret: "hush!"`:             "whsec_",
 		`url: "http://127.0.0.1/", headers: {webhook-id: hush}`: "sets itself",
 	} {

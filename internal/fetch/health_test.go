@@ -32,9 +32,9 @@ func TestAStoreIsDownUntilAReadShowsOtherwise(t *testing.T) {
 				r.always(answer{})
 				time.Sleep(5 * time.Second)
 				require.Equal(t, HealthUp, r.State().Health, "a probe must find it mended")
-				requests := r.requests()
+				probes := r.seen().probes
 				time.Sleep(time.Hour)
-				assert.Equal(t, requests, r.requests(), "a store that is up is left alone")
+				assert.Equal(t, probes, r.seen().probes, "a store that is up is left alone")
 
 				r.always(fault)
 				r.fetch(keys("b", downAfter)...)

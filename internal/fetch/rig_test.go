@@ -48,6 +48,8 @@ type rig struct {
 type traffic struct {
 	calls                        map[string]int
 	total, inFlight, peak, trims int
+	// probes are not among total.
+	probes int
 }
 
 func newRig(t *testing.T, adjust func(*StoreConfig)) *rig {
@@ -104,7 +106,11 @@ func (r *rig) CloseIdleConnections() {
 func (r *rig) Get(ctx context.Context, key string, options objstore.GetOptions) (*objstore.Object, error) {
 	r.lock.Lock()
 	r.calls[key]++
-	r.total++
+	if options.MaxSize == 1 {
+		r.probes++
+	} else {
+		r.total++
+	}
 	r.inFlight++
 	r.peak = max(r.peak, r.inFlight)
 	a := r.script(key, r.calls[key])

@@ -47,7 +47,7 @@ func (m *Metrics) meter(route string) *meter {
 }
 
 // record counts a reply. The access log leaves the query out, since a pixel's holds its write key.
-func (s *Server) record(m *meter, method, path string, client netip.Addr, status int, took time.Duration) {
+func (s *Server) record(m *meter, method, path string, client netip.Addr, status int, took time.Duration, more ...any) {
 	if status == 0 {
 		status = http.StatusInternalServerError
 	}
@@ -58,6 +58,6 @@ func (s *Server) record(m *meter, method, path string, client netip.Addr, status
 	}
 	m.duration.Observe(took.Seconds())
 	if s.routing.Load().accessLog {
-		s.opts.Log.Info("request", "method", method, "path", path, "status", status, "took", took, "client", client)
+		s.opts.Log.Info("request", append([]any{"method", method, "path", path, "status", status, "took", took, "client", client}, more...)...)
 	}
 }

@@ -95,8 +95,15 @@ func (s *Server) metered(m *meter, next http.Handler) http.Handler {
 		}
 		client := s.client(peerOf(r), r.Host, forwarded)
 		recorder := &statusRecorder{ResponseWriter: w, server: s}
-		defer func() { s.record(m, r.Method, r.URL.Path, client.Addr, recorder.status, time.Since(start)) }()
-		next.ServeHTTP(recorder, r.WithContext(route.WithClient(r.Context(), client)))
+		ctx := route.WithClient(r.Context(), client)
+		var note route.Note
+		if s.routing.Load().accessLog {
+			ctx = route.WithNote(ctx, &note)
+		}
+		defer func() {
+			s.record(m, r.Method, r.URL.Path, client.Addr, recorder.status, time.Since(start), note.Attributes...)
+		}()
+		next.ServeHTTP(recorder, r.WithContext(ctx))
 		recorder.commit(http.StatusOK)
 	})
 }
