@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"fmt"
 	"sync"
 	"time"
@@ -83,7 +84,10 @@ func (p *Past) Check() (f Facts, reason string) {
 
 func isStoredTime(v value) bool { return len(v) == len(timeLayout)+2 && v[len(v)-2] == 'Z' }
 
-func isGiven(v value) bool { return v.kind() != 0 && string(v) != `""` }
+// isGiven is false also for the zero time of Go and C#, which exporters write for one that is not set.
+func isGiven(v value) bool {
+	return v.kind() != 0 && string(v) != `""` && !bytes.HasPrefix(v, []byte(`"0001-01-01`))
+}
 
 func unreadableTime(key string, v value) string {
 	return fmt.Sprintf("the %s %.40s cannot be read; write it like 2026-03-01T09:00:00Z", key, []byte(v))
@@ -94,7 +98,7 @@ func (f *Facts) readTimes(o *outline) (reason string) {
 	if !hasReceived && isGiven(o.get(fieldReceivedAt)) {
 		f.BadReceivedAt = unreadableTime("receivedAt", o.get(fieldReceivedAt))
 	}
-	hasReceived = hasReceived && received > 0 // Exporters write 0001-01-01 or 0 for a time that is not set.
+	hasReceived = hasReceived && received > 0 // Others write 0.
 
 	var timestamp int64
 	timestamp, f.HasTimestamp = readTime(o.get(fieldTimestamp))
