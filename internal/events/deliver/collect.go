@@ -52,7 +52,7 @@ func (l *loop) collect(b *batch) (finished bool, err error) {
 				return false, nil
 			}
 			due = time.After(left)
-		case l.reader.Position() != l.mark.At, l.progress.get().failing:
+		case l.reader.Position() != l.mark.At, l.isPastFailure():
 			return false, nil
 		case l.mark != l.cursor.Mark():
 			due = time.After(saveEvery)

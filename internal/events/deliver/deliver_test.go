@@ -79,7 +79,7 @@ func TestDelivery(t *testing.T) {
 	inBubble(t, "an event that is too large is set aside durably before the rest go on", func(t *testing.T) {
 		d := newDestination("d")
 		n := start(t, disktest.New(), d)
-		n.fs.SetFault(func(_, name string) error { return map[bool]error{true: errDown}[strings.HasPrefix(name, "/aside")] })
+		n.failUnder("/aside")
 		n.add("a", "huge", "b")
 		assert.Empty(t, d.got())
 

@@ -15,7 +15,7 @@ import (
 	"hotpath/internal/platform/config"
 )
 
-// A destination records the events, by name, that its sinks flush. It refuses the event "huge" for
+// A destination records the events, by name, that its sinks flush. It refuses those that start with "huge" for
 // good, and is blocked by any whose name starts with "bad".
 type destination struct {
 	deliver.Config
@@ -141,7 +141,7 @@ func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
 func (s *sink) send() (events []string, err error) {
 	drop := func() { s.pending = s.pending[1:] }
 	for i, r := range s.pending {
-		if gjson.GetBytes(r.Line, "event").Str == "huge" {
+		if strings.HasPrefix(gjson.GetBytes(r.Line, "event").Str, "huge") {
 			s.pending = slices.Delete(s.pending, i, i+1)
 			return nil, &deliver.Refused{Line: r.Line, Seq: r.Seq, Reason: "over 1 MB"}
 		}

@@ -49,7 +49,7 @@ type listedSink struct {
 	Required       bool            `json:"required"`
 	Filter         FilterConfig    `json:"filter"`
 	EarlierFilters []earlierFilter `json:"earlier_filters,omitempty"`
-	// ReplayFilter is the filter at the time when the last replay was asked for.
+	// ReplayFilter is set while a replay runs, to the filter at the time when it was asked for.
 	ReplayFilter *FilterConfig `json:"replay_filter,omitzero"`
 	// RemovedAt is set once a reload has removed the sink. It is still owed the records below it.
 	RemovedAt *uint64 `json:"removed_at_seq,omitzero"`

@@ -50,6 +50,10 @@ type loop struct {
 
 func (s *Service) newLoop(f *feed, d *destination, cursor *spool.Cursor, c course) *loop {
 	mark := cursor.Mark()
+	if c.end != nil { // A spool that has lost its last records may never get that far.
+		head, _ := s.spool.Head()
+		c.end = new(earlier(*c.end, head))
+	}
 	l := &loop{
 		service: s, feed: f, cursor: cursor, log: s.log.With("sink", f.name()), course: c,
 		skips: make(chan skipRequest), done: make(chan struct{}),
@@ -156,9 +160,12 @@ func (l *loop) step() (finished bool, err error) {
 		if err := l.deliver(&b); err != nil {
 			return false, err
 		}
+		l.succeeded()
 	}
 	l.moveTo(l.reader.Position())
-	l.succeeded()
+	if l.isPastFailure() {
+		l.succeeded()
+	}
 	if mustSave || time.Since(l.saved) >= saveEvery {
 		err = l.retry(l.save)
 	}

@@ -150,3 +150,13 @@ func (b *logBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.text.String()
 }
+
+// failUnder makes every change fail to the files whose names start with prefix.
+func (n *node) failUnder(prefix string) {
+	n.fs.SetFault(func(operation, name string) error {
+		if strings.HasPrefix(name, prefix) && operation != "open" && operation != "read" {
+			return errDown
+		}
+		return nil
+	})
+}

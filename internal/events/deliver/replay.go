@@ -58,7 +58,7 @@ func (s *Service) Replay(ctx context.Context, sink string, request ReplayRequest
 	cursor, err := s.storeReplay(d.settings, r, later(from, s.spool.Oldest()))
 	if err != nil {
 		d.close()
-		return ReplayReply{}, fmt.Errorf("cannot start the replay: %w", err)
+		return ReplayReply{}, fmt.Errorf("cannot start the replay: %w", errors.Join(err, s.deleteReplay(sink, nil)))
 	}
 	reply := s.oldestKept() // while the cursor still holds it
 	s.startReplay(f, d, cursor)
@@ -77,6 +77,23 @@ func (s *Service) storeReplay(settings *Config, r replay, from spool.Position) (
 	return s.spool.NewCursor(replayCursorName(settings.Name), spool.Mark{At: from, Note: string(route.Marshal(note{Replay: r}))})
 }
 
+// deleteReplay takes a replay off the list, and deletes its cursor if it has one. The list may fail:
+// a full disk must not keep a replay from letting go of the spool.
+func (s *Service) deleteReplay(sink string, cursor *spool.Cursor) error {
+	err := s.list.force(func(sinks listedSinks) {
+		listed := sinks[cursorName(sink)]
+		listed.ReplayFilter = nil
+		sinks[cursorName(sink)] = listed
+	})
+	if err != nil {
+		s.log.Warn("the next start may report this replay as lost", "sink", sink, "error", err)
+	}
+	if cursor == nil {
+		return nil
+	}
+	return cursor.Delete()
+}
+
 func (s *Service) oldestKept() ReplayReply {
 	head, _ := s.spool.Head()
 	reader := s.spool.NewReader(s.spool.Oldest())
@@ -92,17 +109,18 @@ func (s *Service) oldestKept() ReplayReply {
 // resumeReplay goes on with the sink's replay from before the start, or drops one that cannot.
 func (s *Service) resumeReplay(f *feed) {
 	cursor := s.spool.Cursors()[replayCursorName(f.name())]
-	if cursor == nil {
+	listed, _ := s.list.get(f.name())
+	if cursor == nil && listed.ReplayFilter == nil {
 		return
 	}
 	var d *destination
-	err := errors.New("its cursor was damaged")
-	if readNote(cursor.Mark()).Replay.Run != "" {
+	err := errors.New("its cursor is lost or damaged")
+	if cursor != nil && readNote(cursor.Mark()).Replay.Run != "" {
 		d, err = s.open(f.settings.Load(), replayCursorName(f.name()))
 	}
 	if err != nil {
 		f.counters.failedReplays.Inc()
-		f.own.log.Error("a replay cannot go on; run it again", "error", errors.Join(err, cursor.Delete()))
+		f.own.log.Error("a replay cannot go on; run it again", "error", errors.Join(err, s.deleteReplay(f.name(), cursor)))
 		return
 	}
 	s.startReplay(f, d, cursor)
@@ -123,7 +141,7 @@ func (s *Service) startReplay(f *feed, d *destination, cursor *spool.Cursor) {
 
 // completeReplay needs the lock on changes.
 func (l *loop) completeReplay() error {
-	if err := l.cursor.Delete(); err != nil {
+	if err := l.service.deleteReplay(l.feed.name(), l.cursor); err != nil {
 		return err
 	}
 	l.retired = true
@@ -165,7 +183,7 @@ func (s *Service) endReplay(ctx context.Context, f *feed) error {
 	if err := l.stop(ctx); err != nil {
 		return err
 	}
-	if err := l.cursor.Delete(); err != nil {
+	if err := s.deleteReplay(f.name(), l.cursor); err != nil {
 		return err
 	}
 	f.replay.Store(nil)

@@ -78,6 +78,10 @@ func (l *loop) report(err error) {
 	}
 }
 
+// isPastFailure is true if the loop is marked as failing for no fault of its present destination,
+// so that any step which ends clears that. Otherwise only a flush does.
+func (l *loop) isPastFailure() bool { return !l.logged.IsZero() && l.failures == 0 }
+
 // succeeded ends a run of failures.
 func (l *loop) succeeded() {
 	if l.logged.IsZero() {

@@ -97,6 +97,19 @@ func TestCredentialsThatAServiceFindsExpiredAreFetchedAgain(t *testing.T) {
 		_, err = client.ListStreams(t.Context(), nil)
 		require.NoError(t, err)
 	})
+	t.Run("from a credential_process", func(t *testing.T) {
+		testbed.UseAWSEnv(t)
+		dir := t.TempDir()
+		issue := func(token string) string {
+			return testbed.WriteFile(t, dir, "issued", `{"Version":1,"AccessKeyId":"key","SecretAccessKey":"secret","SessionToken":"`+token+`"}`)
+		}
+		t.Setenv("AWS_CONFIG_FILE", testbed.WriteFile(t, dir, "config", "[profile team]\ncredential_process = cat "+issue("token-1")))
+		bucket, err := objstores3.Open(t.Context(), "s3://bucket", awsclient.Config{Endpoint: settings.Endpoint, Profile: "team"})
+		require.NoError(t, err)
+		require.ErrorContains(t, bucket.Put(t.Context(), "key", []byte("data")), "ExpiredToken")
+		issue("token-2")
+		require.NoError(t, bucket.Put(t.Context(), "key", []byte("data")))
+	})
 	t.Run("by a bucket", func(t *testing.T) {
 		testbed.UseAWSEnv(t)
 		testbed.UseRotatingAWSCredentials(t)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -21,6 +22,11 @@ func Invalidate(provider aws.CredentialsProvider, rejected aws.Credentials) {
 
 // InvalidateCredentials is what the SDK looks for on a provider, so a wrapper has to pass it on.
 func (d discreet) InvalidateCredentials(rejected aws.Credentials) {
+	// The cache does nothing of the kind for a credential_process.
+	cache, ok := d.CredentialsProvider.(*aws.CredentialsCache)
+	if ok && cache.IsCredentialsProvider(new(processcreds.Provider)) {
+		cache.Invalidate()
+	}
 	Invalidate(d.CredentialsProvider, rejected)
 }
 

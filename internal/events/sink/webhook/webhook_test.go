@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -126,6 +127,54 @@ func TestNoRefusalOfAnOrdinaryEventGivesItUp(t *testing.T) {
 			assert.Len(t, receiver.Requests(), 1, "status %d", status)
 		}
 	}
+}
+
+// rejectingPoison answers 422 to any request that has an event whose id starts with "poison".
+func rejectingPoison(r sinktest.Request, _ http.Header) int {
+	if strings.Contains(r.Body, `"messageId":"poison`) {
+		return http.StatusUnprocessableEntity
+	}
+	return http.StatusOK
+}
+
+func TestSmallerRequestsFindTheEventThatIsTurnedDown(t *testing.T) {
+	for _, place := range []int{0, 1, 499, 777, 1000} {
+		receiver := sinktest.StartReceiver(t, rejectingPoison)
+		sink, good := open(t, receiver.URL), sinktest.Events(1000)
+		batch := sinktest.Add(sink, slices.Insert(slices.Clone(good), place, sinktest.Event("u", "poison", 400))...)
+		sinktest.RequireOutage(t, sink.Flush(t.Context(), batch))
+
+		var blocked *deliver.Blocked
+		for range 2 {
+			require.ErrorAs(t, sink.Flush(t.Context(), batch), &blocked)
+			require.ErrorContains(t, blocked, `messageId "poison"`)
+			require.Len(t, receiver.Lines(), place)
+			require.Len(t, sink.Unsent(), 1001-place)
+		}
+		blocked.Drop()
+		require.NoError(t, sink.Flush(t.Context(), batch))
+		assert.Equal(t, good, receiver.Lines())
+		assert.Less(t, len(receiver.Requests()), 50)
+	}
+}
+
+func TestSetAsideOnGivesUpOnlyTheEventsThatGetItsStatuses(t *testing.T) {
+	receiver := sinktest.StartReceiver(t, rejectingPoison)
+	sink := open(t, receiver.URL, func(c *webhook.Config) { c.SetAsideOn = []int{400, 422} })
+	var sent, poison []string
+	good := sinktest.Events(300)
+	for i, line := range good {
+		if i%100 < 3 {
+			poison = append(poison, sinktest.Event("u", fmt.Sprint("poison-", i), 400))
+			sent = append(sent, poison[len(poison)-1])
+		}
+		sent = append(sent, line)
+	}
+	assert.Equal(t, poison, sinktest.Deliver(t, sink, sinktest.Add(sink, sent...)))
+	assert.Equal(t, good, receiver.Lines())
+
+	other := open(t, receiver.URL, func(c *webhook.Config) { c.SetAsideOn = []int{400} })
+	sinktest.RequireOutage(t, other.Flush(t.Context(), sinktest.Add(other, poison[0])))
 }
 
 func TestRetryAfterIsPassedToTheLoop(t *testing.T) {
