@@ -452,6 +452,61 @@ paths:
           description: "`replay_failed`."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/sinks/{name}/skip:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: skipEvent
+      tags: [admin]
+      summary: Set aside the event that blocks a sink
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/SkipRequest"}}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Skipped"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "400":
+          description: "`invalid_body`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "404":
+          description: "`unknown_sink`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "409":
+          description: "`not_blocked`: no event blocks it, or another one does."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`skip_failed` or `draining`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/sinks/{name}/forget:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: forgetSink
+      tags: [admin]
+      summary: Give up the events that wait for a sink that a reload removed
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Forgotten"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`unknown_sink`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "409":
+          description: "`still_configured`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`forget_failed` or `draining`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/fetch:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -814,7 +869,20 @@ components:
         failing: {type: boolean}
         last_error: {type: string, description: "It stays after the sink has recovered."}
         last_error_time: {type: string, format: date-time}
+        blocked_by: {type: string, description: "The messageId of an event that the destination turns down by itself."}
+        lost_events: {type: integer, format: int64, description: "Events that were missing from the spool, since the start."}
+        given_up: {$ref: "#/components/schemas/GivenUp"}
+        removed: {type: boolean, description: "A reload removed it, and earlier events still wait for it."}
+        changing: {type: boolean, description: "Its settings from before a reload are delivering the earlier events."}
         replay: {$ref: "#/components/schemas/Replay"}
+    GivenUp:
+      description: The events given up for max_backlog since the start, and their range of receivedAt.
+      type: object
+      required: [events, from, to]
+      properties:
+        events: {type: integer, format: int64}
+        from: {type: string, format: date-time}
+        to: {type: string, format: date-time}
     Replay:
       description: What a running replay has yet to do.
       type: object
@@ -826,16 +894,36 @@ components:
         failing: {type: boolean}
         last_error: {type: string}
         last_error_time: {type: string, format: date-time}
+        blocked_by: {type: string}
+        lost_events: {type: integer, format: int64}
     ReplayRequest:
       type: object
       additionalProperties: false
       required: [since]
       properties:
         since: {type: string, format: date-time}
+        until: {type: string, format: date-time, description: "Exclusive."}
     ReplayStarted:
       type: object
       properties:
         oldest_kept: {type: string, format: date-time, description: "When the spool's oldest event was received."}
+        expired: {type: boolean, description: "The spool once had older events."}
+    SkipRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        message_id: {type: string, description: "Skip only if the blocking event has this id."}
+    Skipped:
+      type: object
+      required: [message_id, file]
+      properties:
+        message_id: {type: string}
+        file: {type: string, description: "Where the event is now, on the server."}
+    Forgotten:
+      type: object
+      required: [events]
+      properties:
+        events: {type: integer, format: int64, description: "How many were given up."}
     FetchState:
       type: object
       required: [stores]

@@ -82,11 +82,37 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "An event has waited {{ $value | humanizeDuration }} for the sink {{ $labels.sink }} of {{ $labels.instance }}"
+      - alert: HotpathSinkBlocked
+        expr: hotpath_sink_blocked == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "One event blocks the sink {{ $labels.sink }} of {{ $labels.instance }}"
       - alert: HotpathEventsSetAside
         expr: increase(hotpath_sink_set_aside_events_total[1h]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "Events on {{ $labels.instance }} were too large for the sink {{ $labels.sink }}"
+          summary: "Events on {{ $labels.instance }} were refused by the sink {{ $labels.sink }}, and set aside"
+      - alert: HotpathEventsGivenUp
+        expr: increase(hotpath_sink_given_up_events_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Events were given up for the max_backlog of the sink {{ $labels.sink }} of {{ $labels.instance }}"
+      - alert: HotpathSinkCursorLost
+        expr: hotpath_sink_lost_cursors_total > 0 unless hotpath_sink_lost_cursors_total offset 1h > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A cursor was lost by the sink {{ $labels.sink }} of {{ $labels.instance }}"
+      - alert: HotpathReplayStuck
+        expr: hotpath_sink_replay_stalled_seconds > 600
+        labels: {severity: warning}
+        annotations:
+          summary: "A replay is stuck for the sink {{ $labels.sink }} of {{ $labels.instance }}"
+      - alert: HotpathReplayFailed
+        expr: hotpath_sink_failed_replays_total > (hotpath_sink_failed_replays_total offset 1h or hotpath_sink_failed_replays_total * 0)
+        labels: {severity: warning}
+        annotations:
+          summary: "A replay ended incomplete for the sink {{ $labels.sink }} of {{ $labels.instance }}"
       - alert: HotpathEventsRejected
         expr: |
           sum by (job, source) (rate(hotpath_ingest_events_total{outcome="rejected"}[5m]))

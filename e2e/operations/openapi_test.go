@@ -33,6 +33,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askIngest(c, r)
 	askForBrowserSDK(c, r)
 	askSinks(c, r)
+	askAboutBlockedSinks(c)
 	askFetch(c, r)
 	askLive(c, r)
 	askCarve(c, r)
@@ -47,7 +48,9 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	assert.Equal(t, []string{
 		"DELETE /api/sinks/{name}/replay 503",
 		"GET /api/ingest/recent 503",
+		"POST /api/sinks/{name}/forget 503",
 		"POST /api/sinks/{name}/replay 503",
+		"POST /api/sinks/{name}/skip 503",
 		"POST /v1/fetch/{store} 408",
 		"POST /v1/fetch/{store} 503",
 		"POST /v1/live/{name}/refresh 503",
