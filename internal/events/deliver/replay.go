@@ -115,7 +115,7 @@ func (s *Service) resumeReplay(f *feed) {
 	}
 	var d *destination
 	err := errors.New("its cursor is lost or damaged")
-	if cursor != nil && readNote(cursor.Mark()).Replay.Run != "" {
+	if cursor != nil && readNote(cursor.Mark()).Replay != (replay{}) {
 		d, err = s.open(f.settings.Load(), replayCursorName(f.name()))
 	}
 	if err != nil {
