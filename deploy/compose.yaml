@@ -5,7 +5,11 @@ services:
     build: ..
     environment:
       HOTPATH_WRITE_KEYS: web=${WEB_KEY:?set WEB_KEY to a write key of your choice}
-      HOTPATH_SINKS: archive=file:///data/events stream=kafka://kafka:9092/events
+      HOTPATH_SINKS: >-
+        archive=file:///data/events
+        warehouse=postgres://hotpath@postgres:5432/analytics?sslmode=disable
+        stream=kafka://kafka:9092/events
+      PGPASSWORD: ${DB_PASSWORD:?set DB_PASSWORD to a password of your choice}
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["hotpath:/data"]
     read_only: true
@@ -17,6 +21,22 @@ services:
       topic: {condition: service_completed_successfully}
       # Named as well so that Kafka stops after Hotpath has emptied its spool.
       kafka: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+
+  postgres:
+    image: postgres:15
+    environment:
+      POSTGRES_USER: hotpath
+      POSTGRES_PASSWORD: ${DB_PASSWORD}
+      POSTGRES_DB: analytics
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    restart: unless-stopped
+    healthcheck:
+      # Over TCP, because the server that sets up a new database listens only on its socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, hotpath, --dbname, analytics]
+      interval: 5s
+      timeout: 5s
+      retries: 12
 
   kafka:
     image: &kafka apache/kafka:4.1.0
@@ -47,4 +67,5 @@ services:
 
 volumes:
   hotpath:
+  postgres:
   kafka:

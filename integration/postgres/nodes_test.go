@@ -41,7 +41,7 @@ func racesStoreOnce(w *warehouse) { w.race(w.URL) }
 // race has sinks write the same events at once, in opposite orders, where tracks has no unique index.
 func (w *warehouse) race(url string) {
 	const rounds = 6
-	w.Query("CREATE SCHEMA web; CREATE TABLE web.tracks (id text)")
+	w.Query("CREATE SCHEMA web; CREATE TABLE web.tracks (id text, received_at timestamptz)")
 	var batches [][]string
 	for round := range rounds {
 		batches = append(batches, sinktest.Stored(w.T, "web", driftingEvents("", round)...))

@@ -46,6 +46,9 @@ func TestPostgres(t *testing.T) {
 		"PgBouncer in transaction mode":                        worksThroughPgBouncer,
 		"TLS is verified":                                      verifiesTLS,
 		"a role needs only its schemas, and check is true":     checksRights,
+		"erasure takes a user's rows and nobody else's":        erases,
+		"erasure fails where it cannot see every row":          failsToErase,
+		"the queries in the docs give the right answers":       answersDocumentedQueries,
 		"ack, filters, replay and metrics":                     servesEndToEnd,
 	} {
 		t.Run(name, func(t *testing.T) {

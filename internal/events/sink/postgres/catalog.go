@@ -40,7 +40,7 @@ func newTable(schema, name string) *table {
 // String is the table's name for SQL and for errors.
 func (t *table) String() string { return quoted(t.schema, t.name) }
 
-// A name that is NULL matches every table. A table shares its name with a type, so a type can take it.
+// describeSQL looks at types too: a table brings a type of its own name, so a type can take the name.
 const describeSQL = `
 SELECT c.relname, c.relkind IN ('r', 'p'), c.relnatts,
 	EXISTS (
@@ -55,14 +55,14 @@ SELECT c.relname, c.relkind IN ('r', 'p'), c.relnatts,
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 	)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = $1 AND (c.relname = ANY ($2::name[]) OR $2::name[] IS NULL AND c.relkind IN ('r', 'p') AND NOT c.relispartition)
+WHERE n.nspname = $1 AND (c.relname = ANY ($2::name[]) OR $2::name[] IS NULL AND c.relkind IN ('r', 'p', 'm') AND NOT c.relispartition)
 UNION ALL
 SELECT t.typname, false, 0, false, '[]'
 FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
 WHERE n.nspname = $1 AND t.typname = ANY ($2::name[]) AND t.typrelid = 0`
 
 // describe reads the tables with these names, and has an entry for each. With no names it reads all
-// the schema's tables.
+// the schema's tables and materialized views.
 //
 // Nothing of this is kept between batches, so there is no cache for another node, or for somebody
 // who drops a table, to make stale.
@@ -114,8 +114,10 @@ func (t *table) checkShape() error {
 		return errors.New("it is not a table")
 	case id == nil || !id.Type.isText():
 		return errors.New("it has no id column of text")
-	case !isFixed(t.name) && (t.columns["received_at"] == nil || t.columns[eventColumn] == nil && t.columns["event_text"] == nil):
-		return errors.New("it lacks the columns of an event's table")
+	case t.columns["received_at"] == nil || !t.columns["received_at"].Type.isTime():
+		return errors.New("it has no received_at column of times")
+	case !isFixed(t.name) && t.columns[eventColumn] == nil && t.columns["event_text"] == nil:
+		return errors.New("it has neither an event nor an event_text column")
 	}
 	for _, name := range []string{extraColumn, timesColumn} {
 		if c := t.columns[name]; c != nil && c.Type.OID != pgtype.JSONBOID {

@@ -16,23 +16,28 @@ import (
 	"hotpath/internal/platform/tlsclient"
 )
 
+var errMalformedURL = errors.New("must look like postgres://user:password@host:5432/database; percent-encode special characters in a user or password")
+
 // parseURL also reads the files that the URL names.
 func parseURL(url config.URL) (*pgx.ConnConfig, error) {
 	_, rest, _ := strings.Cut(string(url), "://")
+	// pgx would take the end of such a password for the host or the database, which its errors name.
+	login := rest[:max(0, strings.LastIndex(rest, "@"))]
+	if strings.ContainsAny(login, "@/") {
+		return nil, errMalformedURL
+	}
 	settings, err := pgx.ParseConfig("postgres://" + rest)
-	if err == nil {
-		return settings, nil
+	parseErr, failed := errors.AsType[*pgconn.ParseConfigError](err)
+	if !failed {
+		return settings, err
 	}
 	// pgx quotes the URL, and hides a password only where it can find it.
-	cause := "check its port, and percent-encode special characters in a password"
-	if parseErr, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-		bare := *parseErr
-		bare.ConnString = ""
-		if _, detail, _ := strings.Cut(bare.Error(), ": "); !strings.HasPrefix(detail, "failed to parse") {
-			cause = detail
-		}
+	parseErr.ConnString = ""
+	_, cause, _ := strings.Cut(parseErr.Error(), ": ")
+	if strings.HasPrefix(cause, "failed to parse") {
+		return nil, errMalformedURL
 	}
-	return nil, fmt.Errorf("must look like postgres://user:password@host:5432/database: %s", cause)
+	return nil, fmt.Errorf("cannot be used: %s", cause)
 }
 
 // connect makes sure that there is a connection.

@@ -1,0 +1,174 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// scanTimeout is the least time that reading through one table is given. No index leads to a user's rows.
+const scanTimeout = time.Hour
+
+// An Erasure is what [Sink.Erase] has deleted, or [Sink.Count] has found.
+type Erasure struct {
+	// Events counts each event once, although a track has two rows.
+	Events int64
+	// Rows has the number of rows in each table that was searched, by the table's quoted name.
+	Rows map[string]int64
+	// Skipped names the other tables and materialized views in those schemas. They are somebody else's.
+	Skipped []string
+}
+
+// AnonymousIDs returns the anonymousIds that these users have used, and the previousIds of their aliases.
+func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) ([]string, error) {
+	found := map[string]bool{}
+	_, err := s.scan(ctx, func(t *table) error {
+		if t.name == usersTable {
+			return nil
+		}
+		sql := fmt.Sprintf("SELECT DISTINCT other FROM %s, unnest(ARRAY[%s, %s]) other WHERE %s IN (SELECT unnest($1::text[])) AND other IS NOT NULL",
+			t, t.idSQL("anonymousId"), t.idSQL("previousId"), t.idSQL("userId"))
+		var id string
+		return s.db.query(ctx, sql, []any{asStored(userIDs)}, []any{&id}, func() error {
+			found[id] = true
+			return nil
+		})
+	})
+	return slices.Sorted(maps.Keys(found)), err
+}
+
+// Erase deletes the rows of these users, and the rows that have no user under these anonymousIds. Each
+// table has a transaction of its own. After an error, the result has the tables that are done.
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error) {
+	return s.match(ctx, "WITH deleted AS (DELETE FROM %s WHERE %s RETURNING 1) SELECT count(*) FROM deleted", userIDs, anonymousIDs)
+}
+
+// Count returns what Erase would, and deletes nothing.
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error) {
+	return s.match(ctx, "SELECT count(*) FROM %s WHERE %s", userIDs, anonymousIDs)
+}
+
+// match runs a statement that counts rows on each table. format takes the table and the condition.
+func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (Erasure, error) {
+	args := []any{asStored(userIDs), asStored(anonymousIDs)}
+	counts := map[*table]int64{}
+	result, err := s.scan(ctx, func(t *table) error {
+		var count int64
+		err := s.db.queryRow(ctx, fmt.Sprintf(format, t, t.erasedSQL()), args, &count)
+		counts[t] = count
+		return err
+	})
+	erasure := Erasure{Rows: map[string]int64{}, Skipped: result.skipped}
+	for _, t := range result.done {
+		erasure.Rows[t.String()] = counts[t]
+		if isFixed(t.name) && t.name != usersTable {
+			erasure.Events += counts[t]
+		}
+	}
+	return erasure, err
+}
+
+// erasedSQL is the condition for the rows of the users in $1 and the anonymous ids in $2.
+func (t *table) erasedSQL() string {
+	return fmt.Sprintf(`%[1]s IN (SELECT unnest($1::text[])) OR %[3]s IN (SELECT unnest($1::text[]))
+		OR %[1]s IS NULL AND (%[2]s IN (SELECT unnest($2::text[])) OR %[3]s IN (SELECT unnest($2::text[])))`,
+		t.idSQL("userId"), t.idSQL("anonymousId"), t.idSQL("previousId"))
+}
+
+// idSQL is the expression for one of a row's ids, by its key in the event. An id that is too long for an
+// inherited column is in _extra.
+func (t *table) idSQL(key string) string {
+	if t.name == usersTable && key == "userId" {
+		return "id"
+	}
+	places := []string{"NULL::text"}
+	for _, standard := range t.standard {
+		if standard.key != key {
+			continue
+		}
+		if t.columns[standard.name] != nil {
+			places = append(places, fmt.Sprintf("nullif(%s::text, '')", quoted(standard.name)))
+		}
+		if t.columns[extraColumn] != nil {
+			places = append(places, fmt.Sprintf("CASE jsonb_typeof(_extra -> '%[1]s') WHEN 'string' THEN nullif(_extra ->> '%[1]s', '') END", key))
+		}
+	}
+	return "coalesce(" + strings.Join(places, ", ") + ")"
+}
+
+func asStored(ids []string) []string {
+	stored := make([]string, len(ids))
+	for i, id := range ids {
+		stored[i] = replaceNUL(id)
+	}
+	return stored
+}
+
+type scanResult struct {
+	done    []*table
+	skipped []string
+}
+
+// scan calls visit for each of Segment's tables in each schema that the sink writes or has written.
+func (s *Sink) scan(ctx context.Context, visit func(*table) error) (result scanResult, err error) {
+	if err := s.db.connect(ctx); err != nil {
+		return result, err
+	}
+	schemas, err := s.writtenSchemas(ctx)
+	if err != nil {
+		return result, err
+	}
+	for _, schema := range schemas {
+		tables, err := s.db.describe(ctx, schema)
+		if err != nil {
+			return result, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(tables)) {
+			t := tables[name]
+			if t.checkShape() != nil {
+				result.skipped = append(result.skipped, t.String())
+				continue
+			}
+			if err := s.scanTable(ctx, t, visit); err != nil {
+				return result, fmt.Errorf("cannot go through %s: %w", t, err)
+			}
+			result.done = append(result.done, t)
+		}
+	}
+	return result, nil
+}
+
+func (s *Sink) scanTable(ctx context.Context, t *table, visit func(*table) error) error {
+	s.db.timeout = scanTimeout
+	defer func() { s.db.timeout = s.config.Wait.Timeout }()
+	return s.db.transact(ctx, func() error {
+		// With this, a policy that would hide rows is an error.
+		if err := s.db.exec(ctx, "SET LOCAL row_security = off"); err != nil {
+			return err
+		}
+		return visit(t)
+	})
+}
+
+// writtenSchemas finds, beside the schemas in the settings, those of sources that have since been removed
+// or mapped elsewhere. In each, the role owns a fixed table with Hotpath's _extra.
+func (s *Sink) writtenSchemas(ctx context.Context) ([]string, error) {
+	const sql = `
+SELECT n.nspname FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE a.attname = '_extra' AND a.atttypid = 'jsonb'::regtype
+	AND c.relname = ANY ($1::name[]) AND c.relkind IN ('r', 'p') AND pg_has_role(c.relowner, 'USAGE')`
+	schemas, err := s.config.schemas()
+	if err != nil {
+		return nil, err
+	}
+	var schema string
+	err = s.db.query(ctx, sql, []any{fixedTables}, []any{&schema}, func() error {
+		schemas = append(schemas, schema)
+		return nil
+	})
+	slices.Sort(schemas)
+	return slices.Compact(schemas), err
+}
