@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -14,7 +15,15 @@ type Line []byte
 func (l Line) get(key string) string { return gjson.GetBytes(l, key).String() }
 
 // Source is the event's sourceName.
-func (l Line) Source() string { return l.get("sourceName") }
+func (l Line) Source() string {
+	// Ingest writes it last, which saves reading the whole line.
+	rest, endsInText := bytes.CutSuffix(l, []byte(`"}`))
+	start := bytes.LastIndexByte(rest, '"') + 1
+	if endsInText && bytes.HasSuffix(rest[:start], []byte(`,"sourceName":"`)) && bytes.IndexByte(rest[start:], '\\') < 0 {
+		return string(rest[start:])
+	}
+	return l.get("sourceName")
+}
 
 // Key is what keeps one user's events together: the userId, else the anonymousId.
 // It may share the line's memory.
