@@ -96,7 +96,7 @@ func fitsNumeric(number string) bool {
 	if len(number) > maxDigits {
 		return false
 	}
-	e := strings.IndexAny(number, "eE")
+	e := max(strings.IndexByte(number, 'e'), strings.IndexByte(number, 'E'))
 	if e < 0 {
 		return true
 	}
@@ -169,12 +169,23 @@ func (t columnType) convertTime(text string, layouts ...string) (_ string, ok bo
 	}
 	for _, layout := range layouts {
 		parsed, err := time.Parse(layout, text)
-		if err == nil {
-			year := parsed.UTC().Year()
-			return formatTime(parsed), year >= 1 && year <= 9999 && decimalsOf(text) <= maxDecimals
+		if err != nil {
+			continue
 		}
+		if year := parsed.UTC().Year(); year < 1 || year > 9999 {
+			return "", false
+		}
+		if isUsualTime(text) && maxDecimals >= 3 {
+			return text, true
+		}
+		return formatTime(parsed), decimalsOf(text) <= maxDecimals
 	}
 	return "", false
+}
+
+// isUsualTime reports whether a valid time is in UTC and in milliseconds, as nearly all are.
+func isUsualTime(text string) bool {
+	return len(text) == len("2006-01-02T15:04:05.000Z") && text[19] == '.' && text[23] == 'Z'
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }

@@ -1,108 +1,74 @@
 package postgres
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
 
-// A field is one value of an event.
-type field struct {
-	path *path
-	kind gjson.Type
-	// raw is its JSON, and text the same without a string's quotes and escapes.
-	raw, text string
-	// column is the path's, or "" if that is not for this value.
-	column string
-}
-
-// A message is an event, taken apart.
-type message struct {
-	layout *layout
-	fields []field
-	id     string
-	userID string
-	// event is a track's name as an identifier.
-	event                 string
-	timestamp, receivedAt string
-}
+// maxPaths bounds the memory that events with ever new keys can take.
+const maxPaths = 20_000
 
 // A flattener takes events apart.
 type flattener struct {
 	roots map[*layout]*path
-	// holders has, for each column, the index of the field that fills it in the message in hand.
-	holders map[string]int
-	fields  []field
+	paths int
+	slots map[string]*slot // by column
+	// messages counts those that have been taken apart.
+	messages int
+	fields   []field
 }
 
 func newFlattener() *flattener {
-	f := &flattener{roots: map[*layout]*path{}, holders: map[string]int{}}
-	for _, l := range layouts {
-		f.roots[l] = &path{layout: l}
-	}
-	return f
+	return &flattener{roots: map[*layout]*path{}, slots: map[string]*slot{}}
 }
 
-// flatten takes a stored line apart. Its error says why no table can ever hold the event.
+func (f *flattener) root(l *layout) *path {
+	if f.paths > maxPaths {
+		clear(f.roots)
+		clear(f.slots)
+		f.paths = 0
+	}
+	if f.roots[l] == nil {
+		f.roots[l] = &path{layout: l}
+	}
+	return f.roots[l]
+}
+
+func (f *flattener) child(parent *path, key string) *path {
+	if known := parent.children[key]; known != nil {
+		return known
+	}
+	f.paths++
+	child := parent.addChild(key)
+	if child.column != "" && f.slots[child.column] == nil {
+		f.slots[child.column] = new(slot)
+	}
+	child.slot = f.slots[child.column]
+	return child
+}
+
+// flatten takes a stored line apart. The message lasts until the next call. An error says why no table
+// can ever hold the event.
 func (f *flattener) flatten(line string) (*message, error) {
 	event := gjson.Parse(withoutNUL(line))
 	m := &message{layout: layouts[event.Get("type").Str]}
 	if m.layout == nil {
 		return nil, fmt.Errorf("there is no table for events of type %.40q", event.Get("type").Raw)
 	}
-	clear(f.holders)
+	f.messages++
 	f.fields = f.fields[:0]
-	root := f.roots[m.layout]
+	root := f.root(m.layout)
 	event.ForEach(func(key, value gjson.Result) bool {
 		// The table and the schema stand for these two.
 		if key.Str != "type" && key.Str != "sourceName" {
 			m.note(key.Str, value.Str)
-			f.add(root.child(key.Str), value)
+			f.add(f.child(root, key.Str), value)
 		}
 		return true
 	})
-	m.fields = append(m.fields, f.fields...)
+	m.fields = f.fields
 	return m, m.checkKeys()
-}
-
-func (m *message) note(key, text string) {
-	switch key {
-	case "messageId":
-		m.id = text
-	case "userId":
-		m.userID = text
-	case "timestamp":
-		m.timestamp = text
-	case "receivedAt":
-		m.receivedAt = text
-	case "event":
-		if m.layout.table == tracksTable {
-			m.event = identifier(text)
-		}
-	}
-}
-
-func (m *message) checkKeys() error {
-	switch {
-	case m.id == "":
-		return errors.New("the event has no messageId")
-	case len(m.id) > maxIDSize:
-		return fmt.Errorf("the messageId has %d bytes, and a primary key may have %d", len(m.id), maxIDSize)
-	case m.identifiesUser() && len(m.userID) > maxIDSize:
-		return fmt.Errorf("the userId has %d bytes, and the primary key of users may have %d", len(m.userID), maxIDSize)
-	}
-	return nil
-}
-
-func (m *message) identifiesUser() bool { return m.layout.table == "identifies" && m.userID != "" }
-
-// times returns the timestamp and the receivedAt, which ingest writes in one format.
-func (m *message) times() (timestamp, receivedAt time.Time) {
-	timestamp, _ = time.Parse(time.RFC3339, m.timestamp)
-	receivedAt, _ = time.Parse(time.RFC3339, m.receivedAt)
-	return timestamp, receivedAt
 }
 
 func (f *flattener) add(p *path, value gjson.Result) {
@@ -117,7 +83,7 @@ func (f *flattener) add(p *path, value gjson.Result) {
 	empty := true
 	value.ForEach(func(key, member gjson.Result) bool {
 		empty = false
-		f.add(p.child(key.Str), member)
+		f.add(f.child(p, key.Str), member)
 		return true
 	})
 	if empty && !p.isTopLevel() {
@@ -135,8 +101,8 @@ func (f *flattener) addField(p *path, value gjson.Result, column string) {
 		next.column = ""
 	}
 
-	if i, taken := f.holders[next.column]; taken {
-		holder := &f.fields[i]
+	if next.column != "" && p.slot.message == f.messages {
+		holder := &f.fields[p.slot.field]
 		if p.layout.isPageOrScreen() && holder.repeats(&next) {
 			return
 		}
@@ -147,25 +113,7 @@ func (f *flattener) addField(p *path, value gjson.Result, column string) {
 		}
 	}
 	if next.column != "" {
-		f.holders[next.column] = len(f.fields)
+		p.slot.message, p.slot.field = f.messages, len(f.fields)
 	}
 	f.fields = append(f.fields, next)
-}
-
-// repeats reports whether one field is a page's name or category, and the other an SDK's copy of it.
-func (f *field) repeats(other *field) bool {
-	return f.raw == other.raw && (f.path.section == inEnvelope || other.path.section == inEnvelope)
-}
-
-// rank decides which of an event's fields gets a column that several are named for: the lowest, and
-// among equals the first.
-func (f *field) rank() int {
-	rank := 2 * int(f.path.section)
-	if f.path.renamed {
-		rank++
-	}
-	if f.kind == gjson.Null {
-		rank += 10
-	}
-	return rank
 }

@@ -28,8 +28,9 @@ const (
 )
 
 const (
-	tracksTable = "tracks"
-	usersTable  = "users"
+	identifiesTable = "identifies"
+	tracksTable     = "tracks"
+	usersTable      = "users"
 )
 
 // A standardColumn is one that a table has from the start.
@@ -67,7 +68,7 @@ var layouts = map[string]*layout{
 	"track":    newLayout(tracksTable, "properties", standardColumn{eventColumn, textType, ""}, standardColumn{"event_text", textType, "event"}),
 	"page":     newLayout("pages", "properties", standardColumn{"name", textType, "name"}),
 	"screen":   newLayout("screens", "properties", standardColumn{"name", textType, "name"}),
-	"identify": newLayout("identifies", "traits"),
+	"identify": newLayout(identifiesTable, "traits"),
 	"group":    newLayout("groups", "traits", standardColumn{"group_id", textType, "groupId"}),
 	"alias":    newLayout("aliases", "traits", standardColumn{"previous_id", textType, "previousId"}),
 }
@@ -80,9 +81,12 @@ var usersColumns = []standardColumn{
 	{timesColumn, jsonType, ""},
 }
 
-var fixedTables = []string{"aliases", "groups", "identifies", "pages", "screens", tracksTable, usersTable}
+var fixedTables = []string{"aliases", "groups", identifiesTable, "pages", "screens", tracksTable, usersTable}
 
 func isFixed(table string) bool { return slices.Contains(fixedTables, table) }
+
+// isEventTable reports whether an event's name, as an identifier, can be a table's.
+func isEventTable(name string) bool { return name != "" && !isFixed(name) }
 
 func standardColumnsOf(table string) []standardColumn {
 	if table == usersTable {

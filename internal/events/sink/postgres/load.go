@@ -28,27 +28,15 @@ type load struct {
 	// skipPresent looks for each id before it inserts. A plain COPY is faster, and fails on a repeat.
 	skipPresent bool
 
+	// inserted has the identifies that are not repeats.
+	inserted        map[*identify]bool
 	repeats, extras int
 }
 
-// write stores messages of one schema, all or none of them.
-func (s *Sink) write(ctx context.Context, schema string, messages []*message) error {
-	if err := s.db.connect(ctx); err != nil {
-		return err
-	}
-	p, err := s.prepare(ctx, schema, messages)
-	if err != nil {
-		return err
-	}
-	for t, rows := range p.rows {
-		p.rows[t] = sortedByID(rows)
-		if !t.keyed {
-			s.warnOnce("a table has no unique index on id; without any index on id, every batch reads all of it", t.String())
-		}
-	}
-
+// write stores all of a plan's rows, or none.
+func (s *Sink) write(ctx context.Context, p *plan) (err error) {
 	for range maxAttempts {
-		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats}
+		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats, inserted: map[*identify]bool{}}
 		err = s.db.transact(ctx, func() error { return l.run(ctx) })
 		if err == nil {
 			s.expectRepeats = l.repeats > 0
@@ -66,32 +54,24 @@ func (s *Sink) write(ctx context.Context, schema string, messages []*message) er
 	return err
 }
 
-// sortedByID keeps the first row of each id. Two nodes that insert the same ids wait for each other,
-// and would deadlock if they went in different orders.
-func sortedByID(rows []row) []row {
-	slices.SortStableFunc(rows, func(a, b row) int { return strings.Compare(a.id, b.id) })
-	return slices.CompactFunc(rows, func(a, b row) bool { return a.id == b.id })
-}
-
 func (l *load) run(ctx context.Context) error {
-	inserted := map[*message]bool{}
-	for _, t := range l.inOrder() {
+	for _, set := range l.inOrder() {
 		var err error
-		if t.name == usersTable {
-			err = l.mergeUsers(ctx, t, inserted) // after identifies, by name
+		if set.table.name == usersTable {
+			err = l.mergeUsers(ctx, set.table) // after identifies, by name
 		} else {
-			err = l.insert(ctx, t, inserted)
+			err = l.insert(ctx, set)
 		}
 		if err != nil {
-			return fmt.Errorf("cannot load %s: %w", t, err)
+			return fmt.Errorf("cannot load %s: %w", set.table, err)
 		}
 	}
 	return nil
 }
 
-// insert adds the rows that a table lacks, and notes the identifies among them.
-func (l *load) insert(ctx context.Context, t *table, inserted map[*message]bool) (err error) {
-	rows := l.rows[t]
+// insert adds the rows that a table lacks.
+func (l *load) insert(ctx context.Context, set *rowSet) (err error) {
+	t, rows := set.table, set.rows
 	if !t.keyed {
 		if err := l.db.lock(ctx, t.String()); err != nil {
 			return err
@@ -105,14 +85,14 @@ func (l *load) insert(ctx context.Context, t *table, inserted map[*message]bool)
 	}
 	for _, r := range rows {
 		l.extras += r.extras
-		if r.message.identifiesUser() {
-			inserted[r.message] = true
+		if r.identify != nil {
+			l.inserted[r.identify] = true
 		}
 	}
-	return l.db.copyRows(ctx, t, rows)
+	return l.db.copyRows(ctx, set, rows)
 }
 
-func (l *load) absent(ctx context.Context, t *table, rows []row) ([]row, error) {
+func (l *load) absent(ctx context.Context, t *table, rows []*row) ([]*row, error) {
 	ids := make([]string, len(rows))
 	for i, r := range rows {
 		ids[i] = r.id
@@ -124,5 +104,5 @@ func (l *load) absent(ctx context.Context, t *table, rows []row) ([]row, error) 
 		return nil
 	})
 	l.repeats += len(present)
-	return slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return present[r.id] }), err
+	return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return present[r.id] }), err
 }

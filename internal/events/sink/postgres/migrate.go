@@ -16,33 +16,7 @@ const (
 	lockTimeout = 1500 * time.Millisecond
 	// lockPause lets those queries run before the next attempt.
 	lockPause = 2 * time.Second
-	// maxPlans bounds how often other nodes can make a plan outdated before Flush reports it.
-	maxPlans = 10
 )
-
-// prepare makes the tables and columns that messages need, and returns a plan that fits the catalog.
-func (s *Sink) prepare(ctx context.Context, schema string, messages []*message) (*plan, error) {
-	for range maxPlans {
-		p, err := s.plan(ctx, schema, messages)
-		if err != nil {
-			return nil, err
-		}
-		ready := true
-		for _, t := range p.inOrder() {
-			if len(t.missing) == 0 {
-				continue
-			}
-			ready = false
-			if err := s.migrate(ctx, t); err != nil {
-				return nil, err
-			}
-		}
-		if ready {
-			return p, nil
-		}
-	}
-	return nil, fmt.Errorf("the tables of schema %s keep changing", quoted(schema))
-}
 
 // migrate changes one table in a transaction of its own. It never waits for a table while it holds
 // another that others can see, so it cannot deadlock with a node that loads or migrates.

@@ -31,6 +31,8 @@ type path struct {
 	section section
 	// column is where a value here belongs, or "" if that is _extra.
 	column string
+	// slot is nil if column is "".
+	slot *slot
 	// renamed says that a key on the way here is not its own snake case.
 	renamed bool
 	// flattens says that an object here is taken apart, into columns that start with prefix.
@@ -38,10 +40,15 @@ type path struct {
 	prefix   string
 }
 
-func (p *path) child(key string) *path {
-	if known := p.children[key]; known != nil {
-		return known
-	}
+// A slot is shared by the paths that are named for one column. It spares each value a search by name.
+type slot struct {
+	// message numbers the last message that had a value for the column, and field is that value's index.
+	message, field int
+	// columns has the column in the first few tables of a plan, which are most often the busy ones.
+	columns [16]*column
+}
+
+func (p *path) addChild(key string) *path {
 	child := &path{layout: p.layout, parent: p, key: key, section: p.section}
 	if p.parent == nil {
 		child.nameTopLevel()

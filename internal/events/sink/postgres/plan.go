@@ -1,7 +1,7 @@
 package postgres
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,147 +10,135 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// A plan is the rows for some messages of one schema, and the tables and columns that they need.
+// A plan is the rows for a group of events, and the tables and columns that they need.
 type plan struct {
 	maxColumns int
-	loadedAt   time.Time
-	// tables has those that get rows.
-	tables map[string]*table
-	rows   map[*table][]row
-	// identifies are the messages that go into users.
-	identifies []*message
+	loadedAt   string
+	known      knownTables
+	// sets has the tables that get rows. Each is a copy, in which the plan notes missing columns.
+	sets       map[string]*rowSet
+	identifies []*identify
+
+	cells []cell // of the row in hand
 }
 
-// plan reads the catalog, and decides where each value goes.
-func (s *Sink) plan(ctx context.Context, schema string, messages []*message) (*plan, error) {
-	names := tableNames(messages)
-	tables, err := s.db.describe(ctx, schema, names...)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.dropUnusable(ctx, schema, names, tables); err != nil {
-		return nil, err
-	}
-	for _, t := range tables {
-		t.needAlways()
-	}
+// An identify is one that has a user.
+type identify struct{ userID, line string }
 
-	p := &plan{maxColumns: s.config.MaxColumns, loadedAt: time.Now().Truncate(time.Millisecond), tables: tables, rows: map[*table][]row{}}
-	for _, m := range messages {
-		if err := p.add(m); err != nil {
+// errUnknownTable means that a plan cannot be made until the catalog has been read.
+var errUnknownTable = errors.New("a table is not known")
+
+// newPlan decides where each value goes. It needs no connection, and changes nothing but its result.
+func newPlan(lines []string, known knownTables, maxColumns int) (*plan, error) {
+	loadedAt := formatTime(time.Now().Truncate(time.Millisecond))
+	p := &plan{maxColumns: maxColumns, loadedAt: loadedAt, known: known, sets: map[string]*rowSet{}}
+	flattener := newFlattener()
+	for _, line := range lines {
+		m, err := flattener.flatten(line)
+		if err != nil {
+			return nil, &rowError{err}
+		}
+		if err := p.add(m, line); err != nil {
 			return nil, err
 		}
+	}
+	for _, set := range p.sets {
+		set.sortByID()
 	}
 	return p, nil
 }
 
-// tableNames lists the tables that messages are for, in the order in which they first appear.
-func tableNames(messages []*message) (names []string) {
-	seen := map[string]bool{}
-	add := func(name string) {
-		if !seen[name] {
-			seen[name] = true
-			names = append(names, name)
-		}
+// setFor returns the rows for a table, or nil if it is an event's table that cannot be had.
+func (p *plan) setFor(name string) (*rowSet, error) {
+	if set := p.sets[name]; set != nil {
+		return set, nil
 	}
-	for _, m := range messages {
-		add(m.layout.table)
-		if m.identifiesUser() {
-			add(usersTable)
-		}
-		if m.wantsOwnTable() {
-			add(m.event)
-		}
+	t, isKnown := p.known[name]
+	if !isKnown {
+		return nil, errUnknownTable
 	}
-	return names
+	if t == nil {
+		return nil, nil
+	}
+	set := &rowSet{table: t.clone(), index: len(p.sets)}
+	set.table.needAlways()
+	p.sets[name] = set
+	return set, nil
 }
 
-func (m *message) wantsOwnTable() bool { return m.event != "" && !isFixed(m.event) }
-
-// dropUnusable takes from tables those that an event cannot have: something else has the name, or the
-// schema is full. A fixed table has no substitute, so one that is unusable is an error.
-func (s *Sink) dropUnusable(ctx context.Context, schema string, names []string, tables map[string]*table) error {
-	var absent []string
-	for _, name := range names {
-		t := tables[name]
-		err := t.checkShape()
-		switch {
-		case err != nil && isFixed(name):
-			return fmt.Errorf("cannot load %s: %w", t, err)
-		case err != nil:
-			s.warnOnce("an event's table cannot be used, so its properties go in tracks._extra", t.String(), "reason", err)
-			delete(tables, name)
-		case !t.exists && !isFixed(name):
-			absent = append(absent, name)
-		}
-	}
-	if len(absent) == 0 {
-		return nil
-	}
-	count, err := s.db.countEventTables(ctx, schema)
+func (p *plan) add(m *message, line string) error {
+	fixed, err := p.setFor(m.layout.table)
 	if err != nil {
 		return err
 	}
-	room := min(max(s.config.MaxTables-count, 0), len(absent))
-	for _, name := range absent[room:] {
-		s.warnOnce("a schema has reached max_tables, so the properties of new events go in tracks._extra", quoted(schema))
-		delete(tables, name)
+	if m.layout.table == tracksTable {
+		return p.addTrack(fixed, m)
 	}
-	return nil
-}
-
-// needAlways asks for the columns that a table needs whatever its rows hold.
-func (t *table) needAlways() {
-	for _, standard := range t.standard {
-		if !t.exists || standard.key == "" {
-			t.need(standard.name)
-		}
-	}
-}
-
-func (p *plan) add(m *message) error {
-	fixed := p.tables[m.layout.table]
+	r := p.addRow(fixed, m, bodyInColumns)
 	if m.identifiesUser() {
-		if err := p.addUser(m); err != nil {
+		r.identify = &identify{m.userID, line}
+		p.identifies = append(p.identifies, r.identify)
+		if err := p.addTraits(m); err != nil {
 			return err
 		}
 	}
-	if fixed.name != tracksTable {
-		return p.addRow(fixed, m, bodyInColumns)
-	}
-	own := p.tables[m.event]
-	if own == nil || !m.wantsOwnTable() {
-		return p.addRow(fixed, m, bodyInExtra)
-	}
-	if err := p.addRow(own, m, bodyInColumns); err != nil {
-		return err
-	}
-	return p.addRow(fixed, m, bodyElsewhere)
+	return fixed.table.checkID(m.id)
 }
 
-// addUser asks for the columns of users. Its row depends on what is there, and is made under a lock.
-func (p *plan) addUser(m *message) error {
-	users := p.tables[usersTable]
-	for i := range m.fields {
-		if f := &m.fields[i]; f.kind != gjson.Null && f.path.section != inEnvelope {
-			users.columnFor(f, p.maxColumns)
+func (p *plan) addTrack(tracks *rowSet, m *message) (err error) {
+	var own *rowSet
+	if isEventTable(m.event) {
+		own, err = p.setFor(m.event)
+		if err != nil {
+			return err
 		}
 	}
-	p.identifies = append(p.identifies, m)
-	return users.checkID(m.userID)
+	if own == nil {
+		p.addRow(tracks, m, bodyInExtra)
+		return tracks.table.checkID(m.id)
+	}
+	p.addRow(own, m, bodyInColumns)
+	p.addRow(tracks, m, bodyElsewhere)
+	return errors.Join(own.table.checkID(m.id), tracks.table.checkID(m.id))
+}
+
+// addTraits asks for the columns of users. Its row depends on what is there, and is made under a lock.
+func (p *plan) addTraits(m *message) error {
+	users, err := p.setFor(usersTable)
+	if err != nil {
+		return err
+	}
+	for i := range m.fields {
+		f := &m.fields[i]
+		if f.kind != gjson.Null && f.path.section != inEnvelope {
+			p.columnFor(users, f)
+		}
+	}
+	return users.table.checkID(m.userID)
 }
 
 func (t *table) checkID(id string) error {
-	if idType := t.columns["id"].Type; !idType.holdsText(id) {
+	idType := t.columns["id"].Type
+	if !idType.holdsText(id) {
 		return &rowError{fmt.Errorf("the id is too long for %s, where it is %s", t, idType.SQL)}
 	}
 	return nil
 }
 
-// inOrder lists the tables by name. Every node locks them in this order, and so none can deadlock.
-func (p *plan) inOrder() (tables []*table) {
-	for _, name := range slices.Sorted(maps.Keys(p.tables)) {
-		tables = append(tables, p.tables[name])
+// inOrder lists the sets by name. Every node locks tables in this order, and so none can deadlock.
+func (p *plan) inOrder() (sets []*rowSet) {
+	for _, name := range slices.Sorted(maps.Keys(p.sets)) {
+		sets = append(sets, p.sets[name])
+	}
+	return sets
+}
+
+// incomplete lists the tables that are absent or lack columns.
+func (p *plan) incomplete() (tables []*table) {
+	for _, set := range p.inOrder() {
+		if len(set.table.missing) > 0 {
+			tables = append(tables, set.table)
+		}
 	}
 	return tables
 }

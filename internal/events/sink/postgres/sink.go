@@ -1,8 +1,8 @@
 // Package postgres is the sink that loads Segment's warehouse tables. docs/warehouse.md has the rules.
 //
-// A batch takes four steps. Its events are flattened into fields (flatten.go). The catalog is read, and
-// each field is given a column or a place in _extra (plan.go). Missing tables and columns are made
-// (migrate.go). Then one transaction writes the rows (load.go).
+// A batch is cut into groups, and each takes four steps. The catalog is read (prepare.go). The events are
+// flattened, and each value is given a column or a place in _extra (plan.go). Missing tables and columns
+// are made (migrate.go). Then one transaction writes the rows (load.go), while the next group is planned.
 package postgres
 
 import (
@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,8 +19,13 @@ import (
 	"hotpath/internal/events/event"
 )
 
-// maxFields ends a transaction's share of a batch, and so bounds memory however small the values are.
-const maxFields = 100_000
+// A batch has several groups, so that planning and writing can overlap. Each COPY has a cost of its own,
+// which speaks for large groups. Their limit in events bounds the NULLs in the rows of a wide table.
+const (
+	maxBatchSize   = 24 << 20
+	maxGroupSize   = 3 << 20
+	maxGroupEvents = 5000
+)
 
 // A Sink writes to one database.
 type Sink struct {
@@ -30,7 +36,7 @@ type Sink struct {
 
 	columnsAdded, extraValues prometheus.Counter
 
-	pending []group
+	pending []*group
 	// expectRepeats says that the last rows had some that were there already, as in a replay.
 	expectRepeats bool
 }
@@ -39,6 +45,7 @@ type Sink struct {
 type group struct {
 	source string
 	lines  []string
+	size   int
 }
 
 // New makes a sink, which connects when it is first used.
@@ -55,83 +62,103 @@ func New(c Config, o deliver.OpenOptions) *Sink {
 
 // Policy implements deliver.Sink. A repeat is known by its id, so batches need not be exact.
 func (s *Sink) Policy() deliver.Policy {
-	return deliver.Policy{MaxBytes: 3 << 20, Linger: 500 * time.Millisecond}
+	return deliver.Policy{MaxBytes: maxBatchSize, Linger: 500 * time.Millisecond}
 }
 
 // Add implements deliver.Sink.
 func (s *Sink) Add(r deliver.Record) {
-	source := r.Source()
-	i := slices.IndexFunc(s.pending, func(g group) bool { return g.source == source })
-	if i < 0 {
-		i = len(s.pending)
-		s.pending = append(s.pending, group{source: source})
+	g := s.groupFor(r.Source(), len(r.Line))
+	g.lines = append(g.lines, string(r.Line))
+	g.size += len(r.Line)
+}
+
+// groupFor returns the source's last group, or a new one if that has no room.
+func (s *Sink) groupFor(source string, size int) *group {
+	for _, g := range slices.Backward(s.pending) {
+		if g.source != source {
+			continue
+		}
+		if g.size+size <= maxGroupSize && len(g.lines) < maxGroupEvents {
+			return g
+		}
+		break
 	}
-	s.pending[i].lines = append(s.pending[i].lines, string(r.Line))
+	g := &group{source: source}
+	s.pending = append(s.pending, g)
+	return g
 }
 
 // Flush implements deliver.Sink. Postgres does not say which row it refused, so a group that has such
 // a row is halved until that row is alone.
 func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
-	for len(s.pending) > 0 {
-		first := s.pending[0]
-		tried, err := s.writeSome(ctx, first)
+	for {
+		err := s.writePending(ctx)
+		if err == nil {
+			return nil
+		}
+		lines := s.pending[0].lines
 		_, refused := errors.AsType[*rowError](err)
 		// A transaction that locks thousands of tables can outgrow the server's table of locks.
 		tooMany := codeOf(err) == outOfMemory
 		switch {
-		case err == nil:
-			s.remove(tried)
-		case refused && tried == 1:
-			s.remove(1)
-			return &deliver.Refused{Line: event.Line(first.lines[0]), Reason: err.Error()}
-		case (refused || tooMany) && tried > 1:
-			s.split(tried / 2)
+		case refused && len(lines) == 1:
+			s.removeFirst()
+			return &deliver.Refused{Line: event.Line(lines[0]), Reason: err.Error()}
+		case (refused || tooMany) && len(lines) > 1:
+			s.halveFirst()
 		default:
 			return err
 		}
 	}
-	s.pending = nil
+}
+
+// writePending writes and removes groups until one fails.
+func (s *Sink) writePending(ctx context.Context) (err error) {
+	known := map[string]knownTables{} // by source
+	var next *plan
+	for len(s.pending) > 0 {
+		g, current := s.pending[0], next
+		if known[g.source] == nil {
+			known[g.source] = knownTables{}
+		}
+		if current == nil {
+			current, err = s.prepare(ctx, g, known[g.source])
+			if err != nil {
+				return err
+			}
+		}
+
+		var planning sync.WaitGroup
+		if len(s.pending) > 1 {
+			following := s.pending[1]
+			planning.Go(func() { next = s.planAhead(following, known[following.source]) })
+		}
+		err = s.write(ctx, current)
+		planning.Wait()
+		if err != nil {
+			return err
+		}
+		s.removeFirst()
+	}
 	return nil
 }
 
-// writeSome tries to write the first events of a group, and returns how many it tried.
-func (s *Sink) writeSome(ctx context.Context, g group) (tried int, err error) {
-	schema, err := s.config.schemaOf(g.source)
-	if err != nil {
-		return 1, &rowError{err}
+// planAhead returns a group's plan, or nil if that takes the connection.
+func (s *Sink) planAhead(g *group, known knownTables) *plan {
+	p, err := newPlan(g.lines, known, s.config.MaxColumns)
+	if err != nil || len(p.incomplete()) > 0 {
+		return nil
 	}
-	flattener := newFlattener()
-	var messages []*message
-	fields := 0
-	for _, line := range g.lines {
-		m, err := flattener.flatten(line)
-		if err != nil && len(messages) == 0 {
-			return 1, &rowError{err}
-		}
-		if err != nil {
-			break
-		}
-		messages = append(messages, m)
-		fields += len(m.fields)
-		if fields >= maxFields {
-			break
-		}
-	}
-	return len(messages), s.write(ctx, schema, messages)
+	return p
 }
 
-// remove takes n events off the front of the first group.
-func (s *Sink) remove(n int) {
-	s.pending[0].lines = s.pending[0].lines[n:]
-	if len(s.pending[0].lines) == 0 {
-		s.pending = s.pending[1:]
-	}
-}
+func (s *Sink) removeFirst() { s.pending = slices.Delete(s.pending, 0, 1) }
 
-// split makes a group of the first n events.
-func (s *Sink) split(n int) {
-	front := group{s.pending[0].source, s.pending[0].lines[:n]}
-	s.remove(n)
+func (s *Sink) halveFirst() {
+	first := s.pending[0]
+	half := len(first.lines) / 2
+	front := &group{source: first.source, lines: first.lines[:half]}
+	first.lines = first.lines[half:]
 	s.pending = slices.Insert(s.pending, 0, front)
 }
 

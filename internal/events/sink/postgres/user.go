@@ -23,25 +23,31 @@ const traitTimesVersion = 1
 // A user is a row of users while identifies are merged into it.
 type user struct {
 	id         string
-	exists     bool
 	receivedAt time.Time
 	times      map[string]int64
 	extra      extra
 	// size is about what times and extra come to as JSON.
 	size int
-	// inline has the room that each trait's column takes in the row, and rowSize their sum.
-	inline  map[*column]int
+	// values has an entry for each of the table's columns, by its index.
+	values []userValue
+	// rowSize is the sum of their sizes.
 	rowSize int
 
 	changed bool
-	// values has the columns that change. A nil is NULL.
-	values map[*column]*string
 	// extras counts the values put in extra.
 	extras int
 }
 
-func newUser(id string) *user {
-	return &user{id: id, times: map[string]int64{}, extra: extra{}, inline: map[*column]int{}, values: map[*column]*string{}}
+type userValue struct {
+	// changed says that the cell is to be written. One without a column stands for NULL.
+	changed bool
+	cell    cell
+	// size is the room that a trait takes in the row.
+	size int
+}
+
+func newUser(t *table, id string) *user {
+	return &user{id: id, times: make(map[string]int64, min(len(t.columns), 64)), extra: extra{}, values: make([]userValue, len(t.columns))}
 }
 
 // merge takes from an identify the traits and context that are newer than the user's. Among equal
@@ -78,7 +84,9 @@ func (u *user) merge(users *table, m *message, isRepeat bool) {
 
 // set gives a trait its value: in the column, which may be nil, or else in extra. A null clears it.
 func (u *user) set(c *column, f *field) {
-	u.extra.remove(f.path)
+	if len(u.extra) > 0 {
+		u.extra.remove(f.path)
+	}
 	if c != nil && !c.Generated && u.setColumn(c, f) {
 		return
 	}
@@ -90,7 +98,7 @@ func (u *user) set(c *column, f *field) {
 
 // setColumn leaves NULL if the value does not fit, since the column's old value is no longer true.
 func (u *user) setColumn(c *column, f *field) (fits bool) {
-	u.values[c] = nil
+	u.write(c, cell{})
 	u.setInline(c, 0)
 	if f.kind == gjson.Null {
 		return false
@@ -100,14 +108,19 @@ func (u *user) setColumn(c *column, f *field) (fits bool) {
 	if !ok || u.rowSize+size > maxRowSize {
 		return false
 	}
-	u.values[c] = &text
+	u.write(c, cell{c, text, f.isPlain()})
 	u.setInline(c, size)
 	return true
 }
 
 func (u *user) setInline(c *column, size int) {
-	u.rowSize += size - u.inline[c]
-	u.inline[c] = size
+	u.rowSize += size - u.values[c.index].size
+	u.values[c.index].size = size
+}
+
+func (u *user) write(c *column, value cell) {
+	u.values[c.index].changed = true
+	u.values[c.index].cell = value
 }
 
 // grow takes room in extra or times, if there is any.

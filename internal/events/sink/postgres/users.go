@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,52 +17,61 @@ import (
 // usersAtOnce is how many rows of users are in memory together.
 const usersAtOnce = 250
 
-// mergeUsers brings users up to date with the plan's identifies, of which those in inserted are new.
-// It reads, merges and writes, so nodes take turns.
-func (l *load) mergeUsers(ctx context.Context, t *table, inserted map[*message]bool) error {
+// mergeUsers brings users up to date with the plan's identifies. It reads, merges and writes, so nodes
+// take turns.
+func (l *load) mergeUsers(ctx context.Context, t *table) error {
 	if err := l.db.lock(ctx, t.String()); err != nil {
 		return err
 	}
-	byUser := map[string][]*message{}
-	for _, m := range l.identifies {
-		byUser[m.userID] = append(byUser[m.userID], m)
+	byUser := map[string][]*identify{}
+	for _, i := range l.identifies {
+		byUser[i.userID] = append(byUser[i.userID], i)
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(byUser)), usersAtOnce) {
-		users, err := l.readUsers(ctx, t, ids)
-		if err != nil {
-			return err
-		}
-		var added []row
-		var changed []*user
-		for _, id := range ids {
-			u := users[id]
-			for _, m := range byUser[id] {
-				u.merge(t, m, !inserted[m])
-			}
-			l.extras += u.extras
-			l.setStandard(t, u)
-			if !u.exists {
-				added = append(added, u.row(t))
-			} else if u.changed {
-				changed = append(changed, u)
-			}
-		}
-		if err := l.db.copyRows(ctx, t, added); err != nil {
-			return err
-		}
-		if err := l.updateUsers(ctx, t, changed); err != nil {
+		if err := l.mergeSome(ctx, t, ids, byUser); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// readUsers returns a user for each id. Of the traits' columns it reads only the sizes.
+func (l *load) mergeSome(ctx context.Context, t *table, ids []string, byUser map[string][]*identify) error {
+	stored, err := l.readUsers(ctx, t, ids)
+	if err != nil {
+		return err
+	}
+	flattener := newFlattener()
+	added := &rowSet{table: t}
+	var changed []*user
+	for _, id := range ids {
+		u := stored[id]
+		if u == nil {
+			u = newUser(t, id)
+		}
+		for _, i := range byUser[id] {
+			m, err := flattener.flatten(i.line)
+			if err != nil {
+				return err
+			}
+			u.merge(t, m, !l.inserted[i])
+		}
+		l.extras += u.extras
+		l.setStandard(t, u)
+		if stored[id] == nil {
+			added.add(id, u.cells(t))
+		} else if u.changed {
+			changed = append(changed, u)
+		}
+	}
+	if err := l.db.copyRows(ctx, added, added.rows); err != nil {
+		return err
+	}
+	return l.updateUsers(ctx, t, changed)
+}
+
+// readUsers returns those of the users that are there. Of the traits' columns it reads only the sizes.
 func (l *load) readUsers(ctx context.Context, t *table, ids []string) (map[string]*user, error) {
 	users := map[string]*user{}
-	for _, id := range ids {
-		users[id] = newUser(id)
-	}
 	var traits []*column
 	var sizesSQL []string
 	for _, c := range t.columns {
@@ -86,9 +94,8 @@ FROM %s WHERE id = ANY ($1::text[])`, strings.Join(sizesSQL, ", "), t)
 		if err := json.Unmarshal([]byte(timesJSON), &stored); err != nil || stored.Version > traitTimesVersion {
 			return fmt.Errorf("a row's %s was edited, or written by a later release; setting it to NULL lets loading go on", timesColumn)
 		}
-		u := newUser(id)
+		u := newUser(t, id)
 		users[id] = u
-		u.exists = true
 		if receivedAt != nil {
 			u.receivedAt = time.UnixMilli(*receivedAt)
 		}
@@ -121,49 +128,58 @@ func (u *user) noteStored(c *column, size int) {
 
 // setStandard gives the columns that are not traits their values.
 func (l *load) setStandard(t *table, u *user) {
-	times := route.Marshal(traitTimes{traitTimesVersion, u.times})
-	cells := []cell{{t.columns[timesColumn], string(times)}}
-	cells = appendTime(cells, t.columns["received_at"], u.receivedAt)
+	times, _ := json.Marshal(traitTimes{traitTimesVersion, u.times}) // It fails only for invalid UTF-8.
+	cells := []cell{{column: t.columns[timesColumn], text: string(times)}}
+	cells = appendTime(cells, t.columns["received_at"], formatTime(u.receivedAt))
 	cells = appendTime(cells, t.columns[loadedColumn], l.loadedAt)
-	for _, c := range cells {
-		u.values[c.column] = &c.text
-	}
-	u.values[t.columns[extraColumn]] = nil
+	u.write(t.columns[extraColumn], cell{})
 	if len(u.extra) > 0 {
-		u.values[t.columns[extraColumn]] = new(u.extra.String())
+		cells = append(cells, cell{column: t.columns[extraColumn], text: u.extra.String()})
+	}
+	for _, c := range cells {
+		u.write(c.column, c)
 	}
 }
 
-func (u *user) row(t *table) row {
-	r := row{cells: []cell{{t.columns["id"], u.id}}}
-	for c, text := range u.values {
-		if text != nil {
-			r.cells = append(r.cells, cell{c, *text})
+func (u *user) cells(t *table) []cell {
+	cells := make([]cell, 0, len(u.values))
+	for _, value := range u.values {
+		if value.cell.column != nil {
+			cells = append(cells, value.cell)
 		}
 	}
-	return r
+	return append(cells, cell{column: t.columns["id"], text: u.id})
 }
 
-// updateUsers sends each user's changes as an object, in which a column goes by a number.
+// updateUsers sends each user's changes as an object, in which a column goes by its index.
 func (l *load) updateUsers(ctx context.Context, t *table, users []*user) error {
 	if len(users) == 0 {
 		return nil
 	}
-	keys := map[*column]string{}
 	var assignments, ids, changes []string
-	for _, u := range users {
-		change := map[string]*string{}
-		for c, text := range u.values {
-			if keys[c] == "" {
-				keys[c] = strconv.Itoa(len(keys))
-				assignments = append(assignments, fmt.Sprintf(
-					"%[1]s = CASE WHEN c.change ? '%[2]s' THEN (c.change ->> '%[2]s')::%[3]s ELSE u.%[1]s END", quoted(c.Name), keys[c], c.Type.SQL))
-			}
-			change[keys[c]] = text
+	for _, c := range t.columns {
+		if slices.ContainsFunc(users, func(u *user) bool { return u.values[c.index].changed }) {
+			const format = "%[1]s = CASE WHEN c.change ? '%[2]d' THEN (c.change ->> '%[2]d')::%[3]s ELSE u.%[1]s END"
+			assignments = append(assignments, fmt.Sprintf(format, quoted(c.Name), c.index, c.Type.SQL))
 		}
+	}
+	for _, u := range users {
 		ids = append(ids, u.id)
-		changes = append(changes, string(route.Marshal(change)))
+		changes = append(changes, string(route.Marshal(u.changes())))
 	}
 	sql := fmt.Sprintf("UPDATE %s u SET %s FROM unnest($1::text[], $2::jsonb[]) c (id, change) WHERE u.id = c.id", t, strings.Join(assignments, ", "))
 	return l.db.exec(ctx, sql, ids, changes)
+}
+
+func (u *user) changes() map[int]*string {
+	changes := map[int]*string{}
+	for i, value := range u.values {
+		switch {
+		case value.cell.column != nil:
+			changes[i] = &u.values[i].cell.text
+		case value.changed:
+			changes[i] = nil
+		}
+	}
+	return changes
 }
