@@ -18,14 +18,15 @@ var parquetBenchmarks = []benchmark{
 	{"parquet", "events a second from the spool to Parquet, file sizes and memory, beside DuckDB on one thread", parquetDrain},
 }
 
-// parquetDrain times both programs from start to exit, on the same core. DuckDB reads plain JSON Lines
-// from the page cache and does not sync its file. Hotpath reads its spool, and syncs every file.
+// parquetDrain times both programs from start to exit, on the same core. Hotpath inflates its spool, and
+// syncs every file. DuckDB does not sync, and is timed both on plain JSON Lines and on the gzipped archive.
 func parquetDrain(b *B) {
 	const rounds, events = 5, 600_000
 	spooled := spoolDistinctEvents(b, events)
 	archiver := copyData(b, spooled, sinkSettings(`url: "file://events"`))
 	archiver.CLI("drain").Output(b)
 	gzipped := testbed.ArchiveFiles(filepath.Join(archiver.Command.Dir, "events"))
+	archived := filepath.Join(archiver.Command.Dir, "events/dt=*/hour=*/*.jsonl.gz")
 	lines := filepath.Join(b.TempDir(), "events.jsonl")
 	testbed.Command{Args: append([]string{"sh", "-c", `gzip -dc "$@" >"$0"`, lines}, gzipped...)}.Output(b)
 	b.Logf("%d events: %.1f MB as JSON Lines, %.1f MB in the gzipped archive", events, megabytes(b, lines), megabytes(b, gzipped...))
@@ -40,18 +41,25 @@ func parquetDrain(b *B) {
 		files, err := filepath.Glob(pattern)
 		testbed.Must(b, err)
 		rate := events / took.Seconds()
-		b.Logf("%-8s %7.0f events/s, %.1f MB of files, peak %d MB", name, rate, megabytes(b, files...), peak/1e6)
+		b.Logf("%-15s %7.0f events/s, %.1f MB of files, peak %d MB", name, rate, megabytes(b, files...), peak/1e6)
 		return rate
 	}
 	ours := func(b *B) float64 {
 		h := copyData(b, spooled, sinkSettings(`url: "file://events", format: parquet`))
 		return measure(b, "hotpath", h.CLI("drain"), filepath.Join(h.Command.Dir, "events/dt=*/hour=*/*.parquet"))
 	}
-	theirs := func(b *B) float64 {
+	theirs := func(b *B, name, input string) float64 {
 		file := filepath.Join(b.TempDir(), "events.parquet")
-		return measure(b, "duckdb", duckDBCommand(b, convertInDuckDB(lines, file)), file)
+		return measure(b, name, duckDBCommand(b, convertInDuckDB(input, file)), file)
 	}
-	b.Logf("%.2fx DuckDB (median of %d rounds)", medianRatio(b, rounds, ours, theirs), rounds)
+	var toPlain, toGzipped []float64
+	for range rounds {
+		rate := scoped(b, ours)
+		toPlain = append(toPlain, rate/scoped(b, func(b *B) float64 { return theirs(b, "duckdb, plain", lines) }))
+		toGzipped = append(toGzipped, rate/scoped(b, func(b *B) float64 { return theirs(b, "duckdb, gzipped", archived) }))
+	}
+	b.Logf("%.2fx DuckDB reading plain JSON Lines, %.2fx DuckDB reading the gzipped archive (medians of %d rounds)",
+		quantile(toPlain, 0.5), quantile(toGzipped, 0.5), rounds)
 }
 
 func duckDBCommand(b *B, sql string) testbed.Command {
@@ -66,7 +74,7 @@ func convertInDuckDB(lines, file string) string {
 	for _, column := range table.Columns {
 		columns = append(columns, fmt.Sprintf("'%s': '%s'", column.Name, types[column.Kind]))
 	}
-	return fmt.Sprintf("SET threads = 1; COPY (FROM read_json('%s', format = 'newline_delimited', records = true, auto_detect = false, columns = {%s}))"+
+	return fmt.Sprintf("SET threads = 1; COPY (FROM read_json('%s', format = 'newline_delimited', records = true, auto_detect = false, hive_partitioning = false, columns = {%s}))"+
 		" TO '%s' (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1)", lines, strings.Join(columns, ", "), file)
 }
 

@@ -1,10 +1,10 @@
 package table
 
 import (
+	"bytes"
 	"time"
-	"unsafe"
 
-	"github.com/tidwall/gjson"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"hotpath/internal/events/event"
 )
@@ -14,24 +14,32 @@ type Splitter struct {
 	// FitsTime, if set, says which times the destination's columns can hold.
 	FitsTime func(time.Time) bool
 
-	row   Row
-	extra []byte
+	row Row
+	// hasEscapes is about the whole line. Most have none, which spares a search of each string.
+	hasEscapes bool
+	// unescaped has the text of the row's strings that have escapes.
+	unescaped []byte
+	extra     []byte
 }
 
 // Split returns the row for a line, which must be a valid JSON object, and how many values went to
-// [Extra]. The row shares the line's memory, must not be written through, and lasts until the next call.
+// [Extra]. The row shares the line's memory, and lasts until the next call.
 func (s *Splitter) Split(line event.Line) (row *Row, extraValues int) {
 	s.row = Row{}
+	s.hasEscapes = bytes.IndexByte(line, '\\') >= 0
+	s.unescaped = s.unescaped[:0]
 	s.extra = s.extra[:0]
-	// A copy of every line would keep the garbage collector busy.
-	object := gjson.Parse(unsafe.String(unsafe.SliceData(line), len(line))) //nolint:gosec // Nothing outlives the row.
-	object.ForEach(func(key, value gjson.Result) bool {
-		if !s.fill(columnOf(key.Str), &value) {
-			s.keepExtra(key.Raw, value.Raw)
+	members := memberReader{line: line}
+	for {
+		key, value := members.next()
+		if key == nil {
+			break
+		}
+		if !s.fill(columnOf(s.textOf(key)), value) {
+			s.keepExtra(key, value)
 			extraValues++
 		}
-		return true
-	})
+	}
 	if extraValues > 0 {
 		s.extra[0] = '{'
 		s.extra = append(s.extra, '}')
@@ -41,46 +49,54 @@ func (s *Splitter) Split(line event.Line) (row *Row, extraValues int) {
 }
 
 // fill puts a value in its column, if it would come back from there unchanged.
-func (s *Splitter) fill(column int, value *gjson.Result) (fits bool) {
+func (s *Splitter) fill(column int, value []byte) (fits bool) {
 	cell := &s.row[column]
 	if column == Extra || cell.Valid {
 		return false
 	}
 	switch Columns[column].Kind {
 	case Text:
-		if value.Str != "" {
-			*cell = Cell{Valid: true, Bytes: bytesOf(value.Str)}
-		}
+		cell.Bytes = s.textOf(value)
+		cell.Valid = cell.Bytes != nil
 	case Time:
-		t, ok := parseTime(value.Str)
-		if ok && (s.FitsTime == nil || s.FitsTime(t)) {
-			*cell = Cell{Valid: true, Millis: t.UnixMilli()}
-		}
+		cell.Millis, cell.Valid = s.timeOf(s.textOf(value))
 	case JSON:
-		if value.Type != gjson.Null {
-			*cell = Cell{Valid: true, Bytes: bytesOf(value.Raw)}
+		if string(value) != "null" {
+			cell.Bytes, cell.Valid = value, true
 		}
 	}
 	return cell.Valid
 }
 
-func (s *Splitter) keepExtra(key, value string) {
+// textOf returns nil for an empty string, and for any other kind of value.
+func (s *Splitter) textOf(value []byte) []byte {
+	if len(value) <= len(`""`) || value[0] != '"' {
+		return nil
+	}
+	if !s.hasEscapes || bytes.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1]
+	}
+	start := len(s.unescaped)
+	s.unescaped, _ = jsontext.AppendUnquote(s.unescaped, value) // It puts U+FFFD for what it complains of.
+	return s.unescaped[start:]
+}
+
+// timeOf reads only TimeLayout. UnmarshalText has a fast path for it, and needs no string.
+func (s *Splitter) timeOf(text []byte) (millis int64, ok bool) {
+	const dot, zone = len("2006-01-02T15:04:05"), len(TimeLayout) - 1
+	if len(text) != len(TimeLayout) || text[dot] != '.' || text[zone] != 'Z' {
+		return 0, false
+	}
+	var t time.Time
+	if t.UnmarshalText(text) != nil || s.FitsTime != nil && !s.FitsTime(t) {
+		return 0, false
+	}
+	return t.UnixMilli(), true
+}
+
+func (s *Splitter) keepExtra(key, value []byte) {
 	s.extra = append(s.extra, ',')
 	s.extra = append(s.extra, key...)
 	s.extra = append(s.extra, ':')
 	s.extra = append(s.extra, value...)
-}
-
-// parseTime reads only TimeLayout. It names RFC 3339, for which package time has a fast path.
-func parseTime(text string) (t time.Time, ok bool) {
-	const dot, zone = len("2006-01-02T15:04:05"), len(TimeLayout) - 1
-	if len(text) != len(TimeLayout) || text[dot] != '.' || text[zone] != 'Z' {
-		return t, false
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	return t, err == nil
-}
-
-func bytesOf(text string) []byte {
-	return unsafe.Slice(unsafe.StringData(text), len(text)) //nolint:gosec // Cells are only read.
 }

@@ -72,10 +72,23 @@ var Columns = [Width]Column{
 	Extra:             {"extra", JSON},
 }
 
-// columnOf returns the position for a top-level key. A key that is called "extra" is just another key.
-func columnOf(key string) int {
-	for i := range Columns[:Extra] {
-		if Columns[i].Name == key {
+// byLength lists the columns whose names have each length, but for Extra: a key that is called "extra"
+// is just another key.
+var byLength = func() (lists [len("originalTimestamp") + 1][]int) {
+	for i, column := range Columns[:Extra] {
+		lists[len(column.Name)] = append(lists[len(column.Name)], i)
+	}
+	return lists
+}()
+
+// columnOf returns the position for a top-level key.
+func columnOf(key []byte) int {
+	if len(key) >= len(byLength) {
+		return Extra
+	}
+	for _, i := range byLength[len(key)] {
+		name := Columns[i].Name
+		if name[0] == key[0] && name == string(key) {
 			return i
 		}
 	}

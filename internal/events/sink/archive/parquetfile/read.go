@@ -1,14 +1,12 @@
-package archive
+package parquetfile
 
 import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/parquet-go/parquet-go"
 
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/table"
 )
 
@@ -17,21 +15,9 @@ const rowsPerRead = 32
 
 var errStopped = errors.New("the caller has stopped")
 
-func (parquetFormat) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error] {
-	return func(yield func(event.Line, error) bool) {
-		var line event.Line
-		err := readParquet(file, size, func(row *table.Row) bool {
-			line = row.AppendLine(line[:0])
-			return yield(line, nil)
-		})
-		if err != nil && !errors.Is(err, errStopped) {
-			yield(nil, notEOF(err))
-		}
-	}
-}
-
-func readParquet(r io.ReaderAt, size int64, visit func(*table.Row) bool) error {
-	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(ioBufferSize))
+// Read passes each row to visit, until that returns false. A row lasts until visit returns.
+func Read(r io.ReaderAt, size int64, visit func(*table.Row) bool) error {
+	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
 	if err != nil {
 		return err
 	}
@@ -39,7 +25,11 @@ func readParquet(r io.ReaderAt, size int64, visit func(*table.Row) bool) error {
 		return err
 	}
 	for _, group := range file.RowGroups() {
-		if err := readRowGroup(group, visit); err != nil {
+		err := readRowGroup(group, visit)
+		if errors.Is(err, errStopped) {
+			break
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -60,7 +50,7 @@ func checkColumns(file *parquet.File) error {
 	if len(fields) != table.Width {
 		return fmt.Errorf("the Parquet file has %d columns, and Hotpath writes %d", len(fields), table.Width)
 	}
-	for i, written := range parquetSchema().Fields() {
+	for i, written := range schema().Fields() {
 		found := fields[i]
 		if found.Name() != written.Name() || !found.Leaf() || found.Repeated() || found.Type().String() != written.Type().String() {
 			return fmt.Errorf("column %d of the Parquet file is not %s of type %s", i+1, written.Name(), written.Type())
