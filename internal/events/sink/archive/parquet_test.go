@@ -2,6 +2,7 @@ package archive_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -99,4 +100,14 @@ func TestParquetFromElsewhereIsNotTakenForEvents(t *testing.T) {
 		_, err := decode(archive.Parquet, out.Bytes())
 		assert.ErrorContains(t, err, message)
 	}
+}
+
+func TestParquetGoesOnWithoutADictionaryThatIsFullOrDoesNotPay(t *testing.T) {
+	sent := make([]string, 70_000)
+	for i := range sent {
+		sent[i] = fmt.Sprintf(`{"messageId":"%d","type":"page","userId":"%d","context":"%0300d"}`, i, i/2, i/4)
+	}
+	lines, err := decode(archive.Parquet, encode(t, archive.Parquet, sent))
+	require.NoError(t, err)
+	require.True(t, slices.Equal(sent, lines))
 }
