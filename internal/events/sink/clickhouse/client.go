@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"hotpath/internal/platform/post"
 )
 
 const (
@@ -134,10 +136,7 @@ func noAnswer(err error, timeout time.Duration) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("no answer from ClickHouse within %v", timeout)
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	return fmt.Errorf("no answer from ClickHouse's HTTP interface: %w", err)
+	return fmt.Errorf("no answer from ClickHouse's HTTP interface: %w", post.Redact(err))
 }
 
 func checkEmpty(reply []byte) error {
