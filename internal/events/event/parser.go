@@ -27,10 +27,6 @@ var ErrNoMemory = errors.New("there is no memory for the request's events")
 // DuplicatesHeader is where a 200 says how many of its accepted events were duplicates, if any were.
 const DuplicatesHeader = "X-Hotpath-Duplicates"
 
-// memoryPerEvent is about what it takes to keep track of one event, from Scan to the spool. That is
-// far more than a tiny event's own bytes.
-const memoryPerEvent = 512
-
 // A Parser reads one body at a time: [Parser.Scan], then [Parser.Build]. It keeps its memory for
 // the next, so all that it returns lasts only until [Parser.Reset].
 type Parser struct {
@@ -38,26 +34,12 @@ type Parser struct {
 	top      outline
 	isBatch  bool
 	outlines []outline
+	// hugeRoom, if set, is what outlines lies in.
+	hugeRoom *[MaxEvents]outline
 
 	builder  builder
 	events   []Event
 	rejected []Rejection
-}
-
-// Reset lets go of the last body, and of memory that the next is unlikely to need.
-func (p *Parser) Reset() {
-	const spare, most = 128, 2048
-	if cap(p.outlines) > min(4*len(p.outlines)+spare, most) || cap(p.builder.scratch) > spare<<8 {
-		*p = Parser{}
-		return
-	}
-	clear(p.outlines)
-	clear(p.events)
-	clear(p.rejected)
-	*p = Parser{
-		scanner: scanner{keys: p.scanner.keys[:0]}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
-		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0]},
-	}
 }
 
 // Scan checks a body of at most MaxBodySize and finds its events: those of a "batch" array if
@@ -97,22 +79,6 @@ func (p *Parser) ScanWithin(body []byte, mayBeBatch bool, reserve func(bytes int
 		return syntaxError(s.b, ^end)
 	}
 	return p.chooseEvents(mayBeBatch)
-}
-
-// makeRoom prepares for more events, and returns how many there may then be. It goes by how much of
-// the body has been scanned, so that a batch which will not fit is refused before it has cost much.
-func (p *Parser) makeRoom(scanned int, reserve func(bytes int) bool) (room int, err error) {
-	count := len(p.outlines)
-	if count == MaxEvents {
-		return count, fmt.Errorf("%w: a batch may have %d events", ErrTooLarge, MaxEvents)
-	}
-	expected := count * len(p.scanner.b) / scanned
-	room = min(max(2*count, expected+expected/4), MaxEvents)
-	if !reserve((room - count) * memoryPerEvent) {
-		return count, ErrNoMemory
-	}
-	p.outlines = slices.Grow(p.outlines, room-count)
-	return room, nil
 }
 
 // chooseEvents leaves in p.outlines the batch's events, or else the body as one event.

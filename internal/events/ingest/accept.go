@@ -159,6 +159,7 @@ func (sub *submission) refuseBody(refusal *route.Error) *route.Error {
 
 // build makes the lines to store, and sets the invalid events apart.
 func (sub *submission) build() *route.Error {
+	sub.loan.lastStep = true
 	sub.lines = sub.loan.borrow(sub.parser.SizeHint(&sub.arrival))
 	if sub.lines == nil {
 		return errBusy

@@ -60,7 +60,9 @@ type loan struct {
 	held   int
 	// announced is the body's Content-Length while it is arriving, and otherwise 0.
 	announced int
-	upload    upload
+	// lastStep says that the request needs no more memory after what it now asks for.
+	lastStep bool
+	upload   upload
 }
 
 func (b *budget) newLoan() loan { return loan{budget: b, share: &b.keyless} }
@@ -90,9 +92,13 @@ func (l *loan) percentOfFree(total int) int64 {
 	default:
 		percent = 100
 	}
-	// Those under way come first. Otherwise an overload would start many requests and finish none.
-	if l.held == 0 {
+	// Those that are further along come first. Otherwise an overload would start many requests and
+	// finish none.
+	switch {
+	case l.held == 0:
 		return percent * 2 / 3
+	case l.lastStep:
+		return percent * 3 / 2
 	}
 	return percent
 }

@@ -11,14 +11,14 @@ type buffer struct{ bytes []byte }
 
 // maxPooledClass is the largest that goes in a sync.Pool. The collector counts what is in one as
 // in use, and so lets as much garbage again pile up.
-const maxPooledClass = 17
+const maxPooledClass = 15
 
 // A bufferPool keeps buffers for use again, until the collector takes them.
 type bufferPool struct {
 	small [maxPooledClass + 1]sync.Pool
 
 	mu sync.Mutex
-	// large buffers are garbage that has not been collected yet. Using them again keeps a run of huge
+	// large buffers are garbage that has not been collected yet. Using them again keeps a run of large
 	// requests from piling up more of it, and they keep no memory from being freed.
 	large [bits.UintSize][]weak.Pointer[buffer]
 }

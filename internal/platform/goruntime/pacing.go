@@ -9,13 +9,13 @@ import (
 )
 
 // leastGarbage may always gather between collections, unless the heap itself is smaller.
-const leastGarbage = 32 << 20
+const leastGarbage = 24 << 20
 
 var pacing sync.Once
 
 // PaceByPointers is for a server whose heap is mostly byte buffers. By default the runtime lets
 // garbage grow as large as the whole heap, to pay for the next collection. But a collection costs
-// only as much as the memory that holds pointers, so here garbage goes by that. A heap that is mostly
+// only as much as the memory that holds pointers, so here garbage goes by that. A heap that is all
 // pointers is collected as before. GOGC overrules it.
 func PaceByPointers() {
 	if os.Getenv("GOGC") == "" {
@@ -36,7 +36,7 @@ func pace(current int) {
 
 // percentFor is in steps of ten, so that it seldom changes.
 func percentFor(live, withPointers uint64) int {
-	garbage := max(leastGarbage, 2*withPointers)
+	garbage := max(leastGarbage, withPointers)
 	tenths := 10 * garbage / max(live, 1)
-	return 10 * int(min(max(tenths, 3), 10))
+	return 10 * int(min(max(tenths, 2), 10))
 }

@@ -14,9 +14,9 @@ func TestGarbageGoesByTheMemoryThatHoldsPointers(t *testing.T) {
 	const mb = 1 << 20
 	assert.Equal(t, 100, percentFor(0, 0))
 	assert.Equal(t, 100, percentFor(20*mb, mb), "a small heap")
-	assert.Equal(t, 50, percentFor(64*mb, mb))
-	assert.Equal(t, 30, percentFor(4000*mb, mb), "a heap of buffers")
-	assert.Equal(t, 100, percentFor(4000*mb, 2000*mb), "a heap of pointers")
+	assert.Equal(t, 50, percentFor(48*mb, mb))
+	assert.Equal(t, 20, percentFor(4000*mb, mb), "a heap of buffers")
+	assert.Equal(t, 100, percentFor(4000*mb, 4000*mb), "a heap of pointers")
 }
 
 func TestThePaceFollowsTheHeap(t *testing.T) {
@@ -31,7 +31,7 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 		}, time.Minute, time.Millisecond)
 	}
 	buffer := make([]byte, 200<<20)
-	settlesAt(30)
+	settlesAt(20)
 	runtime.KeepAlive(buffer)
 	settlesAt(100)
 }
