@@ -1,5 +1,8 @@
 // Package spill groups any number of records by a key, in bounded memory. Records gather in a
-// buffer, and each full buffer goes to a temporary file as compressed blocks, one key to a block.
+// buffer, and each full buffer goes to a temporary file as blocks, one key to a block.
+//
+// A record is a head of a fixed size and, if it likes, a line of text. Lines are compressed in a way
+// that lets a gzip file take a whole block as it is, so most are compressed only once.
 package spill
 
 import (
@@ -9,49 +12,49 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/klauspost/compress/s2"
-
 	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/jsongz"
 )
 
 const (
 	// blockSize is how many bytes of records end a block.
-	blockSize = 256 << 10
-	// A block starts with its two sizes and the offset of its key's previous block. That chain is
-	// the only index, so memory grows with the keys and not with the blocks.
-	headerSize = 4 + 4 + 8
-	noBlock    = -1
+	blockSize = 1 << 20
+	// minCompressed is the least text that is worth a set of Huffman codes and an empty window.
+	minCompressed = 64 << 10
+	noBlock       = -1
 )
 
 // A Sorter takes records from one goroutine until [Sorter.Finish]. Then any number may read them.
 type Sorter struct {
-	bufferSize int
+	headSize, bufferSize int
 	// One buffer is filled while the other is written. written gives that one's result.
 	filling, writing buffer
 	written          chan error
 	err              error
 
-	file      *disk.Scratch
-	size      int64
-	lastBlock map[uint32]int64
+	// The rest belongs to the goroutine that writes.
+	compressor *jsongz.Writer
+	out        []byte
+	file       *disk.Scratch
+	size       int64
+	lastBlock  map[uint32]int64
 }
 
 type buffer struct {
-	// records each start with their length.
+	// records each have a head, the length of a line, and the line.
 	records []byte
 	// index has a key in its upper half and an offset in its lower, so it sorts by key and then by arrival.
 	index []uint64
 }
 
 // New returns a sorter that holds two buffers of the given size.
-func New(bufferSize int) *Sorter {
-	return &Sorter{bufferSize: bufferSize, lastBlock: map[uint32]int64{}}
+func New(headSize, bufferSize int) *Sorter {
+	return &Sorter{headSize: headSize, bufferSize: bufferSize, lastBlock: map[uint32]int64{}}
 }
 
-// Add copies the record that consists of head and body.
-func (s *Sorter) Add(key uint32, head, body []byte) error {
-	size := len(head) + len(body)
-	if len(s.filling.records)+binary.MaxVarintLen32+size > s.bufferSize {
+// Add copies a record. Its line has no line break. Either all of a sorter's records have one, or none.
+func (s *Sorter) Add(key uint32, head, line []byte) error {
+	if len(s.filling.records)+len(head)+4+len(line) > s.bufferSize {
 		s.swap()
 	}
 	b := &s.filling
@@ -59,10 +62,16 @@ func (s *Sorter) Add(key uint32, head, body []byte) error {
 		b.records = make([]byte, 0, s.bufferSize)
 	}
 	b.index = append(b.index, uint64(key)<<32|uint64(len(b.records)))
-	b.records = binary.AppendUvarint(b.records, uint64(size))
 	b.records = append(b.records, head...)
-	b.records = append(b.records, body...)
+	b.records = binary.LittleEndian.AppendUint32(b.records, uint32(len(line)))
+	b.records = append(b.records, line...)
 	return s.err
+}
+
+func (s *Sorter) record(b buffer, entry uint64) (head, line []byte) {
+	rest := b.records[uint32(entry):]
+	head, rest = rest[:s.headSize], rest[s.headSize:]
+	return head, rest[4:][:binary.LittleEndian.Uint32(rest)]
 }
 
 func (s *Sorter) swap() {
@@ -80,64 +89,80 @@ func (s *Sorter) wait() {
 	}
 }
 
-// cutRecord splits off the first record, which starts with its length.
-func cutRecord(b []byte) (record []byte, end int) {
-	size, start := binary.Uvarint(b)
-	end = start + int(size)
-	return b[start:end], end
-}
-
 func (s *Sorter) write(b buffer) error {
 	slices.Sort(b.index)
-	var block, out []byte
+	start, size := 0, 0
 	for i, entry := range b.index {
-		key, rest := uint32(entry>>32), b.records[uint32(entry):]
-		_, end := cutRecord(rest)
-		block = append(block, rest[:end]...)
-
+		_, line := s.record(b, entry)
+		size += len(line)
 		isLast := i == len(b.index)-1
-		if isLast || len(block) >= blockSize || uint32(b.index[i+1]>>32) != key {
-			out = s.appendBlock(out, key, block)
-			block = block[:0]
+		if isLast || size >= blockSize || b.index[i+1]>>32 != entry>>32 {
+			s.appendBlock(buffer{b.records, b.index[start : i+1]}, size)
+			start, size = i+1, 0
 		}
-		if isLast || len(out) >= blockSize {
-			if err := s.append(out); err != nil {
+		if isLast || len(s.out) >= blockSize {
+			if err := s.flush(); err != nil {
 				return err
 			}
-			out = out[:0]
 		}
 	}
 	return nil
 }
 
-// appendBlock adds a block to out, which is about to go to the end of the file.
-func (s *Sorter) appendBlock(out []byte, key uint32, block []byte) []byte {
-	previous, ok := s.lastBlock[key]
-	if !ok {
-		previous = noBlock
+// appendBlock takes records of one key, whose lines have textSize bytes together.
+func (s *Sorter) appendBlock(b buffer, textSize int) {
+	key, start := uint32(b.index[0]>>32), len(s.out)
+	h := header{previous: noBlock, records: uint32(len(b.index))}
+	if previous, ok := s.lastBlock[key]; ok {
+		h.previous = previous
 	}
-	s.lastBlock[key] = s.size + int64(len(out))
+	s.lastBlock[key] = s.size + int64(start)
 
-	out = slices.Grow(out, headerSize+s2.MaxEncodedLen(len(block)))
-	room := out[len(out)+headerSize : cap(out)]
-	stored := len(s2.Encode(room, block))
-	out = binary.LittleEndian.AppendUint32(out, uint32(stored))
-	out = binary.LittleEndian.AppendUint32(out, uint32(len(block)))
-	out = binary.LittleEndian.AppendUint64(out, uint64(previous))
-	return out[:len(out)+stored]
+	s.out = append(s.out, make([]byte, headerSize)...)
+	for _, entry := range b.index {
+		head, _ := s.record(b, entry)
+		s.out = append(s.out, head...)
+	}
+	textStart := len(s.out)
+	switch {
+	case textSize >= minCompressed:
+		part := s.compress(b)
+		s.out = append(s.out, part.Deflated...)
+		h.inflated, h.crc = part.Size, part.CRC
+	case textSize > 0:
+		for _, entry := range b.index {
+			_, line := s.record(b, entry)
+			s.out = append(s.out, line...)
+			s.out = append(s.out, '\n')
+		}
+	}
+	h.stored = uint32(len(s.out) - textStart)
+	h.put(s.out[start:])
 }
 
-func (s *Sorter) append(blocks []byte) (err error) {
+func (s *Sorter) compress(b buffer) jsongz.Part {
+	if s.compressor == nil {
+		s.compressor = new(jsongz.Writer)
+	}
+	for _, entry := range b.index {
+		_, line := s.record(b, entry)
+		s.compressor.Add(line)
+	}
+	return s.compressor.FinishPart()
+}
+
+func (s *Sorter) flush() (err error) {
 	if s.file == nil {
 		s.file, err = disk.NewScratch()
 		if err != nil {
 			return err
 		}
 	}
-	if _, err := s.file.Write(blocks); err != nil {
+	if _, err := s.file.Write(s.out); err != nil {
 		return fmt.Errorf("cannot write a temporary file; set TMPDIR to a folder with room: %w", err)
 	}
-	s.size += int64(len(blocks))
+	s.size += int64(len(s.out))
+	s.out = s.out[:0]
 	return nil
 }
 
@@ -145,7 +170,7 @@ func (s *Sorter) append(blocks []byte) (err error) {
 func (s *Sorter) Finish() error {
 	s.swap()
 	s.wait()
-	s.filling, s.writing = buffer{}, buffer{}
+	s.filling, s.writing, s.out = buffer{}, buffer{}, nil
 	return s.err
 }
 

@@ -15,11 +15,11 @@ import (
 func TestRecordsComeBackByKeyInTheOrderOfArrival(t *testing.T) {
 	for _, bufferSize := range []int{100, 10_000, 8 << 20} {
 		rng := rand.New(rand.NewPCG(1, 2))
-		sorter := New(bufferSize)
+		sorter := New(4, bufferSize)
 		want := map[uint32][]string{}
 		for i := range 3000 {
 			key := uint32(rng.IntN(3)) << (15 * rng.IntN(3))
-			head, body := fmt.Sprint(i), strings.Repeat("x", rng.IntN(1500))
+			head, body := fmt.Sprintf("%04d", i), strings.Repeat("x", rng.IntN(3000))
 			require.NoError(t, sorter.Add(key, []byte(head), []byte(body)))
 			want[key] = append(want[key], head+body)
 		}
@@ -29,10 +29,14 @@ func TestRecordsComeBackByKeyInTheOrderOfArrival(t *testing.T) {
 			blocks, err := sorter.Blocks(key)
 			require.NoError(t, err)
 			var got []string
-			require.NoError(t, sorter.Read(blocks, func(record []byte) error {
-				got = append(got, string(record))
-				return nil
-			}))
+			reader := sorter.NewReader()
+			for _, block := range blocks {
+				require.NoError(t, reader.Load(block))
+				require.NoError(t, reader.Each(func(head, line []byte) error {
+					got = append(got, string(head)+string(line))
+					return nil
+				}))
+			}
 			require.Equal(t, want[key], got)
 		}
 		sorter.Close()
@@ -41,8 +45,8 @@ func TestRecordsComeBackByKeyInTheOrderOfArrival(t *testing.T) {
 
 func TestATemporaryFolderThatIsMissingIsNamed(t *testing.T) {
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "absent"))
-	sorter := New(100)
+	sorter := New(4, 100)
 	defer sorter.Close()
-	require.NoError(t, sorter.Add(1, nil, []byte("record")))
+	require.NoError(t, sorter.Add(1, []byte("head"), nil))
 	require.ErrorContains(t, sorter.Finish(), "TMPDIR")
 }

@@ -78,6 +78,16 @@ type gzipEncoder struct {
 
 func (e *gzipEncoder) Add(line event.Line) error {
 	e.lines.Add(line)
+	return e.drain()
+}
+
+// Join appends lines that are compressed already.
+func (e *gzipEncoder) Join(lines jsongz.Part) error {
+	e.lines.Join(lines)
+	return e.drain()
+}
+
+func (e *gzipEncoder) drain() error {
 	if e.lines.Buffered() < ioBufferSize {
 		return nil
 	}

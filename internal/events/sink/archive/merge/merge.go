@@ -19,6 +19,9 @@ import (
 // unordered input is cut into.
 const BufferSize = 24 << 20
 
+// numberSize is that of an event's number, which is kept with its line.
+const numberSize = 8
+
 // An hourKey counts hours from 1970.
 type hourKey uint32
 
@@ -38,7 +41,7 @@ type Merger struct {
 
 // New returns a merger that holds twice bufferSize in memory, and the rest in temporary files.
 func New(bufferSize int) *Merger {
-	return &Merger{lines: spill.New(bufferSize), repeats: repeatFinder{tags: spill.New(tagBufferSize)}, inHour: map[hourKey]int{}}
+	return &Merger{lines: spill.New(numberSize, bufferSize), repeats: repeatFinder{tags: spill.New(sightingSize, tagBufferSize)}, inHour: map[hourKey]int{}}
 }
 
 // Add takes an event that was received in 1970 or later. With a nil line it is only counted.
@@ -52,7 +55,7 @@ func (m *Merger) Add(received time.Time, tag Tag, line event.Line) error {
 	if line == nil {
 		return nil
 	}
-	var number [8]byte
+	var number [numberSize]byte
 	binary.LittleEndian.PutUint64(number[:], at.number)
 	return m.lines.Add(uint32(at.hour), number[:], line)
 }

@@ -51,6 +51,9 @@ type sighting struct {
 	hour   hourKey
 }
 
+// sightingSize is that of a sighting and its tag in the temporary file.
+const sightingSize = 8 + 4 + len(Tag{})
+
 // inArchive is the number of an event that the archive has already.
 const inArchive = math.MaxUint64
 
@@ -62,11 +65,12 @@ type repeatFinder struct {
 }
 
 func (f *repeatFinder) add(tag Tag, at sighting) error {
-	var place [12]byte
-	binary.LittleEndian.PutUint64(place[0:], at.number)
-	binary.LittleEndian.PutUint32(place[8:], uint32(at.hour))
+	var record [sightingSize]byte
+	binary.LittleEndian.PutUint64(record[0:], at.number)
+	binary.LittleEndian.PutUint32(record[8:], uint32(at.hour))
+	copy(record[12:], tag[:])
 	partition := binary.LittleEndian.Uint32(tag[:]) % partitions
-	return f.tags.Add(partition, place[:], tag[:])
+	return f.tags.Add(partition, record[:], nil)
 }
 
 func (f *repeatFinder) isRepeat(number uint64) bool { return f.repeated[number/64]>>(number%64)&1 != 0 }
@@ -85,7 +89,7 @@ func (f *repeatFinder) resolve(ctx context.Context, events uint64, found func(ho
 		}
 	}
 	kept := map[Tag]sighting{}
-	visit := func(record []byte) error {
+	visit := func(record []byte) {
 		at := sighting{binary.LittleEndian.Uint64(record[0:]), hourKey(binary.LittleEndian.Uint32(record[8:]))}
 		tag := Tag(record[12:])
 		earlier, seen := kept[tag]
@@ -98,15 +102,20 @@ func (f *repeatFinder) resolve(ctx context.Context, events uint64, found func(ho
 		default:
 			mark(at)
 		}
-		return nil
 	}
+	reader := f.tags.NewReader()
 	for _, partition := range f.tags.Keys() {
 		blocks, err := f.tags.Blocks(partition)
-		if err == nil {
-			err = f.tags.Read(blocks, visit)
-		}
 		if err != nil || ctx.Err() != nil {
 			return cmp.Or(err, ctx.Err())
+		}
+		for _, block := range blocks {
+			if err := reader.Load(block); err != nil {
+				return err
+			}
+			for record := range reader.Heads() {
+				visit(record)
+			}
 		}
 		clear(kept)
 	}

@@ -11,6 +11,7 @@ import (
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/platform/goruntime"
+	"hotpath/internal/platform/jsongz"
 	"hotpath/internal/platform/spill"
 )
 
@@ -57,27 +58,62 @@ func (m *Merger) Stage(ctx context.Context, lease *rewrite.Lease, format archive
 func splitEvenly(blocks []spill.Block) [][]spill.Block {
 	total := 0
 	for _, block := range blocks {
-		total += block.Size
+		total += block.Size()
 	}
 	parts := make([][]spill.Block, total/maxFileSize+1)
 	before := 0
 	for _, block := range blocks {
 		i := before * len(parts) / total
 		parts[i] = append(parts[i], block)
-		before += block.Size
+		before += block.Size()
 	}
 	return parts
 }
 
 func (m *Merger) stageFile(ctx context.Context, lease *rewrite.Lease, key string, blocks []spill.Block) (file rewrite.Staged, events int, err error) {
+	reader := m.lines.NewReader()
 	file, err = lease.Stage(ctx, key, func(encoder archive.Encoder) error {
-		return m.lines.Read(blocks, func(record []byte) error {
-			if m.repeats.isRepeat(binary.LittleEndian.Uint64(record)) {
-				return nil
+		for _, block := range blocks {
+			if err := cmp.Or(ctx.Err(), reader.Load(block)); err != nil {
+				return err
 			}
-			events++
-			return cmp.Or(ctx.Err(), encoder.Add(record[8:]))
-		})
+			kept := 0
+			for number := range reader.Heads() {
+				if m.keeps(number) {
+					kept++
+				}
+			}
+			events += kept
+			if err := m.encode(encoder, reader, kept, block.Records()); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return file, events, err
+}
+
+func (m *Merger) keeps(number []byte) bool {
+	return !m.repeats.isRepeat(binary.LittleEndian.Uint64(number))
+}
+
+// A joiner is an encoder that takes compressed lines as they are.
+type joiner interface{ Join(jsongz.Part) error }
+
+// encode adds the events that are kept, out of all in the reader's block.
+func (m *Merger) encode(encoder archive.Encoder, reader *spill.Reader, kept, all int) error {
+	if kept == 0 {
+		return nil
+	}
+	part, isCompressed := reader.Part()
+	joining, canJoin := encoder.(joiner)
+	if canJoin && isCompressed && kept == all {
+		return joining.Join(part)
+	}
+	return reader.Each(func(number, line []byte) error {
+		if !m.keeps(number) {
+			return nil
+		}
+		return encoder.Add(line)
+	})
 }
