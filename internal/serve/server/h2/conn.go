@@ -17,8 +17,9 @@ import (
 	"golang.org/x/net/http2/hpack"
 )
 
-// readBuffer holds a small request whole. Larger frames are read past it.
-const readBuffer = 1 << 10
+// readBuffer is enough for most requests' headers. Every viewer keeps one, and TLS has a buffer
+// below it.
+const readBuffer = 512
 
 // A Socket is a connection whose writes never wait.
 type Socket interface {

@@ -59,6 +59,9 @@ func (f frame) fields() (fields []hpack.HeaderField) {
 // mayBeStricter reports a frame from which on the lane may refuse what net/http takes, because
 // RFC 9113 calls the request malformed.
 func mayBeStricter(f frame) bool {
+	if f.kind == http2.FramePriorityUpdate { // net/http does not know it yet.
+		return true
+	}
 	if f.kind != textHeaders {
 		return f.kind == http2.FrameHeaders || f.kind == http2.FrameContinuation // whose fields we cannot see
 	}
@@ -78,10 +81,10 @@ func mayBeStricter(f frame) bool {
 	})
 }
 
-// mayBeLaxer reports a frame that RFC 9113 allows, or says to ignore, and that net/http may refuse.
-// None of them reaches a handler.
+// mayBeLaxer reports SETTINGS, of which net/http refuses some that RFC 9113 allows: those that
+// repeat a setting, and acknowledgements of nothing.
 func mayBeLaxer(f frame) bool {
-	return f.kind == http2.FrameSettings || f.kind == http2.FramePriorityUpdate
+	return f.kind == http2.FrameSettings
 }
 
 // FuzzTheLaneTakesFramesAsNetHTTPDoes gives both the same frames, one at a time. After each, they
@@ -95,11 +98,12 @@ func FuzzTheLaneTakesFramesAsNetHTTPDoes(f *testing.F) {
 			defer ours.client.Close()
 			defer theirs.client.Close()
 
-			stricter := false
+			stricter, highestRefused := false, byte(0)
 			for i, next := range parseScript(input) {
-				_, before := ours.state()
-				if next.stream != 0 && before[uint32(next.stream)] {
-					continue // The lane ignores what follows its reset, where net/http may hang up.
+				// The lane ignores what follows its reset, as RFC 9113 says to. net/http may hang up, and
+				// may forget that a refused stream has used up the numbers below its own.
+				if next.stream != 0 && next.stream <= highestRefused {
+					continue
 				}
 				ours.send(next)
 				theirs.send(next)
@@ -114,6 +118,9 @@ func FuzzTheLaneTakesFramesAsNetHTTPDoes(f *testing.F) {
 				require.Equal(t, theyRefuse, weRefuse, "whether frame %d, %+v, is refused", i, next)
 				if weRefused[0] || theyRefused[0] {
 					return
+				}
+				if weRefuse {
+					highestRefused = next.stream
 				}
 				assert.Equal(t, theirRequests, ourRequests, "after frame %d, %+v", i, next)
 			}
