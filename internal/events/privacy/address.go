@@ -1,0 +1,41 @@
+package privacy
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// Mask keeps an address's network: /24 of IPv4, and /48 of IPv6.
+func Mask(addr netip.Addr) netip.Addr {
+	addr = addr.Unmap()
+	bits := 48
+	if addr.Is4() {
+		bits = 24
+	}
+	network, _ := addr.Prefix(bits) // That many bits always fit.
+	return network.Addr()
+}
+
+// parseAddress reads what a server-side SDK may have been given, which can have a port.
+func parseAddress(text string) (addr netip.Addr, ok bool) {
+	text = strings.TrimSpace(text)
+	addr, err := netip.ParseAddr(text)
+	if err == nil {
+		return addr, true
+	}
+	withPort, err := netip.ParseAddrPort(text)
+	return withPort.Addr(), err == nil
+}
+
+// AddressHider returns what the strictest of the groups does to an address, or nil if they all keep it.
+func AddressHider(groups []*Config) (hide func(netip.Addr) netip.Addr) {
+	for _, c := range groups {
+		switch {
+		case c.IP == DropIP, c.hides("context", "ip"):
+			return func(netip.Addr) netip.Addr { return netip.Addr{} }
+		case c.IP == MaskIP:
+			hide = Mask
+		}
+	}
+	return hide
+}

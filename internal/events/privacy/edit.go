@@ -1,0 +1,192 @@
+package privacy
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/platform/jsonpath"
+)
+
+// Apply returns a stored line with the rules applied. The result is line itself if they change
+// nothing, and otherwise lies in scratch. Once hashes have made it longer than an event may be, it is
+// cut short there, and the caller must refuse it.
+func (r *Rules) Apply(scratch *[]byte, line []byte) []byte {
+	if r == nil {
+		return line
+	}
+	return r.edit(scratch, line, r.root, options{})
+}
+
+// ApplyAgain is Apply for an event that may have met rules before. It hashes nothing that looks hashed.
+func (r *Rules) ApplyAgain(scratch *[]byte, line []byte) []byte {
+	if r == nil {
+		return line
+	}
+	return r.edit(scratch, line, r.root, options{keepHashes: true})
+}
+
+// ApplyAtSink is Apply, or with again ApplyAgain, for an event that can no longer be refused. If its
+// hashes would make it too long, it loses those values instead.
+func (r *Rules) ApplyAtSink(scratch *[]byte, line []byte, again bool) []byte {
+	if r == nil {
+		return line
+	}
+	edited := r.edit(scratch, line, r.root, options{keepHashes: again})
+	if len(edited) > max(len(line), event.MaxEventSize) {
+		return r.edit(scratch, line, r.root, options{keepHashes: again, dropForHash: true})
+	}
+	return edited
+}
+
+// ApplyToRejected is Apply for JSON as a client sent it. That may have been wrapped or nested by
+// mistake, so each rule applies at every depth. It returns nil if nothing of it can safely be kept.
+func (r *Rules) ApplyToRejected(sent []byte) []byte {
+	if r == nil {
+		return sent
+	}
+	compact, err := jsontext.AppendFormat(nil, sent, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil || jsontext.Value(compact).Kind() != '{' {
+		return nil
+	}
+	edited := r.edit(new([]byte), compact, r.anywhere, options{})
+	if len(edited) > max(len(compact), event.MaxEventSize) {
+		return nil
+	}
+	return edited
+}
+
+type options struct{ keepHashes, dropForHash bool }
+
+// An editor walks one value, which is valid JSON without white space. It copies lazily: out has the
+// result up to copied, and nothing is written until the first change.
+type editor struct {
+	rules *Rules
+	options
+	in, out []byte
+	copied  int
+	limit   int
+}
+
+func (r *Rules) edit(scratch *[]byte, in []byte, root *jsonpath.State, o options) []byte {
+	e := editor{rules: r, options: o, in: in, out: (*scratch)[:0], limit: max(len(in), event.MaxEventSize)}
+	e.container(0, root, true)
+	if e.copied == 0 {
+		return in
+	}
+	*scratch = append(e.out, in[e.copied:]...)
+	return *scratch
+}
+
+// cut leaves in[from:to] out of the result. What is then appended to out takes its place.
+func (e *editor) cut(from, to int) {
+	e.out = append(e.out, e.in[e.copied:from]...)
+	e.copied = to
+}
+
+// container edits the object or array at i, and returns its end.
+func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
+	in := e.in
+	isObject := in[i] == '{'
+	i++
+	kept := false
+	for index := 0; in[i] != '}' && in[i] != ']'; index++ {
+		start := i // with the comma, for all but the first
+		if index > 0 {
+			i++
+		}
+		var key []byte
+		var inner *jsonpath.State
+		if isObject {
+			colon, escaped := skipString(in, i)
+			key = textOf(in[i:colon], escaped)
+			inner = state.Key(key)
+			i = colon + 1
+		} else {
+			inner = state.Index(index)
+		}
+
+		if inner != nil && len(inner.Selected) > 0 {
+			end := skipValue(in, i)
+			v := e.rules.verdictFor(inner)
+			isID := isRoot && slices.Contains(idFields, string(key))
+			if e.drops(&v, in[i:end], isID) {
+				e.cut(start, end)
+				i = end
+				continue
+			}
+			if v.mask || v.key != nil {
+				e.keepMember(start, index, &kept)
+				e.replace(i, end, &v, isID)
+				i = end
+				continue
+			}
+		}
+		e.keepMember(start, index, &kept)
+		if inner != nil && (in[i] == '{' || in[i] == '[') {
+			i = e.container(i, inner, false)
+		} else {
+			i = skipValue(in, i)
+		}
+	}
+	return i + 1
+}
+
+// keepMember takes the comma from a member that has become the first.
+func (e *editor) keepMember(start, index int, keptAny *bool) {
+	if index > 0 && !*keptAny {
+		e.cut(start, start+1)
+	}
+	*keptAny = true
+}
+
+func (e *editor) drops(v *verdict, value []byte, isID bool) bool {
+	switch {
+	case v.drop, len(e.out) > e.limit:
+		return true
+	case v.key != nil && e.dropForHash && !isID:
+		return true
+	case v.mask && value[0] == '"':
+		_, isAddress := parseAddress(string(stringAt(value)))
+		return !isAddress && !e.keepsHash(v, value)
+	}
+	return v.mask && value[0] != 'n'
+}
+
+func (e *editor) keepsHash(v *verdict, value []byte) bool {
+	return v.key != nil && (e.keepHashes || v.hashedBefore) && value[0] == '"' && looksHashed(value[1:len(value)-1])
+}
+
+// replace masks or hashes the value in[from:to], or both.
+func (e *editor) replace(from, to int, v *verdict, isID bool) {
+	value := e.in[from:to]
+	// A hash of nothing would be a value, which all who have none would share.
+	if value[0] == 'n' || isID && string(value) == `""` || e.keepsHash(v, value) {
+		return
+	}
+	e.cut(from, to)
+	if isID && bytes.ContainsAny(value[:1], "{[tf") { // It identifies nobody, and its hash would.
+		e.out = append(e.out, "null"...)
+		return
+	}
+	e.out = append(e.out, '"')
+	text := value
+	if value[0] == '"' {
+		text = stringAt(value)
+	}
+	if v.mask {
+		addr, _ := parseAddress(string(text))
+		text = Mask(addr).AppendTo(make([]byte, 0, 48))
+	}
+	switch {
+	case v.key == nil:
+		e.out = append(e.out, text...)
+	case value[0] == '"' && !isID:
+		e.out = v.key.append(e.out, bytes.ToLower(bytes.TrimSpace(text)))
+	default:
+		e.out = v.key.append(e.out, text)
+	}
+	e.out = append(e.out, '"')
+}

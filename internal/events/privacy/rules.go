@@ -1,0 +1,111 @@
+package privacy
+
+import (
+	"hotpath/internal/platform/jsonpath"
+)
+
+type action int
+
+const (
+	drop action = iota
+	hash
+	mask
+	// hashedBefore marks what was hashed, under the same key, before the spool.
+	hashedBefore
+)
+
+type rule struct {
+	action action
+	key    *hashKey // for hash
+}
+
+// Rules are compiled, and safe for many goroutines. A nil *Rules changes nothing.
+type Rules struct {
+	// rules has one for each path in the two machines.
+	rules []rule
+	root  *jsonpath.State
+	// anywhere also matches below the root.
+	anywhere *jsonpath.State
+}
+
+// RudderStack's servers and exports have the address in request_ip.
+var ipPaths = []jsonpath.Path{mustParse("$.context.ip"), mustParse("$.request_ip")}
+
+func mustParse(text string) (path jsonpath.Path) {
+	if err := path.UnmarshalText([]byte(text)); err != nil {
+		panic(err)
+	}
+	return path
+}
+
+// Compile joins groups of settings that have passed Check, and returns nil if they have no rule.
+// A value that several select is dropped if any says so, and otherwise hashed once, by the first.
+//
+// before has the groups that may have been applied to the events already. What those have hashed
+// under the same key is not hashed again.
+func Compile(groups []*Config, before ...*Config) (*Rules, error) {
+	r := new(Rules)
+	var paths []jsonpath.Path
+	add := func(more []jsonpath.Path, what rule) {
+		for _, path := range more {
+			paths = append(paths, path)
+			r.rules = append(r.rules, what)
+		}
+	}
+	for _, c := range groups {
+		add(c.Drop, rule{action: drop})
+		add(c.Hash, rule{action: hash, key: newHashKey(c.HashKey)})
+		switch c.IP {
+		case MaskIP:
+			add(ipPaths, rule{action: mask})
+		case DropIP:
+			add(ipPaths, rule{action: drop})
+		}
+		for _, earlier := range before {
+			if len(c.Hash) > 0 && earlier.HashKey == c.HashKey {
+				add(earlier.Hash, rule{action: hashedBefore})
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return nil, nil
+	}
+
+	var err error
+	r.root, err = jsonpath.Compile(paths)
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range paths {
+		paths[i] = path.Anywhere()
+	}
+	r.anywhere, err = jsonpath.Compile(paths)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// A verdict is what all the rules that select a value come to.
+type verdict struct {
+	drop, mask, hashedBefore bool
+	key                      *hashKey
+}
+
+func (r *Rules) verdictFor(s *jsonpath.State) (v verdict) {
+	for _, i := range s.Selected {
+		switch rule := &r.rules[i]; rule.action {
+		case drop:
+			v.drop = true
+		case mask:
+			v.mask = true
+		case hashedBefore:
+			v.hashedBefore = true
+		case hash:
+			if v.key == nil {
+				v.key = rule.key
+			}
+		}
+	}
+	return v
+}
