@@ -57,6 +57,7 @@ func (c *Config) checkIngest(at config.Place) {
 	for i := range in.Sinks {
 		in.Sinks[i].Check(at.Key("sinks").Index(i), names, in.SourceNames())
 	}
+	c.checkPrivacy(at)
 	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.Required }) {
 		at.Key("ack").Failf("is sinks, but every sink has required: false, so a 200 would wait for none")
 	}

@@ -50,6 +50,7 @@ func importCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			o.Rules = c.Ingest.RulesFor
 			run, err := startFileRun(cmd, c, args, backfill.Range{Since: since, Until: until})
 			if err != nil {
 				return err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -61,7 +62,7 @@ func printEvents(stream io.Reader, stored, notes io.Writer) error {
 		case err != nil:
 			return fmt.Errorf("lost the server: %w", err)
 		case seen.Rejected != nil:
-			fmt.Fprintln(notes, terminal.Text(fmt.Sprintf("rejected from %s: %s: %s", seen.Rejected.SourceName, seen.Rejected.Reason, seen.Rejected.Body)))
+			fmt.Fprintln(notes, terminal.Text(fmt.Sprintf("rejected from %s: %s: %s", seen.Rejected.SourceName, seen.Rejected.Reason, cmp.Or(seen.Rejected.Body, "(its body was not kept)"))))
 		case seen.Skipped > 0:
 			fmt.Fprintf(notes, "%d more were rejected; see the data folder's rejected/\n", seen.Skipped)
 		default:

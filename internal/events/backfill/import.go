@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/privacy"
 	"hotpath/internal/events/sink/archive/merge"
 	"hotpath/internal/events/sink/archive/rewrite"
 )
@@ -20,6 +21,8 @@ type ImportOptions struct {
 	Sinks []*deliver.Config
 	// Source is for the events that name none. Without it they are bad.
 	Source string
+	// Rules returns the privacy rules that intake has for a source. It may be nil.
+	Rules func(source string) *privacy.Rules
 	// DryRun counts what would be written. It reads archives, and touches no other sink.
 	DryRun bool
 	// RetryFor is how long one batch is tried at a sink that is not an archive.
@@ -61,6 +64,7 @@ type destination interface {
 type target struct {
 	destination
 	filter  *deliver.FilterConfig
+	rules   *privacy.Rules
 	summary *SinkSummary
 }
 
@@ -72,6 +76,8 @@ type importer struct {
 	targets []target
 	// current and its line are reused from event to event.
 	current imported
+	// These hold its line after intake's privacy rules, and after a sink's.
+	edited, editedForSink []byte
 }
 
 // Import writes the events of the files to the sinks. It goes on past bad records and damaged files.
@@ -111,7 +117,7 @@ func (im *importer) run(ctx context.Context, in *Inputs) error {
 }
 
 func (im *importer) open(ctx context.Context, sink *deliver.Config) error {
-	t := target{filter: &sink.Filter, summary: &SinkSummary{Name: sink.Name}}
+	t := target{filter: &sink.Filter, rules: sink.Rules(), summary: &SinkSummary{Name: sink.Name}}
 	archive, err := rewrite.Open(ctx, sink)
 	if errors.Is(err, rewrite.ErrNotAnArchive) {
 		t.destination, err = im.openSink(ctx, sink, t.summary)
@@ -145,7 +151,9 @@ func (im *importer) add(ctx context.Context, r *record) error {
 			t.summary.Filtered++
 			continue
 		}
-		if err := t.add(ctx, e); err != nil {
+		forSink := *e
+		forSink.line = t.rules.ApplyAtSink(&im.editedForSink, e.line, e.origin != foreign)
+		if err := t.add(ctx, &forSink); err != nil {
 			return t.explain(err)
 		}
 	}

@@ -57,7 +57,29 @@ func (im *importer) admit(r *record) *imported {
 		return nil
 	}
 	im.current = imported{line: line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, origin: originOf(r), at: r.at}
+	if !im.hide(&im.current) {
+		im.reader.report(r.at, "the event is too large once its values are hashed")
+		return nil
+	}
 	return &im.current
+}
+
+// hide applies intake's privacy rules, and reports whether the event is still small enough.
+func (im *importer) hide(e *imported) bool {
+	if im.Rules == nil {
+		return true
+	}
+	rules := im.Rules(string(e.source))
+	apply := rules.ApplyAgain
+	if e.origin == foreign {
+		apply = rules.Apply
+	}
+	edited := apply(&im.edited, e.line)
+	if len(edited) > max(len(e.line), event.MaxEventSize) {
+		return false
+	}
+	e.line = append(e.line[:0], edited...)
+	return true
 }
 
 // timeFault says why an event has no place in history, or is "".

@@ -160,7 +160,9 @@ func (l *loop) admit(entry *spool.Entry, f *filters) (r Record, wanted bool) {
 	if !f.pass(entry.Seq, entry.Data) {
 		return r, false
 	}
-	return Record{Line: entry.Data, Seq: entry.Seq, Time: time.UnixMilli(entry.Time)}, true
+	// The latest rules apply, also to a backlog from before them.
+	line := l.feed.settings.Load().rules.ApplyAtSink(&l.edited, entry.Data, false)
+	return Record{Line: line, Seq: entry.Seq, Time: time.UnixMilli(entry.Time)}, true
 }
 
 func (l *loop) begin(b *batch, first Record) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -14,9 +15,14 @@ type Config struct {
 	// Required makes `ack: sinks` wait for this sink.
 	Required bool `yaml:"required"`
 	// MaxBacklog, if set, is how much of the spool an optional sink may hold before it gives up events.
-	MaxBacklog config.Size  `yaml:"max_backlog"`
-	Filter     FilterConfig `yaml:"filter"`
-	BackEnd    BackEnd      `yaml:",backend"`
+	MaxBacklog config.Size    `yaml:"max_backlog"`
+	Filter     FilterConfig   `yaml:"filter"`
+	BackEnd    BackEnd        `yaml:",backend"`
+	Privacy    privacy.Config `yaml:"privacy"`
+
+	// HashedBefore stands for the rules of ingest that the sink's own depend on.
+	HashedBefore config.Fingerprint `diff:"privacy (with ingest's)"`
+	rules        *privacy.Rules
 }
 
 // FilterConfig chooses a sink's events.
@@ -24,12 +30,16 @@ type FilterConfig struct {
 	Sources []string `yaml:"sources" json:"sources,omitempty"`
 	Types   []string `yaml:"types" json:"types,omitempty"`
 	Events  []string `yaml:"events" json:"events,omitempty"`
+	// Consent has the categories that the user must all have granted.
+	Consent []string `yaml:"consent" json:"consent,omitempty"`
+	// AssumeConsent lets through an event that says nothing of consent.
+	AssumeConsent bool `yaml:"assume_consent" json:"assume_consent,omitzero"`
 }
 
 // Matches reports whether the filter lets an event through.
 func (c *FilterConfig) Matches(line event.Line) bool {
 	filter := event.Filter{Sources: c.Sources, Types: c.Types, Names: c.Events}
-	return filter.Matches(line)
+	return filter.Matches(line) && c.hasConsent(line)
 }
 
 // SetDefaults implements config.Defaulter.
@@ -44,6 +54,7 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 	for i, eventType := range c.Filter.Types {
 		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
 	}
+	c.Filter.checkConsent(at.Key("filter"))
 	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
 		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)
 		if c.Required {

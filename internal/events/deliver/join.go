@@ -26,7 +26,7 @@ func (l *loop) joiner(h *horizon) Joiner {
 	}
 	from := l.reader.Position().Seq
 	partlySent := l.unsent != nil || from < l.note.Batch.SentBelow
-	if partlySent || !h.filters.passAll(from) {
+	if partlySent || !h.filters.passAll(from) || l.feed.settings.Load().rules != nil {
 		return nil
 	}
 	return sink

@@ -43,6 +43,8 @@ type loop struct {
 	unsent map[uint64]bool
 	// gapsBelow keeps a gap from being counted again when its batch is read again.
 	gapsBelow spool.Position
+	// edited holds the last line that the sink's privacy rules changed.
+	edited []byte
 	// retired is set once the cursor has been deleted.
 	retired bool
 	retrying

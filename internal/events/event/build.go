@@ -28,6 +28,8 @@ type Arrival struct {
 	Direct    bool
 	IP        netip.Addr
 	UserAgent string
+	// Edit, if set, returns what to store for a line: the line itself, or another that lies in scratch.
+	Edit func(source string, scratch *[]byte, line []byte) []byte
 }
 
 var (
@@ -45,6 +47,7 @@ type builder struct {
 	stamp       [len(timeLayout)]byte
 	scanner     scanner
 	scratch     []byte
+	edited      []byte
 	cleaned     outline
 	lastLibrary libraryMemo
 }
@@ -94,6 +97,9 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	e.TimeUnreadable = !b.appendTimes(o)
 	b.out = append(append(append(b.out, `"sourceName":"`...), source...), `"}`...)
 
+	if b.Edit != nil {
+		b.out = append(b.out[:start], b.Edit(source, &b.edited, b.out[start:])...)
+	}
 	e.Line, e.Source = b.out[start:], source
 	b.merged += len(e.Line)
 	if len(e.Line) > MaxEventSize {

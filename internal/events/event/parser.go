@@ -147,6 +147,9 @@ func (p *Parser) SizeHint(a *Arrival) int {
 	return min(len(p.top.b)+len(p.outlines)*each, MaxMergedSize)
 }
 
+// BuiltSize is how much Build has appended.
+func (p *Parser) BuiltSize() int { return len(p.builder.out) }
+
 // An Event is ready to store.
 type Event struct {
 	// Line is one JSON object, without a line break.

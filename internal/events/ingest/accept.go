@@ -55,6 +55,9 @@ func (s *Service) take(current *settings, at *endpoint, r *route.Request) (recei
 	if refusal := sub.build(); refusal != nil {
 		return receipt{}, refusal
 	}
+	if refusal := sub.admitSender(r); refusal != nil {
+		return receipt{}, refusal
+	}
 	if refusal := sub.store(); refusal != nil {
 		return receipt{}, refusal
 	}
@@ -110,7 +113,7 @@ func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Reques
 	sub := submissions.Get().(*submission)
 	sub.service, sub.settings, sub.loan = s, current, s.budget.newLoan()
 	sub.arrival = event.Arrival{
-		Type: at.eventType, ClockTolerance: current.ClockTolerance,
+		Type: at.eventType, ClockTolerance: current.ClockTolerance, Edit: current.edit,
 		Direct: at.direct || r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent"),
 	}
 	return sub
@@ -166,7 +169,14 @@ func (sub *submission) build() *route.Error {
 	}
 	var err error
 	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.bytes, &sub.arrival)
-	return parseRefusal(err)
+	if err != nil {
+		return parseRefusal(err)
+	}
+	// Hashes can make the lines outgrow their buffer.
+	if beyond := sub.parser.BuiltSize() - cap(sub.lines.bytes); beyond > 0 && !sub.loan.reserve(beyond) {
+		return errBusy
+	}
+	return nil
 }
 
 // store makes the events durable, less those that are already in the spool.

@@ -1,11 +1,10 @@
 package ingest
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"hotpath/internal/events/ingest/browsersdk"
+	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -15,29 +14,36 @@ const (
 	AckSinks = "sinks"
 )
 
-// DefaultSource takes every event while no sources are configured.
-const DefaultSource = "default"
-
 // Config has the settings for taking events in.
 type Config struct {
-	Sources         []Source      `yaml:"sources"`
-	Ack             string        `yaml:"ack" reload:"restart"`
-	AckTimeout      time.Duration `yaml:"ack_timeout"`
-	ClockTolerance  time.Duration `yaml:"clock_tolerance"`
-	DuplicateWindow int           `yaml:"duplicate_window" reload:"restart"`
-	MaxInFlight     config.Size   `yaml:"max_in_flight"`
-	MaxRejected     config.Size   `yaml:"max_rejected"`
-	BrowserSDK      string        `yaml:"browser_sdk"`
+	Sources         []Source       `yaml:"sources"`
+	Ack             string         `yaml:"ack" reload:"restart"`
+	AckTimeout      time.Duration  `yaml:"ack_timeout"`
+	ClockTolerance  time.Duration  `yaml:"clock_tolerance"`
+	DuplicateWindow int            `yaml:"duplicate_window" reload:"restart"`
+	MaxInFlight     config.Size    `yaml:"max_in_flight"`
+	MaxRejected     config.Size    `yaml:"max_rejected"`
+	BrowserSDK      string         `yaml:"browser_sdk"`
+	Privacy         privacy.Config `yaml:"privacy"`
+	// RateLimitPerAddress is in events a second, and 0 for none.
+	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
+
+	// Consent is by source, and comes from the sinks' settings.
+	Consent     map[string]Consent
+	rules       *privacy.Rules
+	sourceRules map[string]*privacy.Rules
 
 	// BrowserSDKFiles lets a reload notice another version under the same name.
 	BrowserSDKFiles config.Fingerprint `diff:"browser_sdk (its files)"`
 	browserSDK      *browsersdk.Package
 }
 
-// A Source is a name for one write key. Several keys may have the same name.
-type Source struct {
-	Name     string        `yaml:"name"`
-	WriteKey config.Secret `yaml:"write_key"`
+// Consent is what Segment's consent wrapper needs to know of a source's sinks.
+type Consent struct {
+	Categories []string `json:"allCategories"`
+	// Unconditional is true if a sink takes events whatever the user chooses. Otherwise the wrapper
+	// stays silent for a user who refuses every category.
+	Unconditional bool `json:"hasUnmappedDestinations"`
 }
 
 // SetDefaults implements config.Defaulter.
@@ -50,19 +56,10 @@ func (c *Config) SetDefaults() {
 
 // Check validates the settings.
 func (c *Config) Check(at config.Place) {
-	for i, source := range c.Sources {
-		at := at.Key("sources").Index(i)
-		at.Key("name").CheckName(source.Name, nil)
-		same := slices.IndexFunc(c.Sources[:i], func(s Source) bool { return s.WriteKey == source.WriteKey })
-		switch key := string(source.WriteKey); {
-		case key == "":
-			at.Key("write_key").Failf("is required")
-		case strings.Contains(key, ":") || strings.TrimSpace(key) != key:
-			at.Key("write_key").Failf("is sent as a Basic user name, so it can have no colon and no space at either end")
-		case same >= 0:
-			at.Key("write_key").Failf("is also the key of the source %s", c.Sources[same].Name)
-		}
-	}
+	c.Privacy.Check(at.Key("privacy"), "")
+	c.checkSources(at.Key("sources"))
+	c.compileRules(at)
+	checkRate(at.Key("rate_limit_per_address"), c.RateLimitPerAddress)
 	config.OneOf(at.Key("ack"), c.Ack, AckDisk, AckSinks)
 	config.Between(at.Key("ack_timeout"), c.AckTimeout, 10*time.Millisecond, 5*time.Minute)
 	config.Between(at.Key("clock_tolerance"), c.ClockTolerance, 0, 200*365*24*time.Hour)
@@ -84,17 +81,4 @@ func (c *Config) loadBrowserSDK(at config.Place) {
 		return
 	}
 	c.browserSDK, c.BrowserSDKFiles = sdk, config.FingerprintOf(sdk.Contents()...)
-}
-
-// SourceNames lists the names that events can have as sourceName.
-func (c *Config) SourceNames() (names []string) {
-	for _, source := range c.Sources {
-		if !slices.Contains(names, source.Name) {
-			names = append(names, source.Name)
-		}
-	}
-	if names == nil {
-		return []string{DefaultSource}
-	}
-	return names
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-type metrics struct{ events, unreadableTimes *prometheus.CounterVec }
+type metrics struct{ events, unreadableTimes, refused *prometheus.CounterVec }
 
 // counters are those of one source.
 type counters struct{ stored, duplicate, rejected, unreadableTimes prometheus.Counter }
@@ -18,6 +18,9 @@ func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
 		events: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate or rejected.",
 		}, []string{"source", "outcome"}),
+		refused: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hotpath_ingest_refused_total", Help: "Requests refused by a sender's limits, by source and the refusal's code.",
+		}, []string{"source", "reason"}),
 		unreadableTimes: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_unreadable_times_total", Help: "Events stored under the time of their arrival, because their own could not be read.",
 		}, []string{"source"}),
@@ -25,6 +28,9 @@ func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
 }
 
 func (m *metrics) of(source string) counters {
+	for _, reason := range []string{"rate_limit", "address_rate_limit", "origin_not_allowed"} {
+		m.refused.WithLabelValues(source, reason)
+	}
 	return counters{
 		stored:          m.events.WithLabelValues(source, "stored"),
 		duplicate:       m.events.WithLabelValues(source, "duplicate"),

@@ -38,6 +38,8 @@ type Rejected struct {
 	// BrokenEnvelope stands in for an Envelope that is not valid JSON.
 	BrokenEnvelope []byte `json:"envelope_base64,omitzero"`
 	Body           string `json:"body,omitzero"`
+	// WithheldBytes is the size of a body that privacy rules kept from being stored.
+	WithheldBytes int `json:"withheld_bytes,omitzero"`
 }
 
 // Each has a literal start, which keeps the search through a large body quick.
@@ -72,7 +74,11 @@ func (sub *submission) reject(rejections []event.Rejection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r := Rejected{Version: 1, ReceivedAt: sub.arrival.ReceivedAt.UTC().Truncate(time.Millisecond), SourceName: sub.source.Name, Type: sub.arrival.Type}
+	hide := sub.rejectedHider()
 	envelope := jsontext.Value(sub.withoutKeys(sub.parser.Envelope()))
+	if hide != nil {
+		envelope = hide(envelope)
+	}
 	if envelope.IsValid() {
 		r.Envelope = envelope
 	} else {
@@ -80,7 +86,15 @@ func (sub *submission) reject(rejections []event.Rejection) {
 	}
 	for _, rejection := range rejections {
 		r.Reason = rejection.Reason
-		l.add(r, sub.withoutKeys(rejection.Raw))
+		body := sub.withoutKeys(rejection.Raw)
+		if hide != nil {
+			body = hide(body)
+		}
+		r.WithheldBytes = 0
+		if body == nil {
+			r.WithheldBytes = len(rejection.Raw)
+		}
+		l.add(r, body)
 	}
 	l.files.flush()
 	close(l.grown)

@@ -19,7 +19,9 @@ func (s *Service) segmentSettings(w *route.Reply, r *route.Request) {
 		refuse(w, errNotSettings)
 		return
 	}
-	if _, refusal := s.settings.Load().authenticate(key); refusal != nil {
+	current := s.settings.Load()
+	src, refusal := current.authenticate(key)
+	if refusal != nil {
 		refuse(w, refusal)
 		return
 	}
@@ -28,6 +30,8 @@ func (s *Service) segmentSettings(w *route.Reply, r *route.Request) {
 	sendSettings(w, object{
 		"integrations": object{"Segment.io": object{"apiKey": key, "apiHost": host, "protocol": protocolFor(r)}},
 		"metrics":      object{"host": host, "sampleRate": 0},
+		// The integration above must not be given a category, or the SDK falls back to Segment's own host.
+		"consentSettings": current.Consent[src.Name],
 	})
 }
 

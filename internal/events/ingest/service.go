@@ -33,6 +33,7 @@ type Service struct {
 	settings  atomic.Pointer[settings]
 	budget    *budget
 	inflation inflationGate
+	limits    *rateLimits
 	rejected  *rejectedLog
 	metrics   *metrics
 	// noSDKWarning paces the log's advice on ingest.browser_sdk.
@@ -41,7 +42,7 @@ type Service struct {
 
 // New returns a service that is ready.
 func New(o Options) *Service {
-	s := &Service{options: o, budget: newBudget(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
+	s := &Service{options: o, budget: newBudget(), limits: newRateLimits(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)

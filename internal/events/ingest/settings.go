@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"slices"
+
 	"hotpath/internal/platform/reload"
 )
 
@@ -14,6 +16,10 @@ type settings struct {
 	anyKey *source
 	// sourceName is for event.Arrival.SourceOf.
 	sourceName func(key string) (name string, ok bool)
+	// edit is for event.Arrival.Edit.
+	edit func(source string, scratch *[]byte, line []byte) []byte
+	// limitsSenders is true if there is any rate limit or list of origins.
+	limitsSenders bool
 }
 
 // A source is all that a request needs to know about its write key.
@@ -30,7 +36,8 @@ func (s *Service) Prepare(change *reload.Change, next *Config) error {
 }
 
 func (s *Service) apply(c *Config) {
-	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}}
+	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}, edit: c.editor()}
+	next.limitsSenders = c.RateLimitPerAddress > 0 || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.RateLimit > 0 || s.Origins != nil })
 	add := func(configured Source) *source {
 		src := &source{Source: configured, share: s.budget.shareOf(configured.Name), counters: s.metrics.of(configured.Name)}
 		next.byName[src.Name] = src
@@ -51,7 +58,14 @@ func (s *Service) apply(c *Config) {
 	}
 	s.budget.setLimit(int(c.MaxInFlight))
 	s.rejected.setLimit(int64(c.MaxRejected))
-	s.settings.Store(next)
+	old := s.settings.Swap(next)
+	if old != nil && !hasSameRates(&old.Config, c) {
+		s.limits.forget()
+	}
+}
+
+func hasSameRates(a, b *Config) bool {
+	return a.RateLimitPerAddress == b.RateLimitPerAddress && slices.EqualFunc(a.Sources, b.Sources, func(x, y Source) bool { return x.RateLimit == y.RateLimit })
 }
 
 // sourceOf returns nil for a key that is unknown.

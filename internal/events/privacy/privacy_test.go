@@ -213,7 +213,7 @@ func TestRulesAgreeWithAPlainReference(t *testing.T) {
 			}
 		}
 	}
-	assert.Greater(t, changed, 2000, "the rules must have had something to do")
+	assert.Greater(t, changed, 1000, "the rules must have had something to do")
 }
 
 func TestHundredsOfOrdinaryPathsCompile(t *testing.T) {

@@ -1,6 +1,8 @@
 package jsonpath
 
 import (
+	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 )
@@ -52,52 +54,75 @@ func (p Path) Anywhere() Path {
 // A progress is how many steps of a path have matched.
 type progress struct{ path, steps int }
 
+// A compiler makes a state for each set of progresses that a document can lead to.
+//
+// A path that begins with ".." can start anywhere, so it would be in every set. It is left out of
+// them, and starts has what such paths add on the way down to each key or index, or with nil to any.
 type compiler struct {
 	paths  []Path
+	starts map[any][]progress
 	states map[string]*State
 }
 
 // Compile returns the state of a document's root.
 func Compile(paths []Path) (*State, error) {
-	c := compiler{paths: paths, states: map[string]*State{}}
-	var start []progress
-	for i := range paths {
-		start = append(start, progress{i, 0})
+	c := compiler{paths: paths, starts: map[any][]progress{}, states: map[string]*State{}}
+	var atRoot []progress
+	for i, path := range paths {
+		if len(path.steps) > 0 && path.steps[0].deep {
+			c.starts[path.steps[0].want] = append(c.starts[path.steps[0].want], progress{i, 1})
+		} else {
+			atRoot = append(atRoot, progress{i, 0})
+		}
 	}
-	root := c.state(start)
+	root := c.state(atRoot)
 	if len(c.states) > maxStates {
-		return nil, fmt.Errorf("the paths are too intricate together; use fewer that have a * or several keys behind a .. (the limit is %d states)", maxStates)
+		return nil, fmt.Errorf("the paths are too intricate together; use fewer that have a * or a second .. behind a .. (the limit is %d states)", maxStates)
 	}
 	return root, nil
 }
 
 func (c *compiler) state(set []progress) *State {
-	name := fmt.Sprint(set)
-	if s, known := c.states[name]; known || len(set) == 0 || len(c.states) > maxStates {
+	if len(set)+len(c.starts) == 0 || len(c.states) > maxStates {
+		return nil
+	}
+	var name []byte
+	for _, p := range set {
+		name = binary.AppendUvarint(name, uint64(p.path))
+		name = binary.AppendUvarint(name, uint64(p.steps))
+	}
+	if s, known := c.states[string(name)]; known {
 		return s
 	}
 	s := &State{keys: map[string]*State{}, indexes: map[int]*State{}}
-	c.states[name] = s
+	c.states[string(name)] = s
 	for _, p := range set {
-		steps := c.paths[p.path].steps
-		if p.steps == len(steps) {
+		if steps := c.paths[p.path].steps; p.steps == len(steps) {
 			s.Selected = append(s.Selected, p.path)
-			continue
+		} else {
+			c.link(s, set, steps[p.steps].want)
 		}
-		switch want := steps[p.steps].want.(type) {
-		case string:
-			s.keys[want] = c.state(c.advance(set, want))
-			s.lengths |= 1 << (len(want) % 64)
-		case int:
-			s.indexes[want] = c.state(c.advance(set, want))
-		}
+	}
+	for want := range c.starts {
+		c.link(s, set, want)
 	}
 	s.other = c.state(c.advance(set, nil))
 	return s
 }
 
-// advance goes down to a key or an index, or with nil to one that no path names. It keeps the set sorted.
-func (c *compiler) advance(set []progress, to any) (next []progress) {
+func (c *compiler) link(s *State, set []progress, to any) {
+	switch to := to.(type) {
+	case string:
+		s.keys[to] = c.state(c.advance(set, to))
+		s.lengths |= 1 << (len(to) % 64)
+	case int:
+		s.indexes[to] = c.state(c.advance(set, to))
+	}
+}
+
+// advance goes down to a key or an index, or with nil to one that no path names.
+func (c *compiler) advance(set []progress, to any) []progress {
+	next := slices.Concat(c.starts[nil], c.starts[to])
 	for _, p := range set {
 		steps := c.paths[p.path].steps
 		if p.steps == len(steps) {
@@ -110,5 +135,6 @@ func (c *compiler) advance(set []progress, to any) (next []progress) {
 			next = append(next, progress{p.path, p.steps + 1})
 		}
 	}
+	slices.SortFunc(next, func(a, b progress) int { return cmp.Or(a.path-b.path, a.steps-b.steps) })
 	return slices.Compact(next)
 }

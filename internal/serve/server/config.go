@@ -21,6 +21,9 @@ type Config struct {
 	BodyTimeout    time.Duration `yaml:"body_timeout" reload:"restart"`
 	WriteTimeout   time.Duration `yaml:"write_timeout" reload:"restart"`
 	IdleTimeout    time.Duration `yaml:"idle_timeout" reload:"restart"`
+
+	// HideAddress, if set, gives what logs may show of a client's address.
+	HideAddress func(netip.Addr) netip.Addr
 }
 
 // SetDefaults implements config.Defaulter.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"io"
+	"net"
 	"net/http"
 	"net/netip"
 	"runtime/debug"
@@ -47,7 +48,7 @@ func (s *Server) serveHTTP2(c *conn, secure *tls.Conn) {
 		session.Drain()
 	}
 	if err := session.Serve(); err != nil {
-		s.opts.Log.Debug("closed an HTTP/2 connection", "peer", c.RemoteAddr(), "error", err)
+		s.opts.Log.Debug("closed an HTTP/2 connection", "peer", s.forLog(c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()), "error", err)
 	}
 }
 

@@ -58,6 +58,6 @@ func (s *Server) record(m *meter, method, path string, client netip.Addr, status
 	}
 	m.duration.Observe(took.Seconds())
 	if s.routing.Load().accessLog {
-		s.opts.Log.Info("request", append([]any{"method", method, "path", path, "status", status, "took", took, "client", client}, more...)...)
+		s.opts.Log.Info("request", append([]any{"method", method, "path", path, "status", status, "took", took, "client", s.forLog(client)}, more...)...)
 	}
 }

@@ -133,7 +133,7 @@ func (s *Server) serve(c *conn) {
 		secure := tls.Server(c, s.opts.TLS)
 		_ = c.SetDeadline(time.Now().Add(s.opts.HeaderTimeout))
 		if err := secure.Handshake(); err != nil {
-			s.opts.Log.Debug("TLS handshake failed", "peer", c.RemoteAddr(), "error", err)
+			s.opts.Log.Debug("TLS handshake failed", "peer", s.forLog(c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()), "error", err)
 			refusePlainHTTP(err)
 			_ = c.Close()
 			return

@@ -1,0 +1,32 @@
+package app
+
+import (
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/privacy"
+	"hotpath/internal/platform/config"
+)
+
+// checkPrivacy joins what ingest, its sinks and the listeners must know of each other's privacy settings.
+func (c *Config) checkPrivacy(at config.Place) {
+	in := c.Ingest
+	beforeSpool := in.PrivacyGroups()
+	for i := range in.Sinks {
+		in.Sinks[i].CheckPrivacy(at.Key("sinks").Index(i), beforeSpool)
+	}
+	in.Consent = map[string]ingest.Consent{}
+	for _, source := range in.SourceNames() {
+		categories, unconditional := deliver.ConsentCategories(in.Sinks, source)
+		in.Consent[source] = ingest.Consent{Categories: categories, Unconditional: unconditional}
+	}
+	c.Server.HideAddress = privacy.AddressHider(beforeSpool)
+}
+
+// IDHasher knows what the privacy rules may have turned a user's id into.
+func (c *IngestConfig) IDHasher() *privacy.IDHasher {
+	var atSinks []*privacy.Config
+	for i := range c.Sinks {
+		atSinks = append(atSinks, &c.Sinks[i].Privacy)
+	}
+	return privacy.NewIDHasher(c.PrivacyGroups(), atSinks)
+}

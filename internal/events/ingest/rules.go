@@ -1,0 +1,72 @@
+package ingest
+
+import (
+	"bytes"
+
+	"hotpath/internal/events/privacy"
+	"hotpath/internal/platform/config"
+)
+
+// PrivacyGroups lists the settings that apply before the spool: ingest's, and then each source's.
+func (c *Config) PrivacyGroups() []*privacy.Config {
+	groups := []*privacy.Config{&c.Privacy}
+	for i := range c.Sources {
+		groups = append(groups, &c.Sources[i].Privacy)
+	}
+	return groups
+}
+
+func (c *Config) compileRules(at config.Place) {
+	var err error
+	c.rules, err = privacy.Compile([]*privacy.Config{&c.Privacy})
+	if err != nil {
+		at.Key("privacy").Failf("%v", err)
+		return
+	}
+	c.sourceRules = map[string]*privacy.Rules{}
+	for i, source := range c.Sources {
+		if source.Privacy.IsZero() {
+			continue
+		}
+		c.sourceRules[source.Name], err = privacy.Compile([]*privacy.Config{&c.Privacy, &source.Privacy})
+		if err != nil {
+			at.Key("sources").Index(i).Key("privacy").Failf("%v", err)
+		}
+	}
+}
+
+// RulesFor returns the rules for a source's events, or nil. Checked settings have them.
+func (c *Config) RulesFor(source string) *privacy.Rules {
+	if own := c.sourceRules[source]; own != nil {
+		return own
+	}
+	return c.rules
+}
+
+// editor returns what event.Arrival.Edit should be.
+func (c *Config) editor() func(source string, scratch *[]byte, line []byte) []byte {
+	if c.rules == nil && len(c.sourceRules) == 0 {
+		return nil
+	}
+	return func(source string, scratch *[]byte, line []byte) []byte {
+		return c.RulesFor(source).Apply(scratch, line)
+	}
+}
+
+// A hider returns what may be kept of a rejected event, its envelope or a broken body, or else nil.
+type hider func(sent []byte) []byte
+
+// rejectedHider returns nil if everything may be kept.
+func (sub *submission) rejectedHider() hider {
+	// The request's events may have keys of their own, and so be under another source's rules.
+	for _, other := range sub.settings.Sources {
+		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
+		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.bytes, []byte(other.WriteKey)) {
+			return func([]byte) []byte { return nil }
+		}
+	}
+	if rules := sub.settings.RulesFor(sub.source.Name); rules != nil {
+		return rules.ApplyToRejected
+	}
+	return nil
+}
