@@ -19,7 +19,9 @@ const allParts = `
 ingest:
   ack_timeout: 50ms
   sources: [{name: web, write_key: test-key}]
-  sinks: [{name: hook, url: "%[1]s/hook"}]
+  sinks:
+    - {name: hook, url: "%[1]s/hook"}
+    - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}}
 fetch:
   tokens: [fetch-token]
   stores: [{name: files, url: "file://objects", timeout: 1m}]

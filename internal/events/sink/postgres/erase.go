@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// scanTimeout is the least time that reading through one table is given. No index leads to a user's rows.
+// scanTimeout is how long reading through one table may take. No index leads to a user's rows.
 const scanTimeout = time.Hour
 
 // An Erasure is what [Sink.Erase] has deleted, or [Sink.Count] has found.
