@@ -2,7 +2,11 @@ package live_test
 
 import (
 	"crypto/tls"
+	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,6 +34,38 @@ live: {documents: [{name: results, url: "file://results.json", every: 10ms}]}`)
 
 	testbed.ReplaceFile(t, h.Command.Dir, "results.json", `{"n":1}`)
 	assert.Equal(t, `{"n":1}`, viewer.NextVersion())
+}
+
+func TestManyDocumentsArriveWholeOnOneStreamOverEitherProtocol(t *testing.T) {
+	t.Parallel()
+	cert := testbed.WriteCert(t, t.TempDir())
+	h := testbed.NewHotpath(t, cert.Settings()+`live: {documents: [{name: "race-{id}", url: "file://{id}.json"}]}`)
+	query := url.Values{}
+	var want []string
+	for id := range 100 { // from a few bytes to several writes each
+		text := `"` + strings.Repeat(fmt.Sprint(id, " "), 2*id*id) + `"`
+		testbed.WriteFile(t, h.Command.Dir, fmt.Sprint(id, ".json"), text)
+		query.Add("name", fmt.Sprint("race-", id))
+		want = append(want, fmt.Sprintf(`{"name":"race-%d","document":%s}`, id, text))
+	}
+	slices.Sort(want)
+	h.Start()
+
+	for _, http2 := range []bool{false, true} {
+		client := &http.Client{Transport: &http.Transport{TLSClientConfig: cert.Trust(), ForceAttemptHTTP2: http2}}
+		var viewers []*livetest.Viewer
+		for range 2 {
+			viewers = append(viewers, livetest.Watch(t, client, h.URL+"/v1/live-events?"+query.Encode()))
+		}
+		for _, viewer := range viewers {
+			var got []string
+			for range want {
+				got = append(got, viewer.NextVersion())
+			}
+			slices.Sort(got)
+			assert.True(t, slices.Equal(want, got), viewer.Proto)
+		}
+	}
 }
 
 func TestBadTLSSettingsAreExplained(t *testing.T) {

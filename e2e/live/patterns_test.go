@@ -127,14 +127,13 @@ func TestASourceThatEchoesOurRequestGivesAwayNoSecret(t *testing.T) {
   {name: password, url: "redis://:hush-password@%[4]s", key: a}]}`,
 		echoServer(t, "GET", ""), echoServer(t, "X-Key", ""), echoServer(t, "GET", "HTTP/1.1 302 Found\r\nLocation: ://"), echoServer(t, "hush", "")))
 
-	var seen string
 	for _, name := range []string{"line", "race-1", "header", "location", "password"} {
 		reply := testbed.Do(t, http.MethodPost, h.URL+"/v1/live/"+name+"/refresh", "", "Authorization", "Bearer editor")
 		assert.Equal(t, http.StatusBadGateway, reply.Status, name)
-		seen += reply.Body
+		assert.NotContains(t, reply.Body, "hush")
 	}
 	_, checked := h.CLI("check", "--connect").Run(t)
-	seen += checked + testbed.Do(t, http.MethodGet, h.AdminURL+"/api/live", "").Body
+	seen := checked + testbed.Do(t, http.MethodGet, h.AdminURL+"/api/live", "").Body
 	h.Stop()
 	assert.NotContains(t, seen+h.Output(), "hush")
 }

@@ -179,10 +179,11 @@ func TestTheReleasedClientStillWorksAndLearnsThatThereIsNoVersion(t *testing.T) 
 	p.sees("n=3", 1)
 }
 
-func TestSubscriptionsToOneNameHaveTheirOwnParserAndABrokenTokenHoldsUpNoOther(t *testing.T) {
+func TestSubscriptionsToOneNameHaveTheirOwnParserAndABrokenOneHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	h := startNode(t, 1, "")
 	p := page{script(t, fmt.Sprintf(`const server = %q;
+		subscribe('doc', console.log, { server, parse: () => { throw new Error('a broken parser'); }, onError: (e) => console.log(e.message) });
 		subscribe('doc', (doc) => {
 			console.log('first ' + doc.n);
 			if (doc.n === 1) subscribe('doc', (doc) => console.log('second ' + doc.n), { server, parse: (text) => JSON.parse(text, (_, v) => v === 2 ? 'two' : v) });
@@ -192,6 +193,7 @@ func TestSubscriptionsToOneNameHaveTheirOwnParserAndABrokenTokenHoldsUpNoOther(t
 	h.publish(2)
 	p.sees("first 2", 1)
 	p.sees("second two", 1)
+	p.sees("a broken parser", 1)
 	p.sees("the token function did not return a JWT", 1)
 }
 

@@ -5,6 +5,7 @@ package live_test
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,13 +22,13 @@ import (
 
 // watchRaces streams race-0 and those after it, and checks that each has its own number.
 func watchRaces(t *testing.T, h *testbed.Hotpath, count int) *livetest.Viewer {
-	var query string
+	query := url.Values{}
 	var want, got []string
 	for id := range count {
-		query += fmt.Sprint("&name=race-", id)
+		query.Add("name", fmt.Sprint("race-", id))
 		want = append(want, fmt.Sprintf(`{"name":"race-%d","document":{"n":%[1]d}}`, id))
 	}
-	viewer := livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live-events?"+query)
+	viewer := livetest.Watch(t, http.DefaultClient, h.URL+"/v1/live-events?"+query.Encode())
 	for range count {
 		got = append(got, viewer.NextVersion())
 	}
@@ -106,8 +107,8 @@ func TestAMessageOnTheChannelReachesEveryNodeAlsoAfterRedisRestarts(t *testing.T
 
 func TestAPatternInMongoDBIsReadInBatches(t *testing.T) {
 	t.Parallel()
-	url := "mongodb://" + testbed.StartMongo(t).Address + "/election"
-	client, err := mongo.Connect(options.Client().ApplyURI(url))
+	uri := "mongodb://" + testbed.StartMongo(t).Address + "/election"
+	client, err := mongo.Connect(options.Client().ApplyURI(uri))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = client.Disconnect(t.Context()) })
 	var races []bson.M
@@ -119,7 +120,7 @@ func TestAPatternInMongoDBIsReadInBatches(t *testing.T) {
 	h := testbed.StartHotpath(t, fmt.Sprintf(`live: {documents: [
   {name: "race-{id}", %[1]s, find_one: '{"_id": {"$numberInt": "{id}"}}', projection: '{"_id": 0, "n": 1}', timeout: 30s},
   {name: "last-{state}", %[1]s, find_one: '{"state": "{state}"}', sort: '{"n": -1}', projection: '{"hidden": 0, "_id": 0, "state": 0}'},
-  {name: "state-{state}", %[1]s, find: '{"state": "{state}"}', projection: '{"_id": 1}', limit: 2}]}`, `url: "`+url+`", collection: races, every: 1h`))
+  {name: "state-{state}", %[1]s, find: '{"state": "{state}"}', projection: '{"_id": 1}', limit: 2}]}`, `url: "`+uri+`", collection: races, every: 1h`))
 
 	watchRaces(t, h, 250)
 	assert.Equal(t, `{"n":249}`, poll(t, h, "last-OH").Body)

@@ -172,18 +172,31 @@ func (c *catalog) noteMiss(d *document) {
 func (c *catalog) dropIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, current := time.Now(), c.settings.Load()
-	for _, e := range current.patterns {
+	now := time.Now()
+	for _, e := range c.settings.Load().patterns {
 		for d := range e.documents {
-			// Asking again for a missed name does not prolong its 404.
-			isExpiredMiss := d.stage == missed && now.Sub(d.lastUsed) >= missMemory
-			if d.stage == loaded {
-				d.noteUse(now)
+			if d.stage == missed && now.Sub(d.lastUsed) >= missMemory {
+				c.expireMiss(d, e)
 			}
-			isIdle := d.stage == loaded && now.Sub(d.lastUsed) >= e.IdleTimeout
-			if isExpiredMiss || isIdle {
+			if d.stage != loaded {
+				continue // Asking again for a missed name does not prolong its 404.
+			}
+			d.noteUse(now)
+			if now.Sub(d.lastUsed) >= e.IdleTimeout {
 				c.drop(d, false)
 			}
 		}
+	}
+}
+
+// expireMiss needs c.mu. A name that is watched stays, and so is read again if its own interval
+// would leave everyone with an old 404 for longer.
+func (c *catalog) expireMiss(d *document, e *entry) {
+	if c.drop(d, false) {
+		return
+	}
+	if e.Every > missMemory && e.retries.Allow() {
+		d.lastUsed = time.Now()
+		d.state.Load().feed.request(false)
 	}
 }

@@ -100,6 +100,15 @@ func TestAnUnknownRaceIsA404ThatIsRememberedBriefly(t *testing.T) {
 	})
 }
 
+func TestAViewerOfAnUnknownRaceDoesNotProlongIts404(t *testing.T) {
+	runRaces(t, func(c *live.Config) { c.Documents[0].Every = time.Hour }, func(t *testing.T, f *fixture) {
+		f.watchMany("name=race-9")
+		f.store("race-9", `[9]`)
+		pass(6 * time.Second)
+		assert.Equal(t, `[9]`, string(f.poll("race-9").Body))
+	})
+}
+
 func TestMadeUpNamesNeitherFloodTheSourceNorPushOutDocuments(t *testing.T) {
 	runRaces(t, func(c *live.Config) { c.MaxDocuments, c.Documents[0].MaxMisses = 2, 10 }, func(t *testing.T, f *fixture) {
 		f.poll("race-1")

@@ -57,7 +57,14 @@ export class Subscription {
     const before = this.base;
     this.base = undefined; // If this fails half way, the next stream starts with a snapshot.
     if (event === 'patch' && !before) throw new Error('the patch has no base');
-    const document = event === 'patch' ? applyPatch(before?.document, this.parse(text)) : this.parse(text);
+    let value;
+    try {
+      value = this.parse(text);
+    } catch (error) {
+      this.fail(error); // A parser of the page's own must not end the stream for the others.
+      return;
+    }
+    const document = event === 'patch' ? applyPatch(before?.document, value) : value;
     this.base = { id, document };
     this.show({ id, version, replaces }, () => structuredClone(document));
   }
