@@ -11,6 +11,8 @@ for path in sorted(Path(sys.argv[1]).glob("dt=*/hour=*/*.parquet")):
     table = pq.ParquetFile(path).read()
     for name in ("timestamp", "receivedAt"):
         assert table[name].type == pa.timestamp("ms", "UTC"), table[name].type
-        table = table.set_column(table.column_names.index(name), name, table[name].cast(pa.int64()))
+        table = table.set_column(
+            table.column_names.index(name), name, table[name].cast(pa.int64())
+        )
     for row in table.to_pylist():
         print(json.dumps(row))

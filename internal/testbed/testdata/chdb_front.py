@@ -24,7 +24,9 @@ def run(sql: str, parameters: dict[str, str]) -> bytes:
         try:
             for name, value in parameters.items():
                 session.query(f"SET {name} = '{value}'")
-            return bytes(session.query(sql, named[1] if named else "TabSeparated").bytes())
+            return bytes(
+                session.query(sql, named[1] if named else "TabSeparated").bytes()
+            )
         finally:
             for name in parameters:
                 session.query(f"SET {name} = DEFAULT")
