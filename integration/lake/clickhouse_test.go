@@ -27,6 +27,7 @@ func TestClickHouse(t *testing.T) {
 		"a table that was dropped comes back":          remakesTheTable,
 		"a table of the user's own is used":            usesTheUsersTable,
 		"an import that is run again adds no row":      importsOnce,
+		"hotpath import fills the table once":          importsByCommand,
 		"FINAL collapses the repeats of two nodes":     collapsesRepeats,
 		"kills and a replay add no row":                survivesKills,
 		"erasure removes a user's rows, and no others": erases,
@@ -140,6 +141,17 @@ func importsOnce(t *testing.T, e engine) {
 	assert.Equal(t, "12000\t12000", e.query(t, "SELECT count(), uniqExact(messageId) FROM events"))
 	run(tracks(t, "app", 1), 1)
 	assert.Equal(t, "12001", e.query(t, "SELECT count() FROM events"), "another source's messageId is another event")
+}
+
+func importsByCommand(t *testing.T, e engine) {
+	e.makeTable(t)
+	h := testbed.NewHotpath(t, withSinks(clickHouseSink(e.url())))
+	events := driftEvents(t)
+	for _, part := range [][]string{events[:2], events, events[1:]} {
+		file := testbed.WriteFile(t, t.TempDir(), "export.jsonl", strings.Join(part, "\n"))
+		h.CLI("import", "--sink", "clickhouse", "--source", "web", file).Output(t)
+	}
+	assert.Equal(t, "5\t2021-06-01", e.query(t, "SELECT count(), toDate(max(receivedAt)) FROM events"))
 }
 
 func collapsesRepeats(t *testing.T, e engine) {

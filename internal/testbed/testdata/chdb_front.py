@@ -8,11 +8,12 @@ import re
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from chdb.session import Session  # type: ignore[import-untyped, unused-ignore]
+from chdb.session import Session
 
-session = Session(sys.argv[2])
+session: Any = Session(sys.argv[2])  # type: ignore[no-untyped-call]
 one_at_a_time = threading.Lock()
 
 
