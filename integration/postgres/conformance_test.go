@@ -17,12 +17,12 @@ func conforms(w *warehouse) { w.runSuite(w.server.Address) }
 func worksThroughPgBouncer(w *warehouse) {
 	address := w.server.StartPgBouncer(w.T)
 	w.Run("conformance", func(t *testing.T) { newWarehouse(t, w.server).runSuite(address) })
-	w.race(testbed.PostgresURL("postgres", address, w.Database.Name))
+	w.race(testbed.PostgresURL("postgres", address, w.Name))
 }
 
 func (w *warehouse) runSuite(address string) {
 	gate := sinktest.NewGate(w.T).To(address)
-	url := testbed.PostgresURL("postgres", gate.Addr().String(), w.Database.Name)
+	url := testbed.PostgresURL("postgres", gate.Addr().String(), w.Name)
 	w.Conn() // which outlives each part of the suite
 	sinktest.Run(w.T, sinktest.Kind{Columns: true, Once: true, Keyed: true, Refuses: true, New: func(_ *testing.T, small bool) sinktest.Destination {
 		w.Query("DROP SCHEMA IF EXISTS web CASCADE")

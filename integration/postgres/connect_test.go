@@ -42,11 +42,11 @@ func verifiesTLS(w *warehouse) {
 }
 
 func checksRights(w *warehouse) {
-	url := testbed.PostgresURL("loader", w.server.Address, w.Database.Name)
+	url := testbed.PostgresURL("loader", w.server.Address, w.Name)
 	w.check(url, "", "password authentication failed")
 	w.check(testbed.PostgresURL("postgres", w.server.Address, "absent"), "", `database "absent" does not exist`)
 	w.check(w.server.NewDatabase(w.T, "TEMPLATE template0 ENCODING 'LATIN1'").URL, "", "encoding is LATIN1")
-	w.Query(fmt.Sprintf("CREATE ROLE loader LOGIN PASSWORD '%s'; REVOKE TEMP ON DATABASE %s FROM PUBLIC; DROP SCHEMA public", testbed.PostgresPassword, w.Database.Name))
+	w.Query(fmt.Sprintf("CREATE ROLE loader LOGIN PASSWORD '%s'; REVOKE TEMP ON DATABASE %s FROM PUBLIC; DROP SCHEMA public", testbed.PostgresPassword, w.Name))
 
 	// With each fault, check fails and so does a flush. The statement that check suggests mends both.
 	for i, c := range []struct{ fault, advice string }{

@@ -72,7 +72,7 @@ func erases(w *warehouse) {
 
 func failsToErase(w *warehouse) {
 	w.Query(fmt.Sprintf("CREATE ROLE eraser LOGIN PASSWORD '%s'; CREATE SCHEMA web AUTHORIZATION eraser", testbed.PostgresPassword))
-	w.sink = w.open(testbed.PostgresURL("eraser", w.server.Address, w.Database.Name))
+	w.sink = w.open(testbed.PostgresURL("eraser", w.server.Address, w.Name))
 	w.send(track("1", "Paid", "{}"))
 	w.Query("ALTER TABLE web.tracks ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
 
