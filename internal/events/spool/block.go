@@ -102,6 +102,9 @@ func (h *header) parse(b []byte, offset uint64) bool {
 // isPossible keeps a header that no writer made from causing a huge allocation.
 func (h *header) isPossible() bool {
 	const maxIndexEntry = tagSize + 2*binary.MaxVarintLen64
+	if !h.deflated() && h.storedSize != h.textSize {
+		return false
+	}
 	return h.kind != kindFormat1 && h.textSize <= maxBlockText && h.storedSize <= h.textSize &&
 		h.count > 0 && h.count <= h.textSize && h.indexSize > h.count*tagSize && h.indexSize <= h.count*maxIndexEntry
 }

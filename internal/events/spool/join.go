@@ -12,6 +12,10 @@ const leastJoined = 64 << 10
 
 func (h *header) worthJoining() bool { return h.deflated() && h.textSize >= leastJoined }
 
+func (h *header) part(stored []byte) jsongz.Part {
+	return jsongz.Part{Deflated: stored, Size: h.textSize, CRC: h.textSum}
+}
+
 // A Block is records as the log stores them: compressed, each followed by a line break.
 type Block struct {
 	jsongz.Part
@@ -42,7 +46,7 @@ func (r *Reader) PeekBlock(until Position) (Block, bool, error) {
 		return Block{}, false, err
 	}
 	return Block{
-		Part: jsongz.Part{Deflated: stored, Size: h.textSize, CRC: h.textSum},
+		Part: h.part(stored),
 		From: r.at, To: h.end().position(),
 		FirstTime: r.entries[0].time, Earliest: h.earliest, Latest: h.latest,
 	}, true, nil

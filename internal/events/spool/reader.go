@@ -4,7 +4,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io/fs"
-	"slices"
 
 	"hotpath/internal/platform/jsongz"
 )
@@ -104,9 +103,8 @@ func (r *Reader) load() error {
 	if err != nil {
 		return err
 	}
-	r.text = slices.Grow(r.text[:0], int(h.textSize))[:h.textSize]
 	if !h.deflated() {
-		copy(r.text, stored)
+		r.text = append(r.text[:0], stored...)
 	} else if !r.inflate(&h, stored) {
 		return r.damaged(h.start, h.end())
 	}
@@ -142,7 +140,8 @@ func (r *Reader) inflate(h *header, stored []byte) (intact bool) {
 	if r.inflater == nil {
 		r.inflater = new(jsongz.Inflater)
 	}
-	err := r.inflater.Inflate(r.text, stored)
+	var err error
+	r.text, err = r.inflater.Inflate(r.text, h.part(stored))
 	return err == nil && crc32.ChecksumIEEE(r.text) == h.textSum
 }
 

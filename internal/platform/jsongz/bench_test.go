@@ -1,82 +1,90 @@
 package jsongz
 
 import (
-	"bufio"
 	"bytes"
-	"fmt"
-	"math/rand/v2"
-	"strings"
+	"io"
 	"testing"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/flate"
+	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/testbed"
 )
 
-// events returns tracks of that many kinds, each with properties of its own, from a thousand users.
-func events(kinds, n int) (lines [][]byte) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	word := func(seed int) string {
-		r := rand.New(rand.NewPCG(uint64(seed), 0))
-		return strings.Map(func(c rune) rune { return c - ' ' + 'a' }, string(noise(r, 4+r.IntN(6), 26)))
-	}
-	id := func(r *rand.Rand) string {
-		return fmt.Sprintf("%08x-%04x-4%03x-%04x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<12), r.IntN(1<<16), r.Int64N(1<<48))
-	}
-	for range n {
-		kind, user, page := rng.IntN(kinds), rng.IntN(1000), word(rng.IntN(8*kinds))
-		var properties []string
-		for i := range 6 + kind%5 {
-			value := []any{rng.IntN(1000), `"` + word(rng.IntN(4*kinds)) + `"`, rng.IntN(2) == 0}[(kind+i)%3]
-			properties = append(properties, fmt.Sprintf(`"%s_%s":%v`, word(kind), word(kind+i), value))
+// blocks returns texts of about the size that the spool compresses at once.
+func blocks() (texts [][]byte, size int) {
+	var text []byte
+	for _, event := range testbed.MixedEvents(10_000, "0000abcd") {
+		text = append(append(text, event...), '\n')
+		if len(text) >= 256<<10 {
+			texts, size, text = append(texts, text), size+len(text), nil
 		}
-		lines = append(lines, fmt.Appendf(nil, `{"type":"track","event":"%s %s","userId":"u-%d","anonymousId":%q,"properties":{%s},`+
-			`"context":{"library":{"name":"analytics.js","version":"next-1.84.3"},"page":{"path":"/%s","url":"https://shop.example/%[6]s"},`+
-			`"userAgent":"Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/%d.0"},"messageId":%q,`+
-			`"timestamp":"2026-11-03T20:41:%02d.%03dZ","receivedAt":"2026-11-03T20:42:00.000Z","sourceName":"web"}`,
-			word(kind), word(kind+1), user, id(rand.New(rand.NewPCG(uint64(user), 1))), strings.Join(properties, ","),
-			page, 100+user%kinds, id(rng), rng.IntN(60), rng.IntN(1000)))
 	}
-	return lines
+	return texts, size
 }
 
-// general is the fastest general encoder at hand, at its fastest.
-type general struct {
-	file  bytes.Buffer
-	gzip  *gzip.Writer
-	lines *bufio.Writer
+func partOfText(w *Writer, text []byte) Part {
+	w.Add(text[:len(text)-1])
+	return w.FinishPart()
 }
 
-func newGeneral() *general {
-	z, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed)
-	return &general{gzip: z, lines: bufio.NewWriterSize(z, 16<<10)}
-}
-
-func (g *general) compress(lines [][]byte) (size int) {
-	g.file.Reset()
-	g.gzip.Reset(&g.file)
-	for _, line := range lines {
-		_, _ = g.lines.Write(line)
-		_ = g.lines.WriteByte('\n')
-	}
-	_ = g.lines.Flush()
-	_ = g.gzip.Close()
-	return g.file.Len()
-}
-
-func BenchmarkCompress(b *testing.B) {
-	for _, kinds := range []int{1, 60} {
-		lines, w := events(kinds, 10_000), new(Writer)
-		text := len(bytes.Join(lines, []byte("\n")))
-		run := func(name string, compress func([][]byte) int) {
-			b.Run(fmt.Sprintf("kinds=%d/%s", kinds, name), func(b *testing.B) {
-				b.SetBytes(int64(text))
-				var size int
-				for b.Loop() {
-					size = compress(lines)
+// The peer is the fastest general encoder at hand, at its fastest.
+func BenchmarkDeflate(b *testing.B) {
+	texts, size := blocks()
+	run := func(name string, deflate func(text []byte) int) {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(size))
+			var deflated int
+			for b.Loop() {
+				deflated = 0
+				for _, text := range texts {
+					deflated += deflate(text)
 				}
-				b.ReportMetric(float64(text)/float64(size), "x-smaller")
-			})
-		}
-		run("jsongz", func(lines [][]byte) int { return len(compress(w, lines)) })
-		run("klauspost", newGeneral().compress)
+			}
+			b.ReportMetric(float64(size)/float64(deflated), "x-smaller")
+		})
 	}
+	w := new(Writer)
+	run("jsongz", func(text []byte) int { return len(partOfText(w, text).Deflated) })
+
+	var out bytes.Buffer
+	peer, err := flate.NewWriter(&out, flate.BestSpeed)
+	require.NoError(b, err)
+	run("klauspost", func(text []byte) int {
+		out.Reset()
+		peer.Reset(&out)
+		_, _ = peer.Write(text)
+		_ = peer.Flush()
+		return out.Len()
+	})
+}
+
+func BenchmarkInflate(b *testing.B) {
+	texts, size := blocks()
+	var parts []Part
+	for _, text := range texts {
+		parts = append(parts, partOfText(new(Writer), text))
+	}
+	text := make([]byte, 1<<20)
+	run := func(name string, inflate func(Part) error) {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(size))
+			for b.Loop() {
+				for _, part := range parts {
+					require.NoError(b, inflate(part))
+				}
+			}
+		})
+	}
+	z := new(Inflater)
+	run("jsongz", func(p Part) error {
+		_, err := z.Inflate(text, p)
+		return err
+	})
+	peer := flate.NewReader(nil)
+	run("klauspost", func(p Part) error {
+		_ = peer.(flate.Resetter).Reset(bytes.NewReader(p.Deflated), nil)
+		_, err := io.ReadFull(peer, text[:p.Size])
+		return err
+	})
 }

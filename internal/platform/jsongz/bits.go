@@ -36,3 +36,25 @@ func (w bitWriter) flush(out []byte) bitWriter {
 func (w bitWriter) align(out []byte) bitWriter {
 	return bitWriter{at: w.add(newCode(0, 7)).flush(out).at}
 }
+
+// A bitReader is a place in the input, passed by value like a bitWriter.
+type bitReader struct {
+	// at is the number of whole bytes that have gone into pending.
+	at      int
+	pending uint64
+	width   uint
+}
+
+// refill makes at least 56 bits pending. Near the end of the input it reads the last eight bytes
+// over and over, so those must be padding.
+func (r bitReader) refill(in []byte) bitReader {
+	at := min(r.at, len(in)-8)
+	pending := r.pending | binary.LittleEndian.Uint64(in[at:at+8:at+8])<<(r.width&63)
+	return bitReader{at + int(63-r.width)>>3, pending, r.width | 56}
+}
+
+func (r bitReader) peek(width uint) uint { return uint(r.pending & (1<<(width&63) - 1)) }
+
+func (r bitReader) skip(width uint) bitReader {
+	return bitReader{r.at, r.pending >> (width & 63), r.width - width}
+}

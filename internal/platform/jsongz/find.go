@@ -48,8 +48,10 @@ func (f *finder) find(size int, b *block) {
 			break
 		}
 		// The search may have passed over the start of the repeat.
-		for at > covered && from > 0 && f.text[uint16(at-1)] == f.text[from-1] {
-			at, from = at-1, from-1
+		alike := bits.LeadingZeros64(f.text.word(uint16(at-8), 0)^f.text.word(from-8, 0)) >> 3
+		if min(at, int(from)) >= 8 {
+			alike = min(alike, at-covered)
+			at, from = at-alike, from-uint16(alike)
 		}
 		// A match ends with the text, and at the ring's end, where the next byte is not its neighbour.
 		length := f.text.commonPrefix(uint16(at), from, min(end-at, 2*window-int(from)))

@@ -5,8 +5,9 @@ import (
 	"slices"
 )
 
-// maxWidth is one below what deflate allows, so that four codes go between two flushes.
-const maxWidth = 14
+// maxWidth is below what deflate allows, so that four tokens go between two flushes, and an Inflater's
+// tables are small. Parts are stored, so it must never be lowered.
+const maxWidth = 12
 
 // reversed turns a Huffman code round, since deflate writes those from their highest bit.
 func reversed(n, width uint) code { return newCode(uint(bits.Reverse16(uint16(n)))>>(16-width), width) }
@@ -15,13 +16,27 @@ func reversed(n, width uint) code { return newCode(uint(bits.Reverse16(uint16(n)
 func assignCodes(codes []code, counts []uint32) {
 	// With fewer than two symbols the code would be incomplete, which some decoders refuse.
 	counts[0], counts[1] = max(counts[0], 1), max(counts[1], 1)
+	// Rare symbols count as less rare, which mostly keeps the first tree within maxWidth.
+	var total uint32
+	for _, n := range counts {
+		total += n
+	}
+	for i, n := range counts {
+		if n > 0 {
+			counts[i] = max(n, total>>(maxWidth-1))
+		}
+	}
 	for !assignWidths(codes, counts) {
 		for i, n := range counts {
 			counts[i] = (n + 1) / 2 // The more alike the counts, the flatter the tree.
 		}
 	}
+	numberCodes(codes)
+}
 
-	// The codes of one width follow one another, and begin behind all shorter ones.
+// numberCodes takes codes that have only their widths. Those of one width follow one another, and
+// begin behind all shorter ones.
+func numberCodes(codes []code) {
 	var next [maxWidth + 2]uint
 	for _, c := range codes {
 		if c.width() > 0 {
@@ -67,7 +82,8 @@ func assignWidths(codes []code, counts []uint32) bool {
 		}
 	}
 	for i := root - 1; i >= 0; i-- {
-		if nodes[i].depth = nodes[nodes[i].parent].depth + 1; nodes[i].depth > maxWidth {
+		nodes[i].depth = nodes[nodes[i].parent].depth + 1
+		if nodes[i].depth > maxWidth {
 			return false
 		}
 	}

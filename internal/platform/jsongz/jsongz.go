@@ -1,4 +1,5 @@
-// Package jsongz compresses JSON Lines into one gzip file, in memory.
+// Package jsongz compresses JSON Lines in memory, into a gzip file or into parts from which such files
+// can be joined.
 //
 // It is a deflate encoder (RFC 1951) that looks for repeats only where a JSON token or a word starts.
 // A general one also looks all through ids and numbers, where there are none, and is slower for it.

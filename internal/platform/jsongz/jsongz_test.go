@@ -3,11 +3,13 @@ package jsongz
 import (
 	"bytes"
 	"compress/gzip"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -30,6 +32,15 @@ func requireIntact(t *testing.T, w *Writer, lines ...[]byte) {
 	require.NoError(t, err)
 	require.Zero(t, file.Len(), "bytes follow the file")
 	require.True(t, bytes.Equal(bytes.Join(append(slices.Clip(lines), nil), []byte("\n")), got), "the text has changed")
+
+	for _, line := range lines {
+		w.Add(line)
+	}
+	part := w.FinishPart()
+	inflated, err := new(Inflater).Inflate(nil, part)
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(got, inflated), "the part's text has changed")
+	require.Equal(t, crc32.ChecksumIEEE(got), part.CRC)
 }
 
 func noise(rng *rand.Rand, size, alphabet int) []byte {
@@ -124,9 +135,13 @@ func TestCodesAreCompleteAndWithinTheWidthHoweverUnevenTheCounts(t *testing.T) {
 }
 
 func TestEventsShrinkAboutAsMuchAsWithAGeneralEncoder(t *testing.T) {
-	for _, kinds := range []int{1, 60} {
-		lines := events(kinds, 2000)
-		requireIntact(t, new(Writer), lines...)
-		assert.Less(t, len(compress(new(Writer), lines)), newGeneral().compress(lines)*11/10, "%d kinds", kinds)
-	}
+	texts, _ := blocks()
+	var general bytes.Buffer
+	peer, err := flate.NewWriter(&general, flate.BestSpeed)
+	require.NoError(t, err)
+	_, _ = peer.Write(texts[0])
+	require.NoError(t, peer.Flush())
+
+	requireIntact(t, new(Writer), texts[0])
+	assert.Less(t, len(partOfText(new(Writer), texts[0]).Deflated), general.Len()*11/10)
 }
