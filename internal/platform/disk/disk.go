@@ -38,6 +38,8 @@ type File interface {
 	// CheckLinked returns fs.ErrNotExist if the name that the file was opened by no longer leads to
 	// it. Writes and syncs to such a file go on succeeding, and are lost when it is closed.
 	CheckLinked() error
+	// Uncache tells the system that the synced content will not be read soon.
+	Uncache()
 }
 
 // MkdirAll makes dir and the folders above it durable. It syncs those that exist too, since whoever
@@ -56,6 +58,10 @@ func MkdirAll(fs FS, dir string) error {
 	return fs.SyncDir(parent)
 }
 
+// largeFile is the size from which a file that is written whole, as an archive's are, gives its pages
+// back. The next writes then reuse them, and push no part of the spool out of the cache.
+const largeFile = 1 << 20
+
 // WriteFile creates a file and syncs its content, but not its name.
 func WriteFile(fs FS, name string, data []byte) error {
 	f, err := fs.Create(name)
@@ -65,6 +71,9 @@ func WriteFile(fs FS, name string, data []byte) error {
 	_, err = f.WriteAt(data, 0)
 	if err == nil {
 		err = f.Sync()
+	}
+	if err == nil && len(data) >= largeFile {
+		f.Uncache()
 	}
 	return errors.Join(err, f.Close())
 }

@@ -19,3 +19,7 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+func (f osFile) Uncache() {
+	_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) // It is only advice.
+}

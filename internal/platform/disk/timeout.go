@@ -176,6 +176,13 @@ func (f *timeoutFile) Truncate(size int64) error {
 	return f.fs.do(operation{verb: "truncate", name: f.name}, func() error { return f.file.Truncate(size) })
 }
 
+func (f *timeoutFile) Uncache() {
+	_ = f.fs.do(operation{verb: "fadvise", name: f.name}, func() error { // The next operation tells of a hang.
+		f.file.Uncache()
+		return nil
+	})
+}
+
 // Close is made even while the disk hangs, or the descriptor would leak.
 func (f *timeoutFile) Close() error {
 	closeOnce := sync.OnceValue(f.file.Close)

@@ -104,4 +104,6 @@ func (f *file) CheckLinked() error {
 	}, nil)
 }
 
+func (f *file) Uncache() {}
+
 func (f *file) Close() error { return nil }
