@@ -29,9 +29,8 @@ func tagOf(source string, id []byte) tag {
 // oldest, as in a deflate compressor, so nothing is ever deleted: a chain ends where it falls below
 // the floor.
 type window struct {
-	ring []windowEntry
-	// heads has, for each bucket, the number of its newest record plus one.
-	heads       []uint64
+	ring        []windowEntry
+	buckets     []bucket
 	multiplier  uint64 // random, so that no client can aim at one bucket
 	floor, next uint64 // the numbers in the window are floor <= n < next
 	warmed      uint32 // keeps the compiler from dropping the reads of warm
@@ -47,13 +46,24 @@ type windowEntry struct {
 	second uint32
 }
 
+// A bucket has the number of its newest record plus one, and below that a Bloom filter of its chain.
+// The filter spares most new events the walk, each step of which is a cache miss.
+type bucket uint64
+
+const filterBits = 16
+
+func (b bucket) link() uint64        { return uint64(b >> filterBits) }
+func (b bucket) filter() bucket      { return b & (1<<filterBits - 1) }
+func (b bucket) mayHold(t *tag) bool { return b&filterOf(t) == filterOf(t) }
+func filterOf(t *tag) bucket         { return 1<<(t[8]%filterBits) | 1<<(t[9]%filterBits) }
+
 func newWindow(size int) *window {
-	return &window{ring: make([]windowEntry, size), heads: make([]uint64, size), multiplier: rand.Uint64() | 1}
+	return &window{ring: make([]windowEntry, size), buckets: make([]bucket, size), multiplier: rand.Uint64() | 1}
 }
 
-func (w *window) head(t *tag) *uint64 {
-	bucket, _ := bits.Mul64(binary.LittleEndian.Uint64(t[:])*w.multiplier, uint64(len(w.heads)))
-	return &w.heads[bucket]
+func (w *window) bucket(t *tag) *bucket {
+	i, _ := bits.Mul64(binary.LittleEndian.Uint64(t[:])*w.multiplier, uint64(len(w.buckets)))
+	return &w.buckets[i]
 }
 
 func (w *window) entry(seq uint64) *windowEntry { return &w.ring[seq%uint64(len(w.ring))] }
@@ -64,10 +74,7 @@ func (w *window) warm(records []spool.Record) {
 		return
 	}
 	for i := range records {
-		w.warmed += uint32(*w.head(&records[i].Tag))
-	}
-	for i := range records {
-		w.warmed += w.entry(max(*w.head(&records[i].Tag), 1) - 1).back
+		w.warmed += uint32(*w.bucket(&records[i].Tag))
 	}
 }
 
@@ -76,7 +83,11 @@ func (w *window) find(t *tag) (seq uint64, found bool) {
 	if len(w.ring) == 0 || *t == (tag{}) {
 		return 0, false
 	}
-	for link := *w.head(t); link > w.floor; {
+	b := *w.bucket(t)
+	if !b.mayHold(t) {
+		return 0, false
+	}
+	for link := b.link(); link > w.floor; {
 		e := w.entry(link - 1)
 		if e.tag == *t {
 			return link - 1, true
@@ -110,11 +121,12 @@ func (w *window) add(seq uint64, received int64, t *tag) {
 	if *t == (tag{}) {
 		return
 	}
-	head := w.head(t)
-	if *head > w.floor {
-		e.back = uint32(w.next - *head)
+	b, filter := w.bucket(t), filterOf(t)
+	if b.link() > w.floor {
+		e.back = uint32(w.next - b.link())
+		filter |= b.filter()
 	}
-	*head = w.next
+	*b = bucket(w.next<<filterBits) | filter
 }
 
 // forgetFrom takes back the records from seq on, whose write failed: if their ids were kept, the
@@ -124,16 +136,17 @@ func (w *window) forgetFrom(seq uint64) {
 		return
 	}
 	if seq < w.floor { // They went round the ring, and left nothing older.
-		clear(w.heads)
+		clear(w.buckets)
 		w.floor, w.next = seq, seq
 		return
 	}
 	for ; w.next > seq; w.next-- {
 		e := w.entry(w.next - 1)
+		b := w.bucket(&e.tag)
 		if e.back > 0 {
-			*w.head(&e.tag) = w.next - uint64(e.back)
+			*b = bucket((w.next-uint64(e.back))<<filterBits) | b.filter()
 		} else if e.tag != (tag{}) {
-			*w.head(&e.tag) = 0
+			*b = 0
 		}
 	}
 }
