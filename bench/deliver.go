@@ -13,7 +13,7 @@ import (
 )
 
 var deliverBenchmarks = []benchmark{
-	{"deliver-backlog", "memory and time to start, on backlogs of 200 MB and 2 GB", deliverBacklog},
+	{"deliver-backlog", "memory and time to start, on backlogs of 250,000 and 2.5 million events", deliverBacklog},
 	{"deliver-kafka", "events a second from the spool to Kafka, beside a bare franz-go producer", deliverKafka},
 	{"deliver-kinesis", "latency and delivered events, beside Node awaiting one PutRecord a request", deliverKinesis},
 }
@@ -22,8 +22,8 @@ func sinkSettings(sink string) string {
 	return "ingest: {sources: [{name: web, write_key: bench}], sinks: [{name: out, " + sink + "}]}"
 }
 
-// spoolBacklog leaves a stopped server with at least size bytes waiting for the sink "out".
-func spoolBacklog(b *B, size float64) (h *testbed.Hotpath, events int) {
+// spoolBacklog leaves a stopped server with that many events, rounded up, waiting for the sink "out".
+func spoolBacklog(b *B, least int) (h *testbed.Hotpath, events int) {
 	const perRequest = 2000
 	rng, sample := rand.New(rand.NewPCG(1, 2)), make([]string, perRequest)
 	for i := range sample {
@@ -31,7 +31,7 @@ func spoolBacklog(b *B, size float64) (h *testbed.Hotpath, events int) {
 	}
 	body := `{"writeKey":"bench","batch":[` + strings.Join(sample, ",") + "]}"
 	h = testbed.StartHotpath(b, "shutdown_timeout: 200ms\n"+sinkSettings(`url: "kafka://`+testbed.FreeAddress(b)+`/down"`))
-	for ; h.Metric("hotpath_sink_backlog_bytes") < size; events += perRequest {
+	for ; events < least; events += perRequest {
 		if r := testbed.Do(b, http.MethodPost, h.URL+"/v1/batch", strings.ReplaceAll(body, idSlot, fmt.Sprintf("%08x", events))); r.Status != http.StatusOK {
 			b.Fatalf("a batch got %d %s", r.Status, r.Body)
 		}
@@ -50,9 +50,10 @@ func awaitDrained(h *testbed.Hotpath) {
 
 func deliverBacklog(b *B) {
 	broker := startBenchKafka(b)
-	for _, size := range []float64{200e6, 2000e6} {
+	for _, least := range []int{250_000, 2_500_000} {
 		scoped(b, func(b *B) bool {
-			h, events := spoolBacklog(b, size)
+			h, events := spoolBacklog(b, least)
+			size := float64(spoolSize(b, h))
 			topic := testbed.CreateTopic(b, broker.Address, fmt.Sprint("backlog-", events), benchPartitions, nil)
 			h.Configure(sinkSettings(`url: "` + topic.URL() + `"`))
 			h.Command.CPUs = serverCPU

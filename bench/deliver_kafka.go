@@ -23,7 +23,7 @@ func startBenchKafka(b *B) *testbed.Kafka {
 // from its first record to its last acknowledgement, with keys and values ready in memory.
 func deliverKafka(b *B) {
 	broker := startBenchKafka(b)
-	spooled, events := spoolBacklog(b, 400e6)
+	spooled, events := spoolBacklog(b, 500_000)
 	producer, topics := testbed.Build(b, "bench/peers/producer"), 0
 
 	// The stored lines are what the producer is to send.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"hotpath/internal/testbed"
@@ -27,17 +28,28 @@ func sampleEvent(rng *rand.Rand, idPrefix string) string {
 		rng.IntN(100000), rng.Uint32(), uuidTail(), article, rng.Float64(), rng.IntN(4) == 0, rng.IntN(600), rng.IntN(50), rng.IntN(1000), idPrefix, uuidTail())
 }
 
-// eventLoad returns the arguments with which wrk posts unique events: one to a request, or batches
-// of perRequest. They are drawn from 2,000, which is far more than a gzip window holds.
-func eventLoad(b *B, perRequest int) []string {
+// loadEvents is how many events a load is drawn from, which is far more than a gzip window holds.
+const loadEvents = 2000
+
+func sampleEvents() []string {
+	rng, events := rand.New(rand.NewPCG(1, 2)), make([]string, loadEvents)
+	for i := range events {
+		events[i] = sampleEvent(rng, idSlot)
+	}
+	return events
+}
+
+func mixedEvents() []string { return testbed.MixedEvents(loadEvents, idSlot) }
+
+// eventLoad is loadOf the sample events.
+func eventLoad(b *B, perRequest int) []string { return loadOf(b, sampleEvents(), perRequest) }
+
+// loadOf returns the arguments with which wrk posts the events over and over, each time with new ids:
+// one to a request, or batches of perRequest.
+func loadOf(b *B, all []string, perRequest int) []string {
 	const sentAt = `,"sentAt":"2026-11-03T20:41:55.000Z"}`
-	rng := rand.New(rand.NewPCG(1, 2))
 	var bodies strings.Builder
-	for range 2000 / perRequest {
-		events := make([]string, perRequest)
-		for i := range events {
-			events[i] = sampleEvent(rng, idSlot)
-		}
+	for events := range slices.Chunk(all, perRequest) {
 		if perRequest == 1 {
 			fmt.Fprintln(&bodies, strings.TrimSuffix(events[0], "}")+sentAt)
 		} else {

@@ -114,7 +114,7 @@ func importSpeed(b *B) {
 	}
 	ratios := map[string][]float64{}
 	for range rounds {
-		intake := scoped(b, ingestShape{"/v1/batch", 50, 100}.hotpath)
+		intake := scoped(b, ingestShape{"/v1/batch", 50, 100, sampleEvents}.hotpath)
 		for _, input := range inputs {
 			for cores, cpus := range map[string]string{"one core": serverCPU, "both cores": serverCPU + "," + loadCPU} {
 				rate := scoped(b, func(b *B) float64 {

@@ -9,13 +9,15 @@ import (
 )
 
 var ingestBenchmarks = []benchmark{
-	{"ingest-single", "durable events a second, one to a request, beside Node", ingestShape{"/v1/track", 1000, 1}.compare},
-	{"ingest-batch", "durable events a second, in batches of 100, beside Node", ingestShape{"/v1/batch", 50, 100}.compare},
+	{"ingest-single", "durable events a second, one to a request, beside Node", ingestShape{"/v1/track", 1000, 1, sampleEvents}.compare},
+	{"ingest-batch", "durable events a second, in batches of 100, beside Node", ingestShape{"/v1/batch", 50, 100, sampleEvents}.compare},
+	{"ingest-mixed", "the same with 60 kinds of event, which compress less well", ingestShape{"/v1/batch", 50, 100, mixedEvents}.compare},
 }
 
 type ingestShape struct {
 	path                    string
 	connections, perRequest int
+	events                  func() []string
 }
 
 func (s ingestShape) compare(b *B) {
@@ -27,16 +29,31 @@ func (s ingestShape) hotpath(b *B) float64 {
 	h := testbed.NewHotpath(b, "ingest: {sources: [{name: web, write_key: bench}]}")
 	h.Command.CPUs = serverCPU
 	acked, rate := s.load(b, "hotpath", h.Start().Process, h.URL)
-	archived := 0
+	archived, text := 0, 0
 	for _, name := range testbed.ArchiveFiles(filepath.Join(h.Command.Dir, "data", "events")) {
 		file, err := os.ReadFile(name)
 		testbed.Must(b, err)
-		archived += len(testbed.GzipLines(b, file))
+		for _, line := range testbed.GzipLines(b, file) {
+			archived++
+			text += len(line)
+		}
 	}
 	if archived < acked {
 		b.Fatalf("%d events were acknowledged, and only %d archived", acked, archived)
 	}
+	b.Logf("%-8s its spool takes %.2f of the events' size", "", float64(spoolSize(b, h))/float64(text))
 	return rate
+}
+
+func spoolSize(b *B, h *testbed.Hotpath) (bytes int64) {
+	segments, err := filepath.Glob(filepath.Join(h.Command.Dir, "data", "spool", "*.seg"))
+	testbed.Must(b, err)
+	for _, name := range segments {
+		info, err := os.Stat(name)
+		testbed.Must(b, err)
+		bytes += info.Size()
+	}
+	return bytes
 }
 
 func (s ingestShape) node(b *B) float64 {
@@ -49,7 +66,7 @@ func (s ingestShape) node(b *B) float64 {
 // load counts the time to stop as well, since that is when Hotpath archives what it has not yet.
 func (s ingestShape) load(b *B, name string, server *testbed.Process, url string) (events int, perSecond float64) {
 	const duration = 4 * time.Second
-	result := wrk(b, url+s.path, s.connections, duration, eventLoad(b, s.perRequest)...)
+	result := wrk(b, url+s.path, s.connections, duration, loadOf(b, s.events(), s.perRequest)...)
 	_, peak := server.Memory()
 	stopping := time.Now()
 	server.Stop()
