@@ -54,6 +54,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The spool of {{ $labels.instance }} is {{ $value | humanizePercentage }} full"
+      - alert: HotpathDiskFilling
+        expr: >-
+          hotpath_spool_free_bytes < 2 * hotpath_spool_min_free_bytes
+          or predict_linear(hotpath_spool_free_bytes[1h], 4 * 3600) < hotpath_spool_min_free_bytes
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The data volume of {{ $labels.instance }} is nearly full, or will be within four hours"
       - alert: HotpathSpoolWritesFailing
         expr: increase(hotpath_spool_write_failures_total[10m]) > 0
         labels: {severity: critical}
@@ -63,7 +71,7 @@ groups:
         expr: hotpath_spool_damaged_total > 0
         labels: {severity: critical}
         annotations:
-          summary: "Part of the spool of {{ $labels.instance }} is unreadable"
+          summary: "Part of the spool of {{ $labels.instance }} is unreadable or has been deleted"
       - alert: HotpathSinkDown
         expr: hotpath_sink_up == 0
         for: 5m

@@ -44,6 +44,7 @@ func TestNoEventIsAcknowledgedIntoADeletedSegment(t *testing.T) {
 // passingSinks get past every record, as real ones get past a gap.
 type passingSinks struct{}
 
+func (passingSinks) IsForgotten(uint64) bool           { return false }
 func (passingSinks) Down() error                       { return nil }
 func (passingSinks) Await(uint64, time.Duration) error { return nil }
 
