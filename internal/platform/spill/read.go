@@ -96,9 +96,10 @@ func (r *Reader) Part() (_ jsongz.Part, ok bool) {
 // Each calls visit with each of the block's records.
 func (r *Reader) Each(visit func(head, line []byte) error) error {
 	text := r.text
-	if size := int(r.block.inflated); size > 0 {
-		r.flat = slices.Grow(r.flat[:0], size)[:size]
-		if err := r.inflater.Inflate(r.flat, text); err != nil {
+	if part, compressed := r.Part(); compressed {
+		var err error
+		r.flat, err = r.inflater.Inflate(r.flat, part)
+		if err != nil {
 			return err
 		}
 		text = r.flat
