@@ -30,7 +30,7 @@ func tagOf(source string, id []byte) tag {
 // the floor.
 type window struct {
 	ring        []windowEntry
-	buckets     []bucket
+	buckets     []hashBucket
 	multiplier  uint64 // random, so that no client can aim at one bucket
 	floor, next uint64 // the numbers in the window are floor <= n < next
 	warmed      uint32 // keeps the compiler from dropping the reads of warm
@@ -46,22 +46,22 @@ type windowEntry struct {
 	second uint32
 }
 
-// A bucket has the number of its newest record plus one, and below that a Bloom filter of its chain.
+// A hashBucket has the number of its newest record plus one, and below that a Bloom filter of its chain.
 // The filter spares most new events the walk, each step of which is a cache miss.
-type bucket uint64
+type hashBucket uint64
 
 const filterBits = 16
 
-func (b bucket) link() uint64        { return uint64(b >> filterBits) }
-func (b bucket) filter() bucket      { return b & (1<<filterBits - 1) }
-func (b bucket) mayHold(t *tag) bool { return b&filterOf(t) == filterOf(t) }
-func filterOf(t *tag) bucket         { return 1<<(t[8]%filterBits) | 1<<(t[9]%filterBits) }
+func (b hashBucket) link() uint64        { return uint64(b >> filterBits) }
+func (b hashBucket) filter() hashBucket  { return b & (1<<filterBits - 1) }
+func (b hashBucket) mayHold(t *tag) bool { return b&filterOf(t) == filterOf(t) }
+func filterOf(t *tag) hashBucket         { return 1<<(t[8]%filterBits) | 1<<(t[9]%filterBits) }
 
 func newWindow(size int) *window {
-	return &window{ring: make([]windowEntry, size), buckets: make([]bucket, size), multiplier: rand.Uint64() | 1}
+	return &window{ring: make([]windowEntry, size), buckets: make([]hashBucket, size), multiplier: rand.Uint64() | 1}
 }
 
-func (w *window) bucket(t *tag) *bucket {
+func (w *window) bucket(t *tag) *hashBucket {
 	i, _ := bits.Mul64(binary.LittleEndian.Uint64(t[:])*w.multiplier, uint64(len(w.buckets)))
 	return &w.buckets[i]
 }
@@ -126,7 +126,7 @@ func (w *window) add(seq uint64, received int64, t *tag) {
 		e.back = uint32(w.next - b.link())
 		filter |= b.filter()
 	}
-	*b = bucket(w.next<<filterBits) | filter
+	*b = hashBucket(w.next<<filterBits) | filter
 }
 
 // forgetFrom takes back the records from seq on, whose write failed: if their ids were kept, the
@@ -144,7 +144,7 @@ func (w *window) forgetFrom(seq uint64) {
 		e := w.entry(w.next - 1)
 		b := w.bucket(&e.tag)
 		if e.back > 0 {
-			*b = bucket((w.next-uint64(e.back))<<filterBits) | b.filter()
+			*b = hashBucket((w.next-uint64(e.back))<<filterBits) | b.filter()
 		} else if e.tag != (tag{}) {
 			*b = 0
 		}
