@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/testbed"
@@ -100,7 +101,7 @@ func runImport(b *B, path, cpus string, events int, feed func(io.Writer)) (took 
 	testbed.Must(b, stdin.Close())
 	err = cmd.Wait()
 	took = time.Since(started)
-	if err != nil || !strings.Contains(output.String(), fmt.Sprintf("wrote %d events", events)) {
+	if err != nil || !strings.Contains(output.String(), "wrote "+humanize.Comma(int64(events))+" events") {
 		b.Fatalf("the import did not write %d events: %v\n%s", events, err, &output)
 	}
 	return took, peakMemory(cmd.ProcessState), len(testbed.ArchiveFiles(filepath.Join(h.Command.Dir, "data", "events")))
