@@ -131,7 +131,7 @@ func TestOneSinkGetsARangeOfAnArchiveThroughItsFilter(t *testing.T) {
 	testbed.WriteFile(t, filepath.Join(h.Command.Dir, "lake", "dt=2021-06-01", "hour=03"), "damaged.parquet", "PAR1")
 	output := h.CLI("import", "--sink", "hook", "--since", "2021-06-01T01:00:00Z", "--until", "2021-06-01T03:00:00Z", "lake").Output(t)
 	assert.Equal(t, "read 3 events from 2 files; 0 bad records; outside the range: 0 more events and 3 unopened files\n"+
-		"sink hook: wrote 2 events; 1 did not pass its filter\n", output)
+		"sink hook: delivered 2 events; 1 did not pass its filter\n", output)
 	assert.Equal(t, []string{"m1", "m2"}, testbed.MessageIDs(hook.Lines()))
 }
 
@@ -165,9 +165,9 @@ func TestWhatASinkDidNotTakeIsNeverCalledWritten(t *testing.T) {
 	large := `{"type":"page","userId":"u","timestamp":"2021-06-01","p":"` + strings.Repeat("x", 9000) + `"}`
 	testbed.WriteFile(t, h.Command.Dir, "in", history(2, 1)+large)
 	for args, want := range map[string]string{
-		"import in --sink hook --source a":                   `^in:3: sink hook will never take the event.*\n.*1 bad record\nsink hook: wrote 2 events\n`,
+		"import in --sink hook --source a":                   `^in:3: sink hook will never take the event.*\n.*1 bad record\nsink hook: delivered 2 events\n`,
 		"import in --sink hook":                              `^in:1: the event has no sourceName; give one with --source`,
-		"import in --sink down --source a --retry-for 100ms": `(?s)wrote 0 events.*gave up within --retry-for.*not complete`,
+		"import in --sink down --source a --retry-for 100ms": `(?s)delivered 0 events.*gave up within --retry-for.*not complete`,
 		"import in --sink nowhere --source a":                `not a directory`,
 		"import in --sink typo":                              `must be one of \["hook" "down" "nowhere"\]`,
 		"compact --sink hook":                                `only a folder or S3 sink`,

@@ -170,11 +170,12 @@ func printImport(run *fileRun, summary backfill.ImportSummary, dryRun bool) {
 	run.say("%s", line)
 
 	for _, sink := range summary.Sinks {
-		line := "wrote " + english.Plural(sink.Written, "event", "")
+		events := english.Plural(sink.Written, "event", "")
+		line := "delivered " + events // A warehouse does not say how many of them it had already.
 		if dryRun {
-			line = "would write " + english.Plural(sink.Written, "event", "")
+			line = "would write " + events
 		} else if sink.IsArchive {
-			line += " in " + english.Plural(sink.Files, "file", "")
+			line = "wrote " + events + " in " + english.Plural(sink.Files, "file", "")
 		}
 		if sink.IsArchive {
 			line += "; " + english.Plural(sink.Duplicates, "duplicate", "") + " left out"

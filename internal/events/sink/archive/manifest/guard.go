@@ -33,7 +33,7 @@ func (g *guard) Put(ctx context.Context, key string, data []byte) error {
 	if g.mayRepeat {
 		published, err := g.wasPublished(ctx, key)
 		// Two copies are better than a sink that stops over a manifest.
-		cannotKnow := errors.Is(err, objstore.ErrForbidden) || errors.Is(err, errUnreadable)
+		cannotKnow := objstore.ConcernsOneObject(err) || errors.Is(err, objstore.ErrTooLarge) || errors.Is(err, errUnreadable)
 		if err != nil && !cannotKnow {
 			return err
 		}
