@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/config"
 )
 
@@ -113,16 +114,18 @@ func (s *sink) Unsent() (seqs []uint64) {
 }
 
 func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
-	var done <-chan time.Time
-	s.set(func() {
-		if !s.hang {
-			done = time.After(s.takes)
-		}
-	})
-	select {
-	case <-done:
-	case <-ctx.Done():
+	var hang bool
+	var takes time.Duration
+	s.set(func() { hang, takes = s.hang, s.takes })
+	if hang {
+		<-ctx.Done()
 		return ctx.Err()
+	}
+	// Under the race detector, Go's runtime can crash on a bubble's timer that is due at once.
+	if takes > 0 {
+		if err := backoff.Sleep(ctx, takes); err != nil {
+			return err
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
