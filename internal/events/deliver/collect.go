@@ -154,7 +154,7 @@ func (l *loop) countLost(gap *spool.Gap) {
 // admit decides whether an entry of the spool is for this sink, and what the sink gets of it.
 // A new rule here needs its counterpart in joiner.
 func (l *loop) admit(entry *spool.Entry, f *filters) (r Record, wanted bool) {
-	if l.isReplay && !l.note.replay.covers(entry.Time) {
+	if l.isReplay && !l.note.Replay.covers(entry.Time) {
 		return r, false
 	}
 	if !f.pass(entry.Seq, entry.Data) {

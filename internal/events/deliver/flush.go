@@ -75,7 +75,7 @@ func (l *loop) batchName(b *batch) string {
 	sink := cmp.Or(l.note.Batch.Sink, l.destination.settings.Name)
 	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", b.time.Format("20060102T150405.000Z"), l.service.spool.ID(), sink, b.first, b.last)
 	if l.isReplay {
-		name += "-replay-" + l.note.replay.Run
+		name += "-replay-" + l.note.Replay.Run
 	}
 	return name
 }

@@ -62,7 +62,7 @@ func (l *loop) join(sink Joiner, b *batch, until spool.Position, limited bool) (
 
 // fits reports whether all of a block's records would have gone into the batch one by one.
 func (l *loop) fits(b *batch, block *spool.Block, limited bool) bool {
-	if l.isReplay && (!l.note.replay.covers(block.Earliest) || !l.note.replay.covers(block.Latest)) {
+	if l.isReplay && (!l.note.Replay.covers(block.Earliest) || !l.note.Replay.covers(block.Latest)) {
 		return false
 	}
 	if !limited {

@@ -9,8 +9,8 @@ import (
 
 // A note is what a loop keeps in its cursor beside the positions, as JSON.
 type note struct {
-	replay
-	Batch promise `json:"batch,omitzero"`
+	Replay replay  `json:",embed"`
+	Batch  promise `json:"batch,omitzero"`
 }
 
 // A promise has what it takes, beside its range and the filters, to make a batch again as it was.

@@ -74,7 +74,7 @@ func (s *Service) storeReplay(settings *Config, r replay, from spool.Position) (
 	if err != nil {
 		return nil, err
 	}
-	return s.spool.NewCursor(replayCursorName(settings.Name), spool.Mark{At: from, Note: string(route.Marshal(note{replay: r}))})
+	return s.spool.NewCursor(replayCursorName(settings.Name), spool.Mark{At: from, Note: string(route.Marshal(note{Replay: r}))})
 }
 
 // deleteReplay takes a replay off the list, and deletes its cursor if it has one. The list may fail:
@@ -115,7 +115,7 @@ func (s *Service) resumeReplay(f *feed) {
 	}
 	var d *destination
 	err := errors.New("its cursor is lost or damaged")
-	if cursor != nil && readNote(cursor.Mark()).replay.Run != "" {
+	if cursor != nil && readNote(cursor.Mark()).Replay.Run != "" {
 		d, err = s.open(f.settings.Load(), replayCursorName(f.name()))
 	}
 	if err != nil {
@@ -127,7 +127,7 @@ func (s *Service) resumeReplay(f *feed) {
 }
 
 func (s *Service) startReplay(f *feed, d *destination, cursor *spool.Cursor) {
-	c := course{filters: filters{latest: d.settings.Filter}, end: &spool.Position{Seq: readNote(cursor.Mark()).replay.UntilSeq}}
+	c := course{filters: filters{latest: d.settings.Filter}, end: &spool.Position{Seq: readNote(cursor.Mark()).Replay.UntilSeq}}
 	listed, _ := s.list.get(f.name())
 	if listed.ReplayFilter != nil {
 		c.filters.latest = *listed.ReplayFilter
