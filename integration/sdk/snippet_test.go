@@ -42,8 +42,10 @@ type visit struct {
 // startVisit opens a page that has the given HTML. The site also has the npm packages, under /npm/.
 func startVisit(t *testing.T, html, query string) *visit {
 	site := http.NewServeMux()
-	site.Handle("/npm/", http.StripPrefix("/npm", http.FileServer(http.Dir(testbed.Path("node_modules")))))
-	site.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><title>Shop</title>", html) })
+	site.HandleFunc("/npm/", npmFiles)
+	site.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, "<!doctype html><title>Shop</title>", html)
+	})
 	site.HandleFunc("/next", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `<!doctype html><p id="arrived">Next`) })
 	server := httptest.NewTLSServer(site)
 	t.Cleanup(server.Close)

@@ -16,15 +16,16 @@ func Mask(addr netip.Addr) netip.Addr {
 	return network.Addr()
 }
 
-// parseAddress reads what a server-side SDK may have been given, which can have a port.
-func parseAddress(text string) (addr netip.Addr, ok bool) {
+// parseAddress reads what a server-side SDK may have been given, which can have a port. It returns the
+// zero address for anything else.
+func parseAddress(text string) netip.Addr {
 	text = strings.TrimSpace(text)
 	addr, err := netip.ParseAddr(text)
 	if err == nil {
-		return addr, true
+		return addr
 	}
-	withPort, err := netip.ParseAddrPort(text)
-	return withPort.Addr(), err == nil
+	withPort, _ := netip.ParseAddrPort(text)
+	return withPort.Addr()
 }
 
 // AddressHider returns what the strictest of the groups does to an address, or nil if they all keep it.

@@ -3,6 +3,8 @@ package privacy
 import (
 	"bytes"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -111,6 +113,9 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 		if inner != nil && len(inner.Selected) > 0 {
 			end := skipValue(in, i)
 			v := e.rules.verdictFor(inner)
+			if v.mask && in[i] == '"' {
+				v.address = parseAddress(string(stringAt(in[i:end])))
+			}
 			isID := isRoot && slices.Contains(idFields, string(key))
 			if e.drops(&v, in[i:end], isID) {
 				e.cut(start, end)
@@ -149,8 +154,7 @@ func (e *editor) drops(v *verdict, value []byte, isID bool) bool {
 	case v.key != nil && e.dropForHash && !isID:
 		return true
 	case v.mask && value[0] == '"':
-		_, isAddress := parseAddress(string(stringAt(value)))
-		return !isAddress && !e.keepsHash(v, value)
+		return !v.address.IsValid() && !e.keepsHash(v, value)
 	}
 	return v.mask && value[0] != 'n'
 }
@@ -172,21 +176,30 @@ func (e *editor) replace(from, to int, v *verdict, isID bool) {
 		return
 	}
 	e.out = append(e.out, '"')
+	start := len(e.out)
 	text := value
 	if value[0] == '"' {
 		text = stringAt(value)
 	}
-	if v.mask {
-		addr, _ := parseAddress(string(text))
-		text = Mask(addr).AppendTo(make([]byte, 0, 48))
-	}
 	switch {
-	case v.key == nil:
-		e.out = append(e.out, text...)
+	case v.mask:
+		e.out = Mask(v.address).AppendTo(e.out)
 	case value[0] == '"' && !isID:
-		e.out = v.key.append(e.out, bytes.ToLower(bytes.TrimSpace(text)))
+		e.out = appendLower(e.out, bytes.TrimSpace(text))
 	default:
-		e.out = v.key.append(e.out, text)
+		e.out = append(e.out, text...)
+	}
+	if v.key != nil {
+		e.out = v.key.append(e.out[:start], e.out[start:])
 	}
 	e.out = append(e.out, '"')
+}
+
+func appendLower(dst, text []byte) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		dst = utf8.AppendRune(dst, unicode.ToLower(r))
+		text = text[size:]
+	}
+	return dst
 }

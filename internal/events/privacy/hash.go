@@ -27,6 +27,7 @@ func newHashKey(secret config.Secret) *hashKey {
 	return &hashKey{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, []byte(secret))} }}}
 }
 
+// append reads all of text before it writes, so the two may share memory.
 func (k *hashKey) append(dst, text []byte) []byte {
 	m := k.macs.Get().(*mac)
 	defer k.macs.Put(m)

@@ -1,6 +1,8 @@
 package privacy
 
 import (
+	"net/netip"
+
 	"hotpath/internal/platform/jsonpath"
 )
 
@@ -90,6 +92,8 @@ func Compile(groups []*Config, before ...*Config) (*Rules, error) {
 type verdict struct {
 	drop, mask, hashedBefore bool
 	key                      *hashKey
+	// address is the value, if it is to be masked and is one.
+	address netip.Addr
 }
 
 func (r *Rules) verdictFor(s *jsonpath.State) (v verdict) {
