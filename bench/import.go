@@ -21,9 +21,13 @@ import (
 
 var importBenchmarks = []benchmark{
 	{"import-speed", "events a second into a folder, beside intake over HTTP", importSpeed},
-	{"import-memory", "peak memory for 10 GB spread over two years in no order, and for 10 GB in one hour", importMemory},
+	{"import-memory-spread", "peak memory for 10 GB over two years, in no order", history{tenGigabytes, 2 * 365 * 24 * time.Hour, true}.importMemory},
+	{"import-memory-hour", "peak memory for 10 GB in one hour", history{tenGigabytes, time.Hour, false}.importMemory},
 	{"compact-duckdb", "DuckDB's time for a day of one node's files, before and after compact", compactDuckDB},
 }
+
+// tenGigabytes is a count of events.
+const tenGigabytes = 15_000_000
 
 var historyStart = time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -133,18 +137,12 @@ func importSpeed(b *B) {
 	}
 }
 
-func importMemory(b *B) {
-	const events = 15_000_000
-	for _, h := range []history{{events, 2 * 365 * 24 * time.Hour, true}, {events, time.Hour, false}} {
-		scoped(b, func(b *B) bool {
-			var size int64
-			took, peak, files := runImport(b, "-", "", events, func(stdin io.Writer) {
-				size, _ = h.writeTo(stdin) // If the import has ended, its output says why.
-			})
-			b.Logf("%.1f GB over %5.0f hours: peak %d MB, %d files, %v", float64(size)/1e9, h.span.Hours(), peak/1e6, files, took.Round(time.Second))
-			return true
-		})
-	}
+func (h history) importMemory(b *B) {
+	var size int64
+	took, peak, files := runImport(b, "-", "", h.events, func(stdin io.Writer) {
+		size, _ = h.writeTo(stdin) // If the import has ended, its output says why.
+	})
+	b.Logf("%.1f GB: peak %d MB, %d files, %v", float64(size)/1e9, peak/1e6, files, took.Round(time.Second))
 }
 
 // peakMemory is the most bytes that an ended process had resident, as Linux reports it.
