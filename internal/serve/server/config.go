@@ -58,7 +58,8 @@ func (n *Network) UnmarshalText(text []byte) (err error) {
 		n.Prefix = netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen())
 		return nil
 	}
-	if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
+	n.Prefix, err = netip.ParsePrefix(string(text))
+	if err != nil {
 		return fmt.Errorf("%q must be an IP address or a range, such as 10.0.0.0/8", text)
 	}
 	return nil

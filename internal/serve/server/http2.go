@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -135,7 +136,7 @@ func (b *wholeBody) Read(p []byte) (int, error) {
 		return n, err
 	}
 	_, err = b.Stream.Read(nil)
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return 0, err
 	}
 	return n, io.EOF

@@ -81,7 +81,7 @@ func mountedHandlers(t *testing.T) map[string]http.HandlerFunc {
 		"request": func(w http.ResponseWriter, r *http.Request) {
 			body, err := io.ReadAll(r.Body)
 			_, hasAddress := r.Context().Value(http.LocalAddrContextKey).(fmt.Stringer)
-			_, _ = fmt.Fprintln(w, r.Proto, r.Host, r.URL, r.RequestURI, r.Header, r.ContentLength, body, err, r.Trailer, r.TLS.NegotiatedProtocol, hasAddress)
+			_, _ = fmt.Fprintln(w, r.Proto, r.Host, r.URL, r.RequestURI, r.Header, r.ContentLength, string(body), err, r.Trailer, r.TLS.NegotiatedProtocol, hasAddress)
 		},
 		"suppressed": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header()["Content-Type"], w.Header()["Date"], w.Header()["Content-Length"] = nil, nil, nil

@@ -100,7 +100,8 @@ func newStreamRig(t *testing.T, way streamWay, writeTimeout time.Duration) *stre
 		s := &queuedStream{started: make(chan struct{})}
 		w.Add("Content-Type", "text/event-stream")
 		w.Body, w.Stream = []byte("hello"), s
-		if r.streams <- s; request.Query == "panic" {
+		r.streams <- s
+		if request.Query == "panic" {
 			panic("on purpose")
 		}
 	}}}

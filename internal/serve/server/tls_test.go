@@ -19,7 +19,8 @@ import (
 // tlsSettings is what the server makes of a tls group with the given certificate.
 func tlsSettings(t *testing.T, cert testbed.Cert, configure func(*server.TLSConfig)) *tls.Config {
 	var settings server.TLSConfig
-	if settings.SetDefaults(); configure != nil {
+	settings.SetDefaults()
+	if configure != nil {
 		configure(&settings)
 	}
 	source, err := certs.WatchFiles(cert.CertFile, cert.KeyFile, slog.New(slog.DiscardHandler), nil)

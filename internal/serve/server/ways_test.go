@@ -94,7 +94,7 @@ func laneRoutes() []route.Route {
 		named("/tree/*", "GET", false, say(func(r *route.Request) string { return r.Path + " " + r.Query + " " + r.Header("x-note") })),
 		named("/who", "GET", false, say(func(r *route.Request) string { return r.Addr.String() + " " + r.Scheme + " " + r.Host })),
 		named("/large", "GET", false, say(func(*route.Request) string { return strings.Repeat("x", 1<<20) })),
-		named("/way", "GET", false, say(func(r *route.Request) string {
+		named("/way", "GET", false, say(func(*route.Request) string {
 			if strings.Contains(string(debug.Stack()), "net/http.(*conn).serve") {
 				return string(byNetHTTP)
 			}
@@ -109,7 +109,8 @@ func laneRoutes() []route.Route {
 		}),
 		named("/echo", "POST", true, func(w *route.Reply, r *route.Request) {
 			var err error
-			if w.Body, err = io.ReadAll(r.Body); err != nil {
+			w.Body, err = io.ReadAll(r.Body)
+			if err != nil {
 				w.Fail(route.Errorf(http.StatusServiceUnavailable, "body", "%v", err))
 			}
 		}),

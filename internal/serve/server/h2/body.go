@@ -2,6 +2,7 @@ package h2
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
 	"os"
@@ -82,7 +83,7 @@ func (st *Stream) stopBody(err error) {
 func (st *Stream) dropBody(err error) {
 	st.conn.buffered -= st.unread.size
 	st.unread.discard()
-	if st.readErr == io.EOF {
+	if errors.Is(st.readErr, io.EOF) {
 		st.readErr = err
 	}
 	st.stopBody(err)
@@ -107,7 +108,7 @@ func (st *Stream) Read(p []byte) (int, error) {
 	c.buffered -= n
 	st.refillWindow()
 	c.refillWindow()
-	if st.unread.size == 0 && (n == 0 || st.readErr == io.EOF) {
+	if st.unread.size == 0 && (n == 0 || errors.Is(st.readErr, io.EOF)) {
 		return n, st.readErr
 	}
 	return n, nil

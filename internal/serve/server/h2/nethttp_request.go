@@ -1,6 +1,7 @@
 package h2
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/textproto"
@@ -68,7 +69,7 @@ type httpBody struct {
 
 func (b *httpBody) Read(p []byte) (int, error) {
 	n, err := b.stream.Read(p)
-	if err == io.EOF && b.trailer != nil {
+	if errors.Is(err, io.EOF) && b.trailer != nil {
 		for _, f := range b.stream.trailers { // They no longer change.
 			name := http.CanonicalHeaderKey(f.Name)
 			if values, declared := b.trailer[name]; declared {
