@@ -73,7 +73,7 @@ func (b *builder) sentAtIsStampedOnce(o *outline) bool {
 
 func libraryOf(context value) gjson.Result { return gjson.GetBytes(context, "library.name") }
 
-// A libraryMemo saves searching each context of a batch. One that starts with the same bytes as the
+// A libraryMemo saves searching each context, also from one request to the next. One that starts with the same bytes as the
 // last, up to the end of its library's name, has the same library.
 type libraryMemo struct {
 	start []byte
@@ -84,9 +84,11 @@ func (m *libraryMemo) of(context value) string {
 	if len(m.start) > 0 && bytes.HasPrefix(context, m.start) {
 		return m.name
 	}
+	const longestStart = 2 << 10
 	name := libraryOf(context)
-	if name.Type == gjson.String && name.Index > 0 {
-		m.start = append(m.start[:0], context[:name.Index+len(name.Raw)]...)
+	end := name.Index + len(name.Raw)
+	if name.Type == gjson.String && name.Index > 0 && end <= longestStart {
+		m.start = append(m.start[:0], context[:end]...)
 		m.name = name.Str
 	}
 	return name.Str

@@ -145,6 +145,10 @@ func (l *loan) giveBack(buf *buffer) {
 
 // moveTo puts the loan in a source's share. That may overfill it, and then the loan cannot grow.
 func (l *loan) moveTo(to *share) {
+	if l.held == 0 { // Nothing else knows of the loan yet.
+		l.share = to
+		return
+	}
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	l.share.held -= l.held

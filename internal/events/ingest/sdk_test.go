@@ -24,6 +24,7 @@ import (
 func TestSettingsPointTheSDKAtTheHostItAsked(t *testing.T) {
 	n := start(t, disktest.New(), withSources)
 	assert.JSONEq(t, `{"integrations":{"Segment.io":{"apiKey":"ios-key","apiHost":"events.example/v1","protocol":"https"}},
+		"consentSettings":{"allCategories":[],"hasUnmappedDestinations":false},
 		"metrics":{"host":"events.example/v1","sampleRate":0}}`, string(n.post("/v1/projects/ios-key/settings/", "").Body))
 	assert.Equal(t, "401 unknown_write_key", code(n.post("/v1/projects/wrong/settings", "")))
 	assert.Equal(t, "404 not_found", code(n.post("/v1/projects/ios-key", "")))
