@@ -19,7 +19,7 @@ func (r *reader) restoreRejected(rejected gjson.Result) error {
 	events, stillRejected, err := r.rebuild(rejected)
 	if err != nil {
 		r.skip("the rejected event cannot be restored: " + err.Error())
-		return nil
+		return nil //nolint:nilerr // A bad record is reported, and the file goes on.
 	}
 	source := string(route.Marshal(rejected.Get("sourceName").Str))
 	for _, e := range events {
