@@ -103,10 +103,15 @@ func (w *window) find(t *tag) (seq uint64, found bool) {
 // add notes a record, received at a time in Unix milliseconds. Numbers rise, and skip only where the
 // spool is damaged.
 func (w *window) add(seq uint64, received int64, t *tag) {
-	size := uint64(len(w.ring))
-	if size == 0 {
-		return
+	if len(w.ring) > 0 {
+		w.put(seq, received, t)
+		w.link(seq)
 	}
+}
+
+// put fills a record's entry.
+func (w *window) put(seq uint64, received int64, t *tag) {
+	size := uint64(len(w.ring))
 	second := uint32(received / 1000)
 	if w.floor == w.next {
 		w.floor = seq
@@ -116,17 +121,21 @@ func (w *window) add(seq uint64, received int64, t *tag) {
 		*w.entry(skipped) = windowEntry{second: second}
 	}
 	w.next = seq + 1
+	*w.entry(seq) = windowEntry{tag: *t, second: second}
+}
+
+// link puts an entry at the front of its bucket's chain.
+func (w *window) link(seq uint64) {
 	e := w.entry(seq)
-	*e = windowEntry{tag: *t, second: second}
-	if *t == (tag{}) {
+	if e.tag == (tag{}) {
 		return
 	}
-	b, filter := w.bucket(t), filterOf(t)
+	b, filter := w.bucket(&e.tag), filterOf(&e.tag)
 	if b.link() > w.floor {
-		e.back = uint32(w.next - b.link())
+		e.back = uint32(seq + 1 - b.link())
 		filter |= b.filter()
 	}
-	*b = hashBucket(w.next<<filterBits) | filter
+	*b = hashBucket((seq+1)<<filterBits) | filter
 }
 
 // forgetFrom takes back the records from seq on, whose write failed: if their ids were kept, the
@@ -169,10 +178,21 @@ func (w *window) covers(now time.Time) time.Duration {
 	return max(0, now.Sub(time.Unix(int64(oldest), 0)))
 }
 
+const warmedAtOnce = 256
+
 func (w *window) rebuild(log *spool.Log) error {
 	head, _ := log.Head()
 	count := min(head.Seq, uint64(len(w.ring)))
-	err := log.Tags(spool.Position{Seq: head.Seq - count}, w.add)
+	err := log.Tags(spool.Position{Seq: head.Seq - count}, w.put)
+	for seq := w.floor; seq < w.next; seq++ {
+		// As in warm.
+		if (seq-w.floor)%warmedAtOnce == 0 {
+			for ahead := seq; ahead < min(seq+warmedAtOnce, w.next); ahead++ {
+				w.warmed += uint32(*w.bucket(&w.entry(ahead).tag))
+			}
+		}
+		w.link(seq)
+	}
 	w.noteOldest()
 	return err
 }

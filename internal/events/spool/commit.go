@@ -25,6 +25,7 @@ type committer struct {
 	// written only by the process that made it, and never again after a failure.
 	file   disk.File
 	buffer []byte
+	tags   tagCopy
 	// synced is a group that is durable, but has not been told so.
 	synced       *Group
 	removing     []*segment // out of the log, but not yet off the disk
@@ -163,6 +164,7 @@ func (c *committer) publish(g *Group, blocks []*newBlock) {
 	headers := make([]header, len(blocks))
 	for i, b := range blocks {
 		headers[i] = b.header
+		c.tags.add(b)
 		c.shared.add(b)
 	}
 

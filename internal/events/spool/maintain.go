@@ -54,6 +54,7 @@ func (c *committer) last() *segment { return c.segments[len(c.segments)-1] }
 // startSegment begins a segment at the head, in place of an empty one that begins there.
 func (c *committer) startSegment() error {
 	c.closeFile()
+	c.saveTags()
 	s := &segment{base: c.head, version: formatVersion, created: time.Now(), latest: math.MinInt64, latestKnown: true}
 	if err := disk.Replace(c.fs, c.path(s), s.header()); err != nil {
 		return err
@@ -69,7 +70,7 @@ func (c *committer) startSegment() error {
 	if err != nil {
 		return err
 	}
-	c.file = file
+	c.file, c.tags = file, newTagCopy(s)
 	return nil
 }
 

@@ -134,30 +134,3 @@ func (l *Log) readLatest(from, to Position) (int64, error) {
 	}
 	return latest, nil
 }
-
-// Tags calls visit for each kept record from a position up to the head, with no Data. It reads only
-// the blocks' indexes.
-func (l *Log) Tags(from Position, visit func(seq uint64, time int64, tag *[tagSize]byte)) error {
-	head, _ := l.Head()
-	r := l.NewReader(from)
-	defer r.Close()
-	var h header
-	for r.at.Before(head) {
-		err := r.seek(&h)
-		if err == nil {
-			err = r.readIndex(&h)
-		}
-		if err != nil {
-			if err := r.passOver(err, head); !isGap(err) {
-				return err
-			}
-			continue
-		}
-		for ; h.holds(r.at); r.at.Seq++ {
-			e := &r.entries[r.at.Seq-h.start.seq]
-			visit(r.at.Seq, e.time, &e.tag)
-		}
-		r.next = h.end()
-	}
-	return nil
-}

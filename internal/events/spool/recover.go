@@ -39,7 +39,7 @@ func (l *Log) recover() error {
 	}
 
 	// Nothing has been changed so far, so a folder of a newer format is left as it was.
-	l.removeUnfinished(names)
+	l.removeLeftovers(names)
 	if err := l.loadID(slices.Contains(names, idFile)); err != nil {
 		return err
 	}
@@ -88,9 +88,9 @@ func (l *Log) loadSegments(names []string) error {
 	return nil
 }
 
-func (l *Log) removeUnfinished(names []string) {
+func (l *Log) removeLeftovers(names []string) {
 	for _, name := range names {
-		if strings.HasSuffix(name, disk.TempSuffix) {
+		if strings.HasSuffix(name, disk.TempSuffix) || isStrayCopy(name, names) {
 			_ = l.fs.Remove(filepath.Join(l.dir, name)) // It only takes room.
 		}
 	}

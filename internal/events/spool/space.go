@@ -69,11 +69,7 @@ func (c *committer) lowOnDisk() error {
 // so that no crash leaves a gap.
 func (c *committer) trim() {
 	for len(c.removing) > 0 || c.retireOldest() {
-		err := c.fs.Remove(c.path(c.removing[0]))
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			err = c.fs.SyncDir(c.dir)
-		}
-		if err != nil {
+		if err := c.removeFiles(c.removing[0]); err != nil {
 			if c.Trouble() == nil {
 				c.log.Warn("cannot remove a delivered spool segment", "error", err)
 			}
@@ -81,6 +77,15 @@ func (c *committer) trim() {
 		}
 		c.removing = c.removing[1:]
 	}
+}
+
+func (c *committer) removeFiles(s *segment) error {
+	for _, name := range []string{c.tagsPath(s), c.path(s)} {
+		if err := c.fs.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return c.fs.SyncDir(c.dir)
 }
 
 // retireOldest takes the oldest segment out of the log, if it may go.
