@@ -13,7 +13,7 @@ var ErrCorrupt = errors.New("the compressed lines are corrupt")
 // An Inflater turns parts back into text. Its zero value is ready.
 //
 // It reads only what a Writer makes, whose short codes each take one look-up, and it has the whole
-// input and output in memory. That makes it about twice as fast as a general one.
+// input and output in memory. That makes it about a third faster than a general one.
 type Inflater struct {
 	// Both are indexed by the next maxWidth bits.
 	symbols, distances [1 << maxWidth]meaning

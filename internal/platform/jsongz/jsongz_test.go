@@ -126,7 +126,8 @@ func TestCodesAreCompleteAndWithinTheWidthHoweverUnevenTheCounts(t *testing.T) {
 		space := 0
 		for i, c := range codes {
 			require.Equal(t, i < max(2, used), c.width() > 0)
-			if require.LessOrEqual(t, c.width(), uint(maxWidth)); c.width() > 0 {
+			require.LessOrEqual(t, c.width(), uint(maxWidth))
+			if c.width() > 0 {
 				space += 1 << (maxWidth - c.width())
 			}
 		}
