@@ -17,11 +17,9 @@ const (
 	enoughTokens, maxTokens = 48 << 10, 1 << 17
 )
 
-// A token stands for one code in the output. A literal is the token of its byte. A match is four: its
+// A token is 16 bits that stand for one code in the output. A literal is the token of its byte. A match is four: its
 // length, its distance's symbol, and the low and the high part of the distance's extra bits. So a
 // block is written by one loop without branches, which the processor could not have predicted.
-type token = uint16
-
 const (
 	lengthTokens   = 256 // plus the length less minMatch
 	distanceTokens = 512 // plus the symbol
