@@ -507,6 +507,63 @@ paths:
           description: "`forget_failed` or `draining`."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/erased:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getErased
+      tags: [admin]
+      summary: How many ids are erased, and when the last was
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ErasedSummary"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+    post:
+      operationId: mergeErased
+      tags: [admin]
+      summary: Merge a list of erased ids into the server's, and wait up to 10 s for the sinks to heed it. It deletes nothing.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ErasedList"}}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ErasureApplied"}}}
+        "400":
+          description: "`invalid_body`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503":
+          description: "`erase_failed` or `draining`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/erased/search:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: searchSpoolForErasure
+      tags: [admin]
+      summary: Count the events of some ids in the spool, hidden ones too, for up to 10 s
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ErasureSearch"}}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/ErasureFound"}}}
+        "400":
+          description: "`invalid_body`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503":
+          description: "`spool_failed`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/fetch:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -924,6 +981,41 @@ components:
       required: [events]
       properties:
         events: {type: integer, format: int64, description: "How many were given up."}
+    ErasedSummary:
+      type: object
+      required: [ids]
+      properties:
+        ids: {type: integer, description: "The userIds and anonymousIds whose new events are dropped."}
+        last_erasure: {type: string, format: date-time}
+    ErasedList:
+      type: object
+      description: What `hotpath erase --export` writes.
+      required: [version, erased]
+      properties:
+        version: {type: integer, enum: [1]}
+        erased: {type: array, items: {type: object}}
+    ErasureApplied:
+      type: object
+      required: [sinks, busy, rejected_files]
+      properties:
+        sinks: {type: array, items: {type: string}}
+        busy: {type: array, items: {type: string}, description: "The sinks that may still write erased events. Ask again."}
+        rejected_files: {type: array, items: {type: string}, description: "The files of rejected events that the server writes to no more."}
+    ErasureSearch:
+      type: object
+      properties:
+        users: {type: array, items: {type: string}}
+        anonymous_ids: {type: array, items: {type: string}}
+        from: {type: integer, format: int64, description: "The `next` of the last reply, or 0."}
+    ErasureFound:
+      type: object
+      required: [events, devices, next, done]
+      properties:
+        events: {type: integer, format: int64}
+        latest: {type: string, format: date-time, description: "The last receivedAt among them."}
+        devices: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The anonymousIds, by userId."}
+        next: {type: integer, format: int64}
+        done: {type: boolean}
     FetchState:
       type: object
       required: [stores]

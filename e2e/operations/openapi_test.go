@@ -34,6 +34,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askForBrowserSDK(c, r)
 	askSinks(c, r)
 	askAboutBlockedSinks(c)
+	askErased(c, r)
 	askFetch(c, r)
 	askLive(c, r)
 	askCarve(c, r)
@@ -48,6 +49,8 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	assert.Equal(t, []string{
 		"DELETE /api/sinks/{name}/replay 503",
 		"GET /api/ingest/recent 503",
+		"POST /api/erased 503",
+		"POST /api/erased/search 503",
 		"POST /api/sinks/{name}/forget 503",
 		"POST /api/sinks/{name}/replay 503",
 		"POST /api/sinks/{name}/skip 503",
@@ -170,6 +173,16 @@ func askSinks(c *contract, r *rig) {
 	c.expect(r, 200, "DELETE"+replay, "")
 	c.expect(r, 404, "DELETE"+replay, "")
 	r.sinkDown.Store(false)
+}
+
+func askErased(c *contract, r *rig) {
+	r.Send(`{"type":"page","userId":"leaver","anonymousId":"laptop"}`)
+	c.expect(r, 200, "POST /api/erased/search", `{"users":["leaver"]}`)
+	c.expect(r, 400, "POST /api/erased/search", `{"user":"leaver"}`)
+	r.CLI("erase", "--user", "leaver").Output(c.t)
+	c.expect(r, 200, "POST /api/erased", r.CLI("erase", "--export", "-").Output(c.t))
+	c.expect(r, 400, "POST /api/erased", `{}`)
+	c.expect(r, 200, "GET /api/erased", "")
 }
 
 func askFetch(c *contract, r *rig) {

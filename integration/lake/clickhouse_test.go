@@ -194,7 +194,7 @@ func erases(t *testing.T, e engine) {
 	}
 	erased, err := sink.Erase(t.Context(), users, nil)
 	require.NoError(t, err, "there is no table yet")
-	require.Zero(t, erased)
+	require.Zero(t, erased.Events)
 	_, err = openClickHouse(t, e.URL("absent"), false).Erase(t.Context(), users, nil)
 	require.Error(t, err)
 
@@ -207,17 +207,18 @@ func erases(t *testing.T, e engine) {
 		`{"type":"page","messageId":"kept-stranger","anonymousId":"phone"}`,
 		`{"type":"page","messageId":"kept-no-device","userId":"laptop"}`,
 	)...)
-	devices, err := sink.AnonymousIDs(t.Context(), users)
+	byUser, err := sink.AnonymousIDs(t.Context(), users)
 	require.NoError(t, err)
-	require.Equal(t, []string{"laptop"}, devices)
+	devices := []string{"laptop"}
+	require.Equal(t, map[string][]string{users[0]: devices}, byUser)
 	count, err := sink.Count(t.Context(), users, devices)
 	require.NoError(t, err)
-	assert.EqualValues(t, 4, count)
+	assert.EqualValues(t, 4, count.Events)
 
 	for _, want := range []int{4, 0} {
 		erased, err := sink.Erase(t.Context(), users, devices)
 		require.NoError(t, err)
-		assert.EqualValues(t, want, erased)
+		assert.EqualValues(t, want, erased.Events)
 	}
 	assert.Equal(t, "kept-no-device\nkept-same-device\nkept-stranger", e.query(t, "SELECT messageId FROM events ORDER BY messageId"))
 	assert.Equal(t, "3", e.query(t, "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase()"), "the rows are gone, not hidden")

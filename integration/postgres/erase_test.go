@@ -46,9 +46,10 @@ func erases(w *warehouse) {
 	for i := range 5000 {
 		users = append(users, fmt.Sprint("nobody-", i))
 	}
-	anonymous, err := w.sink.AnonymousIDs(w.Context(), users)
+	byUser, err := w.sink.AnonymousIDs(w.Context(), users)
 	require.NoError(w, err)
-	require.Equal(w, []string{"laptop", "phone"}, anonymous)
+	anonymous := []string{"laptop", "phone"}
+	require.Equal(w, map[string][]string{user: anonymous}, byUser)
 
 	counted, err := w.sink.Count(w.Context(), users, anonymous)
 	require.NoError(w, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
@@ -24,6 +25,7 @@ type dataFolder struct {
 	log      *slog.Logger
 	registry prometheus.Registerer
 	spool    *spool.Log
+	erased   *erased.Store
 	unlock   func() error
 }
 
@@ -37,6 +39,10 @@ func (c *Config) openDataFolder(ctx context.Context, patience time.Duration, log
 		return nil, err
 	}
 	f := &dataFolder{config: c, log: log, registry: registry, unlock: unlock}
+	f.erased, err = erased.Open(disk.WithTimeout(disk.OS, disk.Patience), c.DataDir)
+	if err != nil {
+		return nil, errors.Join(err, unlock())
+	}
 	if f.spool, err = spool.Open(spool.Options{Config: c.Ingest.Spool, FS: disk.OS, Dir: c.spoolDir(), Log: log, Registry: registry}); err != nil {
 		return nil, errors.Join(err, unlock())
 	}
@@ -44,6 +50,7 @@ func (c *Config) openDataFolder(ctx context.Context, patience time.Duration, log
 }
 
 func (f *dataFolder) close() {
+	f.erased.Close()
 	f.spool.Close()
 	_ = f.unlock() // The lock also ends with the process.
 }
@@ -54,7 +61,7 @@ func (f *dataFolder) startDelivery() (*deliver.Service, error) {
 
 func (f *dataFolder) deliveryOptions() deliver.Options {
 	return deliver.Options{
-		Spool: f.spool, Sinks: f.config.Ingest.Sinks, AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
+		Spool: f.spool, Erased: f.erased, Sinks: f.config.Ingest.Sinks, AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
 		FS: disk.OS, ListFile: filepath.Join(f.config.DataDir, "sinks.json"),
 		SetAsideDir: filepath.Join(f.config.DataDir, "set-aside"), MaxSetAside: f.config.Ingest.MaxSetAside,
 		Log: f.log, Registry: f.registry,

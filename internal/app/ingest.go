@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/erase"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
@@ -100,6 +101,7 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	}
 	store.RegisterMetrics(env.registry)
 	owner := &folderOwner{store: relay.NewSwitch(store)}
+	owner.forPredecessor = ingest.WithoutErased(owner.store, folder.erased)
 	var closing sync.Once
 	owner.release = func() {
 		closing.Do(func() {
@@ -112,11 +114,13 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		})
 	}
 	intake := ingest.New(ingest.Options{
-		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Loopback: server.IsLoopback(c.Listen),
+		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Erased: folder.erased, Loopback: server.IsLoopback(c.Listen),
 		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
 	})
 	intake.Register(env.admin)
 	sinks.Register(env.admin)
+	erasures := &erase.Server{List: folder.erased, Spool: folder.spool, Sinks: sinks, Intake: intake, Log: env.log}
+	erasures.Register(env.admin)
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {

@@ -21,6 +21,8 @@ import (
 type folderOwner struct {
 	// store is where the part's requests put their events.
 	store *relay.Switch
+	// forPredecessor is store for the requests of the part that had the folder before.
+	forPredecessor ingest.Store
 	// release gives up the folder at once, and leaves the spool's backlog in it. Only its first call counts.
 	release func()
 }
@@ -108,7 +110,7 @@ func (a *App) restartIngest(ctx context.Context, old *part) (ingest.Store, error
 	}
 	change.Commit()
 	a.cleanups = append(a.cleanups, func() { _ = old.stop(ctx) }) // It has no folder left to fail on.
-	return p.folder.store, nil
+	return p.folder.forPredecessor, nil
 }
 
 // askForDataFolder is the new process's last step before events have to wait for it. So it binds
@@ -135,7 +137,7 @@ func (a *App) announceReady() error {
 		return nil
 	}
 	if p := a.state.Load().parts[&ingestPart]; p != nil {
-		a.background.Go(func() { relay.Serve(a.predecessor.Events, p.folder.store) })
+		a.background.Go(func() { relay.Serve(a.predecessor.Events, p.folder.forPredecessor) })
 	}
 	return a.predecessor.Ready()
 }

@@ -14,6 +14,7 @@ import (
 	"hotpath/internal/app"
 	"hotpath/internal/events/backfill"
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/platform/config"
@@ -51,6 +52,7 @@ func importCommand(g *globals) *cobra.Command {
 				return err
 			}
 			o.Rules = c.Ingest.RulesFor
+			o.Erased = func() (*erased.List, error) { return erased.Read(c.DataDir) }
 			run, err := startFileRun(cmd, c, args, backfill.Range{Since: since, Until: until})
 			if err != nil {
 				return err
@@ -166,6 +168,9 @@ func printImport(run *fileRun, summary backfill.ImportSummary, dryRun bool) {
 	if summary.OutOfRange+run.inputs.OutOfRange > 0 {
 		line += fmt.Sprintf("; outside the range: %s and %s", english.Plural(summary.OutOfRange, "more event", ""),
 			english.Plural(run.inputs.OutOfRange, "unopened file", ""))
+	}
+	if summary.Erased > 0 {
+		line += "; left out as erased: " + english.Plural(summary.Erased, "more event", "")
 	}
 	run.say("%s", line)
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/privacy"
 	"hotpath/internal/events/sink/archive/merge"
 	"hotpath/internal/events/sink/archive/rewrite"
@@ -23,6 +24,8 @@ type ImportOptions struct {
 	Source string
 	// Rules returns the privacy rules that intake has for a source. It may be nil.
 	Rules func(source string) *privacy.Rules
+	// Erased reads the list of erased ids, whose events are left out. It may be nil.
+	Erased func() (*erased.List, error)
 	// DryRun counts what would be written. It reads archives, and touches no other sink.
 	DryRun bool
 	// RetryFor is how long one batch is tried at a sink that is not an archive.
@@ -39,8 +42,8 @@ type ImportOptions struct {
 // An ImportSummary counts what became of the events.
 type ImportSummary struct {
 	// Read counts the valid events in the range.
-	Read, OutOfRange, Bad int
-	Sinks                 []*SinkSummary
+	Read, OutOfRange, Erased, Bad int
+	Sinks                         []*SinkSummary
 }
 
 // A SinkSummary counts what became of the events that were read, at one sink.
@@ -71,6 +74,7 @@ type target struct {
 type importer struct {
 	ImportOptions
 	within  Range
+	erased  *erased.List
 	summary ImportSummary
 	reader  *reader
 	targets []target
@@ -97,13 +101,17 @@ func Import(ctx context.Context, in *Inputs, o ImportOptions) (ImportSummary, er
 
 // run takes the leases before it reads anything, so that no event is read before an erasure and
 // written after it.
-func (im *importer) run(ctx context.Context, in *Inputs) error {
+func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 	// Two imports that took their leases in different orders would wait for each other.
 	sinks := slices.SortedStableFunc(slices.Values(im.Sinks), func(a, b *deliver.Config) int { return cmp.Compare(a.URL, b.URL) })
 	for _, sink := range sinks {
 		if err := im.open(ctx, sink); err != nil {
 			return fmt.Errorf("sink %s: %w", sink.Name, err)
 		}
+	}
+	im.erased, err = im.readErased()
+	if err != nil {
+		return err
 	}
 	if err := im.reader.readAll(ctx, in); err != nil {
 		return err
@@ -113,7 +121,7 @@ func (im *importer) run(ctx context.Context, in *Inputs) error {
 			return t.explain(err)
 		}
 	}
-	return nil
+	return im.checkNoErasureSince()
 }
 
 func (im *importer) open(ctx context.Context, sink *deliver.Config) error {

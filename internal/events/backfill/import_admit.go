@@ -57,8 +57,14 @@ func (im *importer) admit(r *record) *imported {
 		return nil
 	}
 	im.current = imported{line: line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, origin: originOf(r), at: r.at}
+	if im.isErased(&im.current) {
+		return nil
+	}
 	if !im.hide(&im.current) {
 		im.reader.report(r.at, "the event is too large once its values are hashed")
+		return nil
+	}
+	if im.isErased(&im.current) { // The operator may have had only a hashed id to give.
 		return nil
 	}
 	return &im.current

@@ -44,6 +44,8 @@ func (l *loop) collect(b *batch) (finished bool, err error) {
 
 		var due <-chan time.Time
 		switch {
+		case l.missesErasure():
+			return false, nil
 		case h.cut:
 			return h.last, nil
 		case b.events > 0:
@@ -117,7 +119,7 @@ func (l *loop) read(b *batch, h *horizon, limited bool) (full bool, err error) {
 		b.events++
 		b.bytes += len(r.Line)
 		b.last = r.Seq
-		if l.isUnsent(r.Seq) {
+		if l.isUnsent(r.Seq) && !l.isErased(&entry) {
 			l.destination.sink.Add(r)
 			b.pending++
 		}

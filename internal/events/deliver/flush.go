@@ -112,11 +112,14 @@ func (l *loop) recordSent(b *batch) {
 // awaitNextAttempt sits out the pause after a failed flush, unless something makes it pointless.
 func (l *loop) awaitNextAttempt(b *batch) error {
 	for l.ctx.Err() == nil {
+		replanned := l.horizon().replanned
+		if l.missesErasure() {
+			return l.dropBatch()
+		}
 		left := time.Until(l.notBefore)
 		if left <= 0 {
 			return nil
 		}
-		replanned := l.horizon().replanned
 		if l.handOver(true) {
 			return errStartOver
 		}

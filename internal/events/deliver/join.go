@@ -65,6 +65,9 @@ func (l *loop) fits(b *batch, block *spool.Block, limited bool) bool {
 	if l.isReplay && (!l.note.Replay.covers(block.Earliest) || !l.note.Replay.covers(block.Latest)) {
 		return false
 	}
+	if l.mayHoldErased(block) {
+		return false
+	}
 	if !limited {
 		return true
 	}

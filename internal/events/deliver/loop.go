@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/spool"
 )
 
@@ -43,6 +45,11 @@ type loop struct {
 	unsent map[uint64]bool
 	// gapsBelow keeps a gap from being counted again when its batch is read again.
 	gapsBelow spool.Position
+	// erased is the list that the batch in hand was read under. Others watch it.
+	erased atomic.Pointer[erased.List]
+	// checkedFrom and checkedAfter are the spool's head and the time when the loop took that list up.
+	checkedFrom  spool.Position
+	checkedAfter int64
 	// edited holds the last line that the sink's privacy rules changed.
 	edited []byte
 	// retired is set once the cursor has been deleted.
@@ -142,6 +149,7 @@ func (l *loop) run() {
 
 // step delivers one batch.
 func (l *loop) step() (finished bool, err error) {
+	l.adoptErasures()
 	l.handOver(false)
 	if err := l.retry(l.limitBacklog); err != nil {
 		return false, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
@@ -17,7 +18,9 @@ import (
 // Options are what a Service runs on.
 type Options struct {
 	Spool *spool.Log
-	Sinks []Config
+	// Erased has the users whose records no sink gets. It may be nil.
+	Erased *erased.Store
+	Sinks  []Config
 	// AckSinks says that requests wait for the required sinks.
 	AckSinks bool
 	FS       disk.FS
@@ -33,6 +36,7 @@ type Options struct {
 // A Service runs a loop for each sink, and one for each replay.
 type Service struct {
 	spool    *spool.Log
+	erased   *erased.Store
 	log      *slog.Logger
 	list     *sinkList
 	aside    *setAsideFolder
@@ -81,7 +85,7 @@ func Start(o Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		spool: o.Spool, log: o.Log, ackSinks: o.AckSinks, list: list, aside: &setAsideFolder{fs: o.FS, dir: o.SetAsideDir},
+		spool: o.Spool, erased: o.Erased, log: o.Log, ackSinks: o.AckSinks, list: list, aside: &setAsideFolder{fs: o.FS, dir: o.SetAsideDir},
 		stages: newStages(), changing: make(chan struct{}, 1), replanned: make(chan struct{}),
 	}
 	s.forgotten.Store(new([]span))

@@ -30,6 +30,8 @@ type Arrival struct {
 	UserAgent string
 	// Edit, if set, returns what to store for a line: the line itself, or another that lies in scratch.
 	Edit func(source string, scratch *[]byte, line []byte) []byte
+	// IsErased, if set, decides Event.Erased by the ids as they were sent.
+	IsErased func(IDs) bool
 }
 
 var (
@@ -89,6 +91,7 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 		return e, "the event has a write key of its own, which is unknown"
 	}
 
+	e.Erased = b.IsErased != nil && b.IsErased(o.ids())
 	rewritten |= b.changes(o, eventType)
 	start := len(b.out)
 	b.copyExcept(o, rewritten)

@@ -160,6 +160,8 @@ type Event struct {
 	// TimeUnreadable says that the client gave a time that could not be read, so that the event
 	// has the time of its arrival.
 	TimeUnreadable bool
+	// Erased says that the event is not to be stored.
+	Erased bool
 }
 
 // A Rejection is an invalid event.

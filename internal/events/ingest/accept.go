@@ -87,6 +87,8 @@ type submission struct {
 	// end is the number behind the last record that holds one of the events.
 	end        uint64
 	duplicates int
+	// erased counts the events that were dropped from events, and are acknowledged all the same.
+	erased int
 
 	*workspace
 }
@@ -167,6 +169,7 @@ func (sub *submission) build() *route.Error {
 	if sub.lines == nil {
 		return errBusy
 	}
+	sub.watchForErased()
 	var err error
 	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.bytes, &sub.arrival)
 	if err != nil {
@@ -181,6 +184,7 @@ func (sub *submission) build() *route.Error {
 
 // store makes the events durable, less those that are already in the spool.
 func (sub *submission) store() (refusal *route.Error) {
+	sub.dropErased()
 	if len(sub.events) == 0 {
 		return nil
 	}

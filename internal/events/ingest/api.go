@@ -69,8 +69,14 @@ func (s *Service) observe(r *http.Request, from spool.Position) *observer {
 func (o *observer) stored(head spool.Position, show func(Observation) bool) error {
 	for {
 		e, ok, err := o.reader.NextKept(head)
-		if !ok || o.filter.Matches(e.Data) && !show(Observation{Seq: e.Seq + 1, Event: e.Data}) {
+		if !ok {
 			return err
+		}
+		if !o.filter.Matches(e.Data) || o.service.isErased(&e) {
+			continue
+		}
+		if !show(Observation{Seq: e.Seq + 1, Event: e.Data}) {
+			return nil
 		}
 	}
 }

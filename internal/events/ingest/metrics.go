@@ -8,7 +8,7 @@ import (
 type metrics struct{ events, unreadableTimes, refused *prometheus.CounterVec }
 
 // counters are those of one source.
-type counters struct{ stored, duplicate, rejected, unreadableTimes prometheus.Counter }
+type counters struct{ stored, duplicate, rejected, erased, unreadableTimes prometheus.Counter }
 
 func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
 	auto := promauto.With(registry)
@@ -16,7 +16,7 @@ func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
 		func() float64 { return float64(b.inUse()) })
 	return &metrics{
 		events: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate or rejected.",
+			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate, rejected or erased.",
 		}, []string{"source", "outcome"}),
 		refused: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_refused_total", Help: "Requests refused by a sender's limits, by source and the refusal's code.",
@@ -35,6 +35,7 @@ func (m *metrics) of(source string) counters {
 		stored:          m.events.WithLabelValues(source, "stored"),
 		duplicate:       m.events.WithLabelValues(source, "duplicate"),
 		rejected:        m.events.WithLabelValues(source, "rejected"),
+		erased:          m.events.WithLabelValues(source, "erased"),
 		unreadableTimes: m.unreadableTimes.WithLabelValues(source),
 	}
 }

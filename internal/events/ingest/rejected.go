@@ -85,6 +85,9 @@ func (sub *submission) reject(rejections []event.Rejection) {
 		r.BrokenEnvelope = envelope
 	}
 	for _, rejection := range rejections {
+		if sub.isErasedBody(rejection.Raw) {
+			continue
+		}
 		r.Reason = rejection.Reason
 		body := sub.withoutKeys(rejection.Raw)
 		if hide != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
@@ -20,6 +21,8 @@ type Options struct {
 	Store Store
 	// Spool is only read, for readiness and the admin API.
 	Spool *spool.Log
+	// Erased has the users whose events are dropped, and not shown. It may be nil.
+	Erased *erased.Store
 	// Loopback says that only this machine can reach the routes. Without sources, any key is then taken.
 	Loopback    bool
 	RejectedDir string

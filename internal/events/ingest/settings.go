@@ -3,6 +3,7 @@ package ingest
 import (
 	"slices"
 
+	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/reload"
 )
 
@@ -18,6 +19,8 @@ type settings struct {
 	sourceName func(key string) (name string, ok bool)
 	// edit is for event.Arrival.Edit.
 	edit func(source string, scratch *[]byte, line []byte) []byte
+	// hashesIDs is true if a rule may change an event's own ids.
+	hashesIDs bool
 	// limitsSenders is true if there is any rate limit or list of origins.
 	limitsSenders bool
 }
@@ -37,6 +40,7 @@ func (s *Service) Prepare(change *reload.Change, next *Config) error {
 
 func (s *Service) apply(c *Config) {
 	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}, edit: c.editor()}
+	next.hashesIDs = slices.ContainsFunc(c.PrivacyGroups(), (*privacy.Config).HashesIDs)
 	next.limitsSenders = c.RateLimitPerAddress > 0 || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.RateLimit > 0 || s.Origins != nil })
 	add := func(configured Source) *source {
 		src := &source{Source: configured, share: s.budget.shareOf(configured.Name), counters: s.metrics.of(configured.Name)}

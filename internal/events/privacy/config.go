@@ -94,6 +94,11 @@ func (c *Config) HidesConsent(category string) bool {
 	return c.hides("context", "consent", "categoryPreferences", category)
 }
 
+// HashesIDs reports whether a rule selects one of an event's own ids.
+func (c *Config) HashesIDs() bool {
+	return slices.ContainsFunc(idFields, func(field string) bool { return c.hides(field) })
+}
+
 // hides reports whether a path selects the value at a location, or one around it.
 func (c *Config) hides(location ...any) bool {
 	for depth := range location {

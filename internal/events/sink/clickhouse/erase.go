@@ -7,32 +7,42 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"hotpath/internal/events/deliver"
 )
 
 // mutationTimeout is for rewriting every part that holds a row to be erased. If it passes, the
 // server still finishes.
 const mutationTimeout = 2 * time.Hour
 
-// AnonymousIDs returns the anonymousIds that appear in these users' events.
-func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) ([]string, error) {
+var _ deliver.Eraser = (*Sink)(nil)
+
+// AnonymousIDs implements deliver.Eraser.
+func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][]string, error) {
 	type device struct {
-		ID string `json:"anonymousId"`
+		User string `json:"userId"`
+		ID   string `json:"device"`
 	}
-	sql := fmt.Sprintf("SELECT DISTINCT anonymousId FROM %s WHERE anonymousId IS NOT NULL AND %s ORDER BY anonymousId",
+	sql := fmt.Sprintf("SELECT DISTINCT userId, arrayJoin([anonymousId, previousId]) AS device FROM %s WHERE device IS NOT NULL AND %s ORDER BY device",
 		s.table, isAmong("userId", userIDs))
 	devices, err := query[device](ctx, &s.client, scanTimeout, sql)
 	if err != nil {
 		return nil, unlessTableIsAbsent(err)
 	}
-	ids := make([]string, len(devices))
-	for i, device := range devices {
-		ids[i] = device.ID
+	found := map[string][]string{}
+	for _, device := range devices {
+		found[device.User] = append(found[device.User], device.ID)
 	}
-	return ids, nil
+	return found, nil
 }
 
-// Count returns how many rows [Sink.Erase] would delete, repeats included.
-func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
+// Count implements deliver.Eraser. It counts rows, repeats included.
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+	rows, err := s.countRows(ctx, userIDs, anonymousIDs)
+	return deliver.Erasure{Events: rows, Remains: "replaced parts on the disk for old_parts_lifetime, detached parts, backups, and tables that views fill"}, err
+}
+
+func (s *Sink) countRows(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
 	type total struct {
 		Rows int64 `json:"rows,string"`
 	}
@@ -47,31 +57,30 @@ func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (int64
 	return totals[0].Rows, nil
 }
 
-// Erase deletes the rows of these users, and those with no userId under these anonymousIds, and returns
-// how many there were. It returns once every replica has rewritten its parts. The server removes the
-// old parts from its disk after old_parts_lifetime, which is 8 minutes by default.
-func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
+// Erase implements deliver.Eraser. It returns once every replica has rewritten its parts.
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
 	found, err := s.Count(ctx, userIDs, anonymousIDs)
-	if found == 0 || err != nil {
-		return 0, err
+	if found.Events == 0 || err != nil {
+		return found, err
 	}
 	// DELETE FROM would only hide the rows.
 	sql := fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s", s.table, belongsTo(userIDs, anonymousIDs))
 	if err := s.client.execute(ctx, mutationTimeout, sql, url.Values{"mutations_sync": {"2"}}); err != nil {
-		return 0, err
+		return deliver.Erasure{}, err
 	}
-	left, err := s.Count(ctx, userIDs, anonymousIDs)
+	left, err := s.countRows(ctx, userIDs, anonymousIDs)
 	if err != nil {
-		return 0, err
+		return deliver.Erasure{}, err
 	}
 	if left > 0 {
-		return 0, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left)
+		return deliver.Erasure{}, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left)
 	}
 	return found, nil
 }
 
 func belongsTo(userIDs, anonymousIDs []string) string {
-	return fmt.Sprintf("%s OR (userId IS NULL AND %s)", isAmong("userId", userIDs), isAmong("anonymousId", anonymousIDs))
+	return fmt.Sprintf("%s OR %s OR (userId IS NULL AND (%s OR %s))", isAmong("userId", userIDs), isAmong("previousId", userIDs),
+		isAmong("anonymousId", anonymousIDs), isAmong("previousId", anonymousIDs))
 }
 
 // isAmong compares hashes, since ClickHouse keeps a statement's text in its logs and in

@@ -7,52 +7,55 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"hotpath/internal/events/deliver"
 )
 
 // scanTimeout is how long reading through one table may take. No index leads to a user's rows.
 const scanTimeout = time.Hour
 
-// An Erasure is what [Sink.Erase] has deleted, or [Sink.Count] has found.
-type Erasure struct {
-	// Events counts each event once, although a track has two rows.
-	Events int64
-	// Rows has the number of rows in each table that was searched, by the table's quoted name.
-	Rows map[string]int64
-	// Skipped names the other tables and materialized views in those schemas. They are somebody else's.
-	Skipped []string
-}
+var _ deliver.Eraser = (*Sink)(nil)
 
-// AnonymousIDs returns the anonymousIds that these users have used, and the previousIds of their aliases.
-func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) ([]string, error) {
-	found := map[string]bool{}
+// AnonymousIDs implements deliver.Eraser.
+func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][]string, error) {
+	stored := asStored(userIDs)
+	given := make(map[string]string, len(userIDs))
+	for i, id := range userIDs {
+		given[stored[i]] = id
+	}
+	found := map[string][]string{}
 	_, err := s.scan(ctx, func(t *table) error {
 		if t.name == usersTable {
 			return nil
 		}
-		sql := fmt.Sprintf("SELECT DISTINCT other FROM %s, unnest(ARRAY[%s, %s]) other WHERE %s IN (SELECT unnest($1::text[])) AND other IS NOT NULL",
+		sql := fmt.Sprintf("SELECT DISTINCT %[4]s, other FROM %[1]s, unnest(ARRAY[%[2]s, %[3]s]) other WHERE %[4]s IN (SELECT unnest($1::text[])) AND other IS NOT NULL",
 			t, t.idSQL("anonymousId"), t.idSQL("previousId"), t.idSQL("userId"))
-		var id string
-		return s.db.query(ctx, sql, []any{asStored(userIDs)}, []any{&id}, func() error {
-			found[id] = true
+		var user, id string
+		return s.db.query(ctx, sql, []any{stored}, []any{&user, &id}, func() error {
+			found[given[user]] = append(found[given[user]], id)
 			return nil
 		})
 	})
-	return slices.Sorted(maps.Keys(found)), err
+	for user, ids := range found {
+		slices.Sort(ids)
+		found[user] = slices.Compact(ids)
+	}
+	return found, err
 }
 
 // Erase deletes the rows of these users, and the rows that have no user under these anonymousIds. Each
 // table has a transaction of its own. After an error, the result has the tables that are done.
-func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error) {
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
 	return s.match(ctx, "WITH deleted AS (DELETE FROM %s WHERE %s RETURNING 1) SELECT count(*) FROM deleted", userIDs, anonymousIDs)
 }
 
 // Count returns what Erase would, and deletes nothing.
-func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error) {
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
 	return s.match(ctx, "SELECT count(*) FROM %s WHERE %s", userIDs, anonymousIDs)
 }
 
 // match runs a statement that counts rows on each table. format takes the table and the condition.
-func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (Erasure, error) {
+func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
 	args := []any{asStored(userIDs), asStored(anonymousIDs)}
 	counts := map[*table]int64{}
 	result, err := s.scan(ctx, func(t *table) error {
@@ -61,7 +64,8 @@ func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs [
 		counts[t] = count
 		return err
 	})
-	erasure := Erasure{Rows: map[string]int64{}, Skipped: result.skipped}
+	erasure := deliver.Erasure{Rows: map[string]int64{}, Skipped: result.skipped}
+	erasure.Remains = "deleted rows on the disk until a VACUUM, the WAL, backups and the server's log"
 	for _, t := range result.done {
 		erasure.Rows[t.String()] = counts[t]
 		if isFixed(t.name) && t.name != usersTable {

@@ -1,0 +1,133 @@
+package erase
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/archive/rewrite"
+)
+
+func (e *erasure) newReport(kind, name, location string) *Report {
+	report := &Report{Kind: kind, Name: name, Location: location, Status: Clean}
+	if e.DryRun {
+		report.Status = Counted
+	}
+	e.receipt.Places = append(e.receipt.Places, report)
+	return report
+}
+
+func (e *erasure) add(p place, report *Report) {
+	e.targets = append(e.targets, &target{place: p, report: report})
+}
+
+func (e *erasure) openPlaces(ctx context.Context) {
+	// Import takes its leases in this order too, or the two could wait for each other.
+	sinks := slices.SortedStableFunc(slices.Values(e.Sinks), func(a, b deliver.Config) int { return cmp.Compare(a.URL, b.URL) })
+	archives := map[string]bool{}
+	for i := range sinks {
+		sink := &sinks[i]
+		if archives[archiveAddress(sink)] {
+			continue // Its files are another sink's too, whose report covers them.
+		}
+		report := e.newReport("sink", sink.Name, sink.URL.String())
+		files, err := rewrite.Open(ctx, sink)
+		if errors.Is(err, rewrite.ErrNotAnArchive) {
+			err = e.openSink(ctx, sink, report)
+		} else if err == nil {
+			archives[archiveAddress(sink)] = true
+			err = e.openArchive(ctx, sink, files, report)
+		}
+		if err != nil {
+			report.fail(err)
+		}
+	}
+
+	dir := filepath.Join(e.DataDir, "rejected")
+	report := e.newReport("rejected", "", dir)
+	e.add(&rejectedFolder{erasure: e, dir: dir, report: report}, report)
+	dir = filepath.Join(e.DataDir, "set-aside")
+	report = e.newReport("set-aside", "", dir)
+	e.add(&setAsideFolder{dir: dir, dryRun: e.DryRun, report: report}, report)
+}
+
+func archiveAddress(sink *deliver.Config) string {
+	address := strings.TrimRight(string(sink.URL), "/")
+	if bucket, ok := sink.BackEnd.(*archive.BucketConfig); ok {
+		address += " " + string(bucket.Bucket.AWS.Endpoint)
+	}
+	return address
+}
+
+func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
+	dir := filepath.Join(e.DataDir, "spool")
+	report := e.newReport("spool", "", dir)
+	if !e.DryRun {
+		report.Status = Hidden
+	}
+	found, err := e.searchSpool(ctx, Search{IDs: ids})
+	if err != nil {
+		report.fail(err)
+	}
+	report.Events = found.Events
+	if found.Events > 0 {
+		report.GoneBy = e.Spool.GoneBy(found.Latest).Truncate(time.Minute).Add(time.Minute)
+		report.cannotReach("their bytes, which nothing reads again; retention removes them by %s, or once the server has run and every sink has caught up after that",
+			report.GoneBy.Format(time.RFC3339))
+	}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		report.cannotReach("no server has used this data folder, so one that runs on another has not been told")
+	}
+
+	dir = filepath.Join(dir, "damaged")
+	report = e.newReport("spool/damaged", "", dir)
+	copies, err := listIfThere(dir)
+	if err != nil {
+		report.fail(err)
+	} else if len(copies) > 0 {
+		report.Status = Unreachable
+		report.cannotReach("its copies of damaged records cannot be searched; delete them")
+	}
+}
+
+func listIfThere(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func (e *erasure) finishReceipt() *Receipt {
+	r := &e.receipt
+	for _, name := range e.applied.Sinks {
+		isSink := func(sink deliver.Config) bool { return strings.EqualFold(sink.Name, name) }
+		if !slices.ContainsFunc(e.Sinks, isSink) {
+			e.newReport("sink", name, "").fail(errors.New("the server has this sink, and the settings do not; put it back into them, or finish removing it"))
+		}
+	}
+	for _, name := range e.applied.Busy {
+		i := slices.IndexFunc(r.Places, func(report *Report) bool { return strings.EqualFold(report.Name, name) })
+		if i < 0 {
+			i = len(r.Places)
+			e.newReport("sink", name, "")
+		}
+		r.Places[i].fail(fmt.Errorf("after %v it was still writing a batch from before the erasure", e.Wait))
+	}
+	r.Version, r.Time, r.DryRun = 1, time.Now().UTC().Truncate(time.Second), e.DryRun
+	r.Users, r.AnonymousIDs, r.Devices = len(e.given.Users), len(e.given.Anonymous), len(distinct(e.deviceIDs()))
+	r.Complete = !slices.ContainsFunc(r.Places, func(report *Report) bool { return report.Status == Failed })
+	return r
+}

@@ -1,0 +1,153 @@
+package erase
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/event"
+	"hotpath/internal/platform/disk"
+)
+
+// A rejectedFolder is data_dir/rejected. Only the files that the node has sealed are changed. Later
+// ones never get an erased user's event.
+type rejectedFolder struct {
+	*erasure
+	dir    string
+	report *Report
+}
+
+// eachFile passes over a file that the server has removed meanwhile, to make room.
+func (f *rejectedFolder) eachFile(ctx context.Context, visit func(path string) error) (err error) {
+	names := f.applied.RejectedFiles
+	if f.DryRun {
+		names, err = listIfThere(f.dir)
+	}
+	for _, name := range names {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		err := visit(filepath.Join(f.dir, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.report.fail(err)
+		}
+	}
+	return err
+}
+
+func (f *rejectedFolder) discover(ctx context.Context, _ []string, found *devices) error {
+	return f.eachFile(ctx, func(path string) error {
+		return eachLine(path, func(line []byte) {
+			body, _ := partsOf(line)
+			found.notice(event.Line(body).IDs())
+		})
+	})
+}
+
+func (f *rejectedFolder) remove(ctx context.Context, ids IDs) error {
+	wanted := ids.set()
+	return f.eachFile(ctx, func(path string) error { return f.scrub(path, wanted) })
+}
+
+func (f *rejectedFolder) close() error { return nil }
+
+// partsOf returns what the client sent. A line that a crash or an edit has broken is all body.
+func partsOf(line []byte) (body, envelope []byte) {
+	rejected := gjson.ParseBytes(line)
+	if !gjson.ValidBytes(line) || !rejected.Get("reason").Exists() {
+		return line, nil
+	}
+	part := func(key string) []byte {
+		if value := rejected.Get(key); value.Exists() {
+			return []byte(value.String())
+		}
+		decoded, _ := base64.StdEncoding.DecodeString(rejected.Get(key + "_base64").Str) // It gives all that it can.
+		return decoded
+	}
+	return part("body"), part("envelope")
+}
+
+func (f *rejectedFolder) scrub(path string, wanted erased.Set) error {
+	if strings.HasSuffix(path, disk.TempSuffix) { // A run that was killed left it, and the original is whole.
+		if f.DryRun {
+			return nil
+		}
+		return removeFile(path)
+	}
+	var matches int64
+	err := eachLine(path, func(line []byte) {
+		if wanted.OwnsSent(partsOf(line)) {
+			matches++
+		}
+	})
+	if err == nil && matches > 0 && !f.DryRun {
+		err = keepLines(path, func(line []byte) bool { return !wanted.OwnsSent(partsOf(line)) })
+	}
+	if err == nil && matches > 0 {
+		f.report.Events += matches
+		f.report.Files++
+	}
+	return err
+}
+
+// eachLine gives each line with its line break.
+func eachLine(path string, visit func(line []byte)) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	for {
+		line, err := lines.ReadBytes('\n')
+		if len(line) > 0 {
+			visit(line)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// keepLines replaces a file, durably and all at once, by those of its lines for which keep is true.
+func keepLines(path string, keep func(line []byte) bool) error {
+	temporary := path + disk.TempSuffix
+	file, err := disk.OS.Create(temporary)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary) //nolint:errcheck // After the rename there is none.
+	out := bufio.NewWriter(io.NewOffsetWriter(file, 0))
+	err = eachLine(path, func(line []byte) {
+		if keep(line) {
+			_, _ = out.Write(line) // Flush has the error.
+		}
+	})
+	if err := cmp.Or(err, out.Flush(), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := disk.OS.Rename(temporary, path); err != nil {
+		return err
+	}
+	return disk.OS.SyncDir(filepath.Dir(path))
+}
+
+func removeFile(path string) error {
+	if err := disk.OS.Remove(path); err != nil {
+		return err
+	}
+	return disk.OS.SyncDir(filepath.Dir(path))
+}
