@@ -15,7 +15,7 @@ func (im *importer) readErased() (*erased.List, error) {
 
 // isErased counts an event of an erased user.
 func (im *importer) isErased(e *imported) bool {
-	isErased := im.erased.Hides(e.line, e.receivedAt.UnixMilli())
+	isErased := im.erased != nil && im.erased.Hides(e.line, e.receivedAt.UnixMilli())
 	if isErased {
 		im.summary.Erased++
 	}
