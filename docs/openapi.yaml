@@ -372,6 +372,53 @@ paths:
           description: "`spool_failed`: the spool cannot be read."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/ingest/search:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: searchEvents
+      tags: [admin]
+      summary: Search the spool backwards, for up to 200 matches or 200 ms
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      description: Searches take turns, and each is followed by a pause of three times its length.
+      parameters:
+        - $ref: "#/components/parameters/Source"
+        - $ref: "#/components/parameters/Type"
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/User"
+        - {name: after, in: query, schema: {type: integer, format: int64}, description: "Only events with a higher `seq`."}
+        - {name: until, in: query, schema: {type: integer, format: int64}, description: "The `seq` to start at, in place of the newest."}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SearchResult"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "400":
+          description: "`invalid_query`: `after` or `until` is no number."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`spool_failed`: the spool cannot be read."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/ingest/rejected:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getTurnedAway
+      tags: [admin]
+      summary: Up to 100 of the latest rejected events, and the requests that were refused
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      description: The filter applies to the rejected events alone.
+      parameters:
+        - $ref: "#/components/parameters/Source"
+        - $ref: "#/components/parameters/Type"
+        - $ref: "#/components/parameters/Name"
+        - $ref: "#/components/parameters/User"
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TurnedAway"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /api/ingest/tail:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -645,6 +692,19 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/ServerStatus"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/health:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getHealthReport
+      tags: [admin]
+      summary: What is wrong, as the console and `hotpath status` show it
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/HealthReport"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /api/reload:
     servers: [{url: "http://127.0.0.1:8089"}]
     post:
@@ -763,6 +823,21 @@ components:
         parts: {type: array, items: {type: string}}
         last_reload: {$ref: "#/components/schemas/Attempt"}
         last_upgrade: {$ref: "#/components/schemas/Attempt"}
+    HealthReport:
+      type: object
+      required: [level, findings]
+      properties:
+        level: {type: string, enum: [ok, warning, failing]}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}, description: "The worst first."}
+    Finding:
+      type: object
+      required: [part, check, level, message]
+      properties:
+        part: {type: string, enum: [server, ingest, fetch, live, carve]}
+        check: {type: string, description: "The kind of finding. A problem's alert has this name, behind `Hotpath`."}
+        subject: {type: string, description: "The sink, source, store, document or route."}
+        level: {type: string, enum: [note, warning, failing]}
+        message: {type: string}
     Attempt:
       type: object
       required: [time]
@@ -879,6 +954,8 @@ components:
         ack: {type: string, enum: [disk, sinks]}
         sources: {type: array, items: {type: string}}
         spool: {$ref: "#/components/schemas/Spool"}
+        any_key: {type: boolean, description: "No source is configured, and any write key is taken."}
+        stored_events: {type: integer, format: int64, description: "How many the spool has ever taken."}
         problem: {type: string, description: "Why events are being refused."}
     Spool:
       type: object
@@ -894,6 +971,36 @@ components:
       properties:
         stored: {type: array, items: {$ref: "#/components/schemas/Observation"}}
         rejected: {type: array, items: {$ref: "#/components/schemas/Observation"}}
+    SearchResult:
+      description: It covers the events whose `seq` is above `after`, up to `until`.
+      type: object
+      required: [stored, after, until, complete]
+      properties:
+        stored: {type: array, items: {$ref: "#/components/schemas/Observation"}, description: "Every match among them, oldest first."}
+        after: {type: integer, format: int64}
+        until: {type: integer, format: int64}
+        reached: {type: string, format: date-time, description: "When the oldest of them was received."}
+        complete: {type: boolean, description: "Nothing older was asked for or is kept. Otherwise ask again, with `after` as `until`."}
+    TurnedAway:
+      type: object
+      required: [rejected, refused]
+      properties:
+        rejected: {type: array, items: {$ref: "#/components/schemas/Observation"}, description: "Oldest first."}
+        refused: {type: array, items: {$ref: "#/components/schemas/RefusedRequests"}, description: "Latest first."}
+    RefusedRequests:
+      description: The requests that one route has refused for one reason since the start.
+      type: object
+      required: [route, status, code, count, first, last, reason]
+      properties:
+        route: {type: string}
+        status: {type: integer}
+        code: {type: string}
+        source: {type: string, description: "Absent if the key was not valid, or had not been read."}
+        count: {type: integer, format: int64}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
+        reason: {type: string, description: "That of the last request."}
+        origin: {type: string, description: "Its Origin header."}
     Observation:
       description: It has one of `event`, `rejected` and `skipped`.
       type: object
@@ -902,6 +1009,9 @@ components:
         event: {type: object, description: "As stored."}
         rejected: {$ref: "#/components/schemas/RejectedEvent"}
         skipped: {type: integer, format: int64, description: "Rejections that went by unseen."}
+        name: {type: string, description: "A rejected event's `event` or `name`."}
+        user: {type: string, description: "A rejected event's `userId` or `anonymousId`."}
+        cut_from_bytes: {type: integer, format: int64, description: "The size of a rejected body of which only the start is given."}
     RejectedEvent:
       type: object
       required: [version, receivedAt, sourceName, reason]
@@ -912,6 +1022,7 @@ components:
         reason: {type: string}
         type: {type: string, description: "The route's, if it has one."}
         body: {type: string, description: "Its first 2 KiB."}
+        withheld_bytes: {type: integer, format: int64, description: "The size of a body that privacy rules kept from being stored."}
     Sinks: {type: array, items: {$ref: "#/components/schemas/Sink"}}
     Sink:
       type: object
@@ -1268,6 +1379,7 @@ components:
       required: [parts, started, now, points, last_minute, routes]
       properties:
         parts: {type: array, items: {type: string, enum: [ingest, fetch, live, mounts, carve]}}
+        url: {type: string, description: "Reaches the main listener from the server's own machine."}
         started: {type: string, format: date-time}
         now: {type: string, format: date-time}
         points: {type: array, items: {$ref: "#/components/schemas/Traffic"}, description: "One for every two seconds, oldest first."}

@@ -50,6 +50,9 @@ func (s scrape) checkQuery(t *testing.T, query, caption string) {
 		for _, label := range labels {
 			assert.True(t, s.has(m[1], label, `[^"]*`), "%s has no label %s, for %s", m[1], label, query)
 		}
+		if m[1] == "hotpath_health_problem" { // It has a series only for what is wrong now, and a test of its own.
+			continue
+		}
 		for _, label := range matcher.FindAllStringSubmatch(m[2], -1) {
 			for value := range strings.SplitSeq(label[2], "|") {
 				assert.True(t, s.has(m[1], label[1], value), "%s has no %s of %s, for %s", m[1], label[1], value, query)
@@ -72,6 +75,28 @@ func readAlerts(t *testing.T) (alerts []alert) {
 	}
 	require.NotEmpty(t, alerts)
 	return alerts
+}
+
+// The checks are read from the source, since no server has every problem at once.
+func TestEveryProblemThatTheServerFindsHasItsAlert(t *testing.T) {
+	checks, alerted := map[string]bool{}, map[string]bool{}
+	reported := regexp.MustCompile(`\.(?:Fail|Warn|Proportion)\("([A-Z]\w+)", `)
+	require.NoError(t, fs.WalkDir(os.DirFS(testbed.Path(".")), "internal", func(name string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+			for _, m := range reported.FindAllStringSubmatch(readFile(t, name), -1) {
+				checks[m[1]] = true
+			}
+		}
+		return err
+	}))
+	for _, a := range readAlerts(t) {
+		if strings.Contains(a.Expr, "hotpath_health_problem") {
+			check := strings.TrimPrefix(a.Alert, "Hotpath")
+			assert.Contains(t, a.Expr, `check="`+check+`"`)
+			alerted[check] = true
+		}
+	}
+	assert.Equal(t, checks, alerted)
 }
 
 func TestEveryMetricThatIsNamedExists(t *testing.T) {

@@ -49,6 +49,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	assert.Equal(t, []string{
 		"DELETE /api/sinks/{name}/replay 503",
 		"GET /api/ingest/recent 503",
+		"GET /api/ingest/search 503",
 		"POST /api/erased 503",
 		"POST /api/erased/search 503",
 		"POST /api/sinks/{name}/forget 503",
@@ -89,6 +90,7 @@ func askReload(c *contract, r *rig) {
 	testbed.WriteFile(c.t, r.Command.Dir, ".env", "not a variable")
 	c.expect(r, 409, "POST /api/reload", "")
 	c.expect(r, 200, "GET /api/server", "")
+	c.expect(r, 200, "GET /api/health", "")
 }
 
 func askHealth(c *contract, r *rig) {
@@ -133,6 +135,9 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 401, "GET /sourceConfig", "")
 	c.expect(r, 200, "POST /v1/m", "")
 	c.expect(r, 200, "GET /api/ingest", "")
+	c.expect(r, 200, "GET /api/ingest/search?after=1&until=5", "")
+	c.expect(r, 400, "GET /api/ingest/search?until=-1", "")
+	c.expect(r, 200, "GET /api/ingest/rejected", "")
 	c.expect(r, 200, "GET /api/ingest/recent", "")
 	c.expect(r, 200, "GET /api/ingest/recent?type=page&user=nobody&name=none", "")
 }

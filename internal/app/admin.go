@@ -37,16 +37,17 @@ func (a *App) listenAdmin(c *Config) error {
 	if err != nil {
 		return err
 	}
+	stopMonitor := a.startMonitor()
 	shared := admin.NewMux(prometheus.GathererFunc(a.gather))
 	a.register(shared)
-	stopConsole := console.Start(shared, console.Options{Parts: a.partNames, Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations})
+	stopConsole := console.Start(shared, console.Options{Parts: a.partNames, URL: a.URL(), Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations})
 
 	// A reload over the admin API waits until a.admin is set.
 	a.changing.Lock()
 	defer a.changing.Unlock()
 	a.admin = admin.Serve(listener, c.AdminToken, a.adminRoutes(shared), a.log)
 	a.admin.Publish(c.DataDir)
-	a.cleanups = append(a.cleanups, stopConsole, a.admin.Close)
+	a.cleanups = append(a.cleanups, stopMonitor, stopConsole, a.admin.Close)
 	return nil
 }
 
@@ -64,7 +65,7 @@ func (a *App) adminRoutes(shared http.Handler) http.Handler {
 }
 
 func (a *App) gather() ([]*dto.MetricFamily, error) {
-	all := prometheus.Gatherers{a.registry}
+	all := prometheus.Gatherers{a.registry, a.certificateMetrics}
 	for _, p := range a.state.Load().parts {
 		all = append(all, p.env.registry)
 	}
@@ -96,6 +97,7 @@ func (a *App) register(admin *http.ServeMux) {
 			LastReload: a.reloads.last.Load(), LastUpgrade: a.upgrades.last.Load(),
 		})
 	})
+	admin.HandleFunc("GET /api/health", func(w http.ResponseWriter, _ *http.Request) { route.SendJSON(w, a.monitor.Report()) })
 	admin.HandleFunc("POST /api/reload", func(w http.ResponseWriter, r *http.Request) {
 		result, err := a.Reload(r.Context())
 		if err != nil {

@@ -9,10 +9,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/admin"
 	"hotpath/internal/serve/server"
@@ -25,6 +27,10 @@ type App struct {
 	log      *slog.Logger
 	logLevel slog.LevelVar
 	registry *prometheus.Registry
+	started  time.Time
+	monitor  *health.Monitor
+	// certificateMetrics are apart from the rest so that the monitor can read them cheaply.
+	certificateMetrics *prometheus.Registry
 
 	state    atomic.Pointer[state]
 	draining atomic.Bool
@@ -60,6 +66,7 @@ func Start(ctx context.Context, c *Config, o Options) (*App, error) {
 	a := &App{
 		mounts: o.Mounts, registry: prometheus.NewRegistry(), predecessor: o.Predecessor,
 		listeners: o.Predecessor.Listeners(), servers: map[string]*server.Server{},
+		started: time.Now(), certificateMetrics: prometheus.NewRegistry(),
 	}
 	a.logLevel.Set(c.LogLevel)
 	a.log = newLogger(o.Logs, c.LogFormat, &a.logLevel)

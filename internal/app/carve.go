@@ -68,6 +68,7 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 	proxy.Register(env.admin)
 	return &part{
 		catchAll: &route.Mount{Name: "carve", Handler: proxy},
+		assess:   proxy.Assess,
 		describe: func(url string) []string {
 			lines := []string{fmt.Sprintf("carve: %s is in front of %s", url, c.Monolith)}
 			for _, r := range c.Routes {

@@ -44,6 +44,7 @@ func startFetch(ctx context.Context, env *environment) (*part, error) {
 	return &part{
 		mounts: []route.Mount{service.Mount()},
 		ready:  service.Ready,
+		assess: service.Assess,
 		prepare: func(ctx context.Context, change *reload.Change, next *Config) error {
 			return service.Prepare(ctx, change, next.Fetch)
 		},

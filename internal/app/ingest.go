@@ -16,6 +16,7 @@ import (
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
+	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server"
@@ -123,6 +124,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	erasures.Register(env.admin)
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
+		assess: func(a *health.Assessment) {
+			intake.Assess(a)
+			sinks.Assess(a)
+		},
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
 			if err := sinks.Prepare(change, next.Ingest.Sinks); err != nil {
 				return err

@@ -81,9 +81,9 @@ func (a *App) listen(c *Config) error {
 func (a *App) certificates(c *Config) (certs.Source, error) {
 	settings := c.Server.TLS
 	if settings.ACME != nil {
-		return certs.NewACME(settings.ACME, filepath.Join(c.DataDir, "acme"), a.log, a.registry)
+		return certs.NewACME(settings.ACME, filepath.Join(c.DataDir, "acme"), a.log, a.certificateMetrics)
 	}
-	return certs.WatchFiles(settings.Cert, settings.Key, a.log, a.registry)
+	return certs.WatchFiles(settings.Cert, settings.Key, a.log, a.certificateMetrics)
 }
 
 func (a *App) listenPublic(options server.Options) error {

@@ -58,6 +58,7 @@ func startLive(_ context.Context, env *environment) (*part, error) {
 	return &part{
 		routesUnder: func(c *Config) []route.Route { return running.Routes(c.Live) },
 		ready:       running.Ready,
+		assess:      running.Assess,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
 			return running.Prepare(change, next.Live)
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
@@ -64,6 +65,8 @@ type part struct {
 	describe func(url string) []string
 	// ready says why the part cannot do its job now.
 	ready func() error
+	// assess says what is wrong with the part.
+	assess func(*health.Assessment)
 	// prepare readies valid settings, in which the part is still on, for a reload.
 	prepare func(ctx context.Context, change *reload.Change, next *Config) error
 	// drain is called as the listeners close, to end requests that would not end by themselves.

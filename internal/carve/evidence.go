@@ -44,11 +44,12 @@ func (r *carvedRoute) recordDifferences(e exchange, candidate compare.Reply, dif
 		return
 	}
 	x := r.redactor(e, candidate)
+	fromMonolith, fromCandidate := x.Replies(e.monolith, candidate)
 	example := Example{
 		Time:      time.Now().UTC(),
 		Request:   ExampleRequest{e.request.Method, x.Line(e.request.URL.RequestURI()), x.Message(e.request.Header, e.body)},
-		Monolith:  ExampleReply{e.monolith.Status, x.Message(e.monolith.Header, e.monolith.Body)},
-		Candidate: ExampleReply{candidate.Status, x.Message(candidate.Header, candidate.Body)},
+		Monolith:  ExampleReply{e.monolith.Status, fromMonolith},
+		Candidate: ExampleReply{candidate.Status, fromCandidate},
 	}
 	for _, d := range differences {
 		left, right := x.Values(d)

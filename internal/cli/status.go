@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -12,29 +16,34 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
+	"hotpath/internal/serve/admin"
 )
+
+// A serverStatus is what `status --json` prints. Only a server with ingest has the first two.
+type serverStatus struct {
+	*ingest.Status
+	Sinks []deliver.Status `json:"sinks,omitzero"`
+	Parts []string         `json:"parts"`
+	// Health is nil for a server from before it was judged, which runs until its upgrade.
+	Health *health.Report `json:"health,omitzero"`
+}
 
 func statusCommand(g *globals) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show each sink's backlog, oldest waiting event and last error",
+		Short: "Show the server's health, and each sink's backlog and last error",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			client, err := g.dial()
 			if err != nil {
 				return err
 			}
-			var status struct {
-				ingest.Status `json:",inline"`
-				Sinks         []deliver.Status `json:"sinks"`
-			}
-			if err := client.Call(cmd.Context(), http.MethodGet, "/api/ingest", nil, &status.Status); err != nil {
-				return err
-			}
-			if err := client.Call(cmd.Context(), http.MethodGet, "/api/sinks", nil, &status.Sinks); err != nil {
+			status, err := askStatus(cmd.Context(), client)
+			if err != nil {
 				return err
 			}
 			out := cmd.OutOrStdout()
@@ -42,19 +51,66 @@ func statusCommand(g *globals) *cobra.Command {
 				fmt.Fprintln(out, terminal.Text(string(route.Marshal(status))))
 				return nil
 			}
-			spool := status.Spool
-			fmt.Fprintf(out, "spool: %v kept; %v undelivered, of at most %v\n", config.Size(spool.Bytes), config.Size(spool.UndeliveredBytes), config.Size(spool.MaxBytes))
-			if spool.Damaged > 0 {
-				fmt.Fprintf(out, "spool: %d damaged stretches were set aside in spool/damaged\n", spool.Damaged)
+			if status.Status != nil {
+				printSpool(out, status.Status)
+				if err := printSinks(out, status.Sinks); err != nil {
+					return err
+				}
+				fmt.Fprintln(out)
 			}
-			if status.Problem != "" {
-				fmt.Fprintln(out, "events are being refused:", terminal.Text(status.Problem))
-			}
-			return printSinks(out, status.Sinks)
+			fmt.Fprintln(out, "parts:", terminal.Text(strings.Join(status.Parts, ", ")))
+			printHealth(out, status.Health)
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error) {
+	get := func(path string, reply any) error { return client.Call(ctx, http.MethodGet, path, nil, reply) }
+	var running struct {
+		Parts []string `json:"parts"`
+	}
+	if err := get("/api/console", &running); err != nil {
+		return nil, err
+	}
+	status := &serverStatus{Parts: running.Parts}
+	err := get("/api/health", &status.Health)
+	refusal, _ := errors.AsType[*route.Error](err)
+	isOlderServer := refusal != nil && refusal.Status == http.StatusNotFound
+	if err != nil && !isOlderServer {
+		return nil, err
+	}
+	if !slices.Contains(status.Parts, "ingest") {
+		return status, nil
+	}
+	if err := get("/api/ingest", &status.Status); err != nil {
+		return nil, err
+	}
+	return status, get("/api/sinks", &status.Sinks)
+}
+
+func printHealth(out io.Writer, report *health.Report) {
+	if report == nil {
+		fmt.Fprintln(out, "health: unknown, since the server is older than this command")
+		return
+	}
+	fmt.Fprintln(out, "health:", report.Level)
+	for _, f := range report.Findings {
+		fmt.Fprintf(out, "  %s: %s\n", f.Level, terminal.Text(f.Message))
+	}
+}
+
+func printSpool(out io.Writer, status *ingest.Status) {
+	spool := status.Spool
+	fmt.Fprintf(out, "spool: %v kept; %v undelivered, of at most %v\n", config.Size(spool.Bytes), config.Size(spool.UndeliveredBytes), config.Size(spool.MaxBytes))
+	if spool.Damaged > 0 {
+		fmt.Fprintf(out, "spool: %d damaged stretches were set aside in spool/damaged\n", spool.Damaged)
+	}
+	if status.Problem != "" {
+		fmt.Fprintln(out, "events are being refused:", terminal.Text(status.Problem))
+	}
 }
 
 func printSinks(out io.Writer, sinks []deliver.Status) error {

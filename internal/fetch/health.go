@@ -28,7 +28,7 @@ const (
 
 var probePauses = backoff.Policy{First: 500 * time.Millisecond, Max: 2 * time.Second}
 
-type health struct {
+type storeHealth struct {
 	// failedKeys are those of the reads that have failed in a row, up to the latest downAfter.
 	failedKeys []string
 	// goodKey is that of the last object that the store had.
@@ -39,7 +39,7 @@ type health struct {
 	stopProbing context.CancelFunc
 }
 
-func (h *health) state() string {
+func (h *storeHealth) state() string {
 	switch {
 	case len(h.failedKeys) >= downAfter:
 		return HealthDown

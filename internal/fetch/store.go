@@ -40,7 +40,7 @@ type Store struct {
 	cache   cache
 	hedging hedging
 	retries tokenBucket
-	health  health
+	health  storeHealth
 	counts  Counts
 	// batchTimes are from arrival to the last result.
 	batchTimes samples

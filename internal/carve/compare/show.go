@@ -28,6 +28,13 @@ type Message struct {
 
 // Message returns a message without credentials.
 func (x *Redactor) Message(header http.Header, body []byte) Message {
+	m := x.wholeMessage(header, body)
+	m.Truncated = m.Truncated || len(m.Body) > shownBody
+	m.Body = clip(m.Body, shownBody)
+	return m
+}
+
+func (x *Redactor) wholeMessage(header http.Header, body []byte) Message {
 	m := Message{Headers: map[string]string{}}
 	for name, values := range header {
 		switch {
@@ -46,8 +53,6 @@ func (x *Redactor) Message(header http.Header, body []byte) Message {
 	} else if len(body) > 0 {
 		m.Body = describeBinary(body)
 	}
-	m.Truncated = m.Truncated || len(m.Body) > shownBody
-	m.Body = clip(m.Body, shownBody)
 	return m
 }
 
@@ -79,15 +84,20 @@ func (x *Redactor) Values(d Difference) (left, right string) {
 		}
 		return x.encode(v)
 	}
-	left, right = show(d.left), show(d.right)
+	left, right = nearDifference(show(d.left), show(d.right), shownValue)
+	return clip(left, shownValue), clip(right, shownValue)
+}
+
+// nearDifference drops most of what two texts start with alike, if either is longer than length.
+func nearDifference(left, right string, length int) (string, string) {
 	same := 0
 	for same < min(len(left), len(right)) && left[same] == right[same] {
 		same++
 	}
-	if skip := same - shownValue/4; skip > 0 && max(len(left), len(right)) > shownValue {
+	if skip := same - length/4; skip > 0 && max(len(left), len(right)) > length {
 		left, right = "…"+left[skip:], "…"+right[skip:]
 	}
-	return clip(left, shownValue), clip(right, shownValue)
+	return left, right
 }
 
 // clip returns a copy, so that what is kept does not hold on to a whole body.

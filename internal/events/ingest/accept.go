@@ -38,10 +38,19 @@ func (s *Service) accept(at *endpoint, r *route.Request) (receipt, *route.Error)
 	return taken, nil
 }
 
-// take is a request's way into the spool, step by step. Once it returns, only the receipt holds memory.
+// take gets a request into the spool. Once it returns, only the receipt holds memory.
 func (s *Service) take(current *settings, at *endpoint, r *route.Request) (receipt, *route.Error) {
 	sub := s.newSubmission(current, at, r)
 	defer sub.release()
+	taken, refusal := sub.process(at, r)
+	if refusal != nil {
+		s.refused.addEvents(r, sub.source, refusal)
+	}
+	return taken, refusal
+}
+
+// process is a request's way into the spool, step by step.
+func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.Error) {
 
 	if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
 		return receipt{}, refusal

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bytes"
 	"net/http"
 	"slices"
 	"time"
@@ -25,23 +24,44 @@ type Status struct {
 	Ack     string      `json:"ack"`
 	Sources []string    `json:"sources"`
 	Spool   spool.Usage `json:"spool"`
+	// AnyKey is set while no source is configured, and any write key is taken.
+	AnyKey bool `json:"any_key,omitzero"`
+	// Stored counts the events that the spool has ever taken.
+	Stored uint64 `json:"stored_events"`
 	// Problem says why events are being refused.
 	Problem string `json:"problem,omitzero"`
 }
 
 // An Observation is a stored event, a rejected one, or a count of those that went by unseen.
 type Observation struct {
-	// Seq numbers stored events from 1, and rejected ones likewise since the start.
+	// Seq numbers stored events from 1, and rejected ones likewise among those that this process knows.
 	Seq      uint64         `json:"seq,omitzero"`
 	Event    jsontext.Value `json:"event,omitzero"`
 	Rejected *Rejected      `json:"rejected,omitzero"`
 	Skipped  int            `json:"skipped,omitzero"`
+	// Name and User are what could be read of a rejected event's whole body.
+	Name string `json:"name,omitzero"`
+	User string `json:"user,omitzero"`
+	// CutFrom is the size of that body, if Rejected has only its start.
+	CutFrom int `json:"cut_from_bytes,omitzero"`
+}
+
+// TurnedAway is the reply of GET /api/ingest/rejected.
+type TurnedAway struct {
+	// Rejected has the oldest first, and Refused the latest.
+	Rejected []Observation `json:"rejected"`
+	Refused  []Refused     `json:"refused"`
 }
 
 // Register adds the admin API.
 func (s *Service) Register(admin *http.ServeMux) {
 	admin.HandleFunc("GET /api/ingest", func(w http.ResponseWriter, _ *http.Request) {
-		status := Status{Ack: s.options.Ack, Sources: s.settings.Load().SourceNames(), Spool: s.options.Spool.Usage()}
+		current := s.settings.Load()
+		head, _ := s.options.Spool.Head()
+		status := Status{
+			Ack: s.options.Ack, Sources: current.SourceNames(), Spool: s.options.Spool.Usage(),
+			AnyKey: current.anyKey != nil && s.options.Loopback, Stored: head.Seq,
+		}
 		if err := s.Ready(); err != nil {
 			status.Problem = err.Error()
 		}
@@ -49,6 +69,10 @@ func (s *Service) Register(admin *http.ServeMux) {
 	})
 	admin.HandleFunc("GET /api/ingest/tail", s.tail)
 	admin.HandleFunc("GET /api/ingest/recent", s.recent)
+	admin.HandleFunc("GET /api/ingest/search", s.serveSearch)
+	admin.HandleFunc("GET /api/ingest/rejected", func(w http.ResponseWriter, r *http.Request) {
+		route.SendJSON(w, TurnedAway{Rejected: s.lastRejected(r), Refused: s.refused.list()})
+	})
 }
 
 // An observer follows the events that match a request's source, type, name and user parameters.
@@ -88,8 +112,8 @@ func (o *observer) newlyRejected() (seen []Observation, grown <-chan struct{}) {
 	}
 	o.rejected = total
 	for i, r := range latest {
-		if o.filter.MatchesRejected([]byte(r.Body), r.SourceName, r.Type) {
-			seen = append(seen, Observation{Seq: uint64(total - len(latest) + i + 1), Rejected: &r})
+		if r.matches(&o.filter) {
+			seen = append(seen, r.observation(total-len(latest)+i+1))
 		}
 	}
 	return seen, grown
@@ -133,20 +157,19 @@ func (s *Service) recent(w http.ResponseWriter, r *http.Request) {
 	head, _ := s.options.Spool.Head()
 	from := s.options.Spool.Recent(recentBytes)
 	from.Seq = max(from.Seq, head.Seq-min(head.Seq, recentRecords))
-	o := s.observe(r, from)
-	defer o.reader.Close()
-	var stored []Observation
-	err := o.stored(head, func(seen Observation) bool {
-		seen.Event = bytes.Clone(seen.Event)
-		stored = append(stored, seen)
-		return true
-	})
+	stored, err := s.matchesBetween(r, from.Seq, head.Seq)
 	if err != nil {
 		route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot read the spool: %v", err).Send(w)
 		return
 	}
-	rejected, _ := o.newlyRejected()
-	rejected = slices.DeleteFunc(rejected, func(seen Observation) bool { return seen.Rejected == nil })
-	last := func(all []Observation) []Observation { return all[max(0, len(all)-recentCount):] }
-	route.SendJSON(w, map[string][]Observation{"stored": last(stored), "rejected": last(rejected)})
+	route.SendJSON(w, map[string][]Observation{"stored": lastFew(stored), "rejected": s.lastRejected(r)})
 }
+
+func (s *Service) lastRejected(r *http.Request) []Observation {
+	o := s.observe(r, spool.Position{})
+	defer o.reader.Close()
+	rejected, _ := o.newlyRejected()
+	return lastFew(slices.DeleteFunc(rejected, func(seen Observation) bool { return seen.Rejected == nil }))
+}
+
+func lastFew(all []Observation) []Observation { return all[max(0, len(all)-recentCount):] }

@@ -18,12 +18,8 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-const (
-	// A longer body is kept as base64, since escapes could make its text six times the size.
-	maxTextBody = 1 << 20
-	// The latest rejections also stay in memory, cut short, for `hotpath tail` and the console.
-	maxLatest, maxLatestBody = 1000, 2 << 10
-)
+// A longer body is kept as base64, since escapes could make its text six times the size.
+const maxTextBody = 1 << 20
 
 // A Rejected is an invalid event or a body that did not parse, as a line under data_dir/rejected.
 type Rejected struct {
@@ -107,14 +103,16 @@ func (sub *submission) reject(rejections []event.Rejection) {
 type rejectedLog struct {
 	mu     sync.Mutex
 	files  rollingFiles
-	latest []Rejected
+	latest []briefRejection
 	total  int // ever added
 	grown  chan struct{}
 }
 
 func newRejectedLog(dir string, log *slog.Logger) *rejectedLog {
 	files := rollingFiles{fs: disk.WithTimeout(disk.OS, disk.Patience), dir: dir, log: log}
-	return &rejectedLog{files: files, grown: make(chan struct{})}
+	l := &rejectedLog{files: files, grown: make(chan struct{})}
+	l.restore()
+	return l
 }
 
 // setLimit takes effect on the folder with the next line, which starts a new file.
@@ -128,10 +126,7 @@ func (l *rejectedLog) setLimit(limit int64) {
 }
 
 func (l *rejectedLog) add(r Rejected, body []byte) {
-	brief := r
-	brief.Envelope, brief.BrokenEnvelope = nil, nil
-	brief.Body = string(body[:min(len(body), maxLatestBody)])
-	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], brief)
+	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], briefOf(r, body))
 	l.total++
 
 	if len(body) <= maxTextBody && utf8.Valid(body) {
@@ -149,14 +144,6 @@ func (l *rejectedLog) add(r Rejected, body []byte) {
 	_, _ = encoder.Write(body)
 	_ = encoder.Close()
 	_, _ = io.WriteString(w, tail)
-}
-
-// since returns those of the latest that came after the first seen, how many there have been in
-// all, and a channel that is closed on the next.
-func (l *rejectedLog) since(seen int) (_ []Rejected, total int, grown <-chan struct{}) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return slices.Clone(l.latest[max(0, len(l.latest)-(l.total-seen)):]), l.total, l.grown
 }
 
 func (l *rejectedLog) close() {

@@ -2,8 +2,10 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
+	"iter"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -84,6 +86,46 @@ func (f *rollingFiles) sizeOf(name string) int64 {
 	defer file.Close()
 	size, _ := file.Size()
 	return size
+}
+
+// backward yields the lines in the last limit bytes of the files, newest first. It passes over a file that cannot be read.
+func (f *rollingFiles) backward(limit int64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		names, _ := f.fs.List(f.dir) // There is no folder before the first line.
+		for _, name := range slices.Backward(names) {
+			if limit == 0 || !strings.HasSuffix(name, ".jsonl") {
+				continue
+			}
+			text, err := f.readEnd(name, limit)
+			if err != nil {
+				f.log.Warn("cannot read earlier rejected events", "error", err)
+				continue
+			}
+			limit -= int64(len(text))
+			for len(text) > 0 {
+				start := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
+				if !yield(text[start:]) {
+					return
+				}
+				text = text[:start]
+			}
+		}
+	}
+}
+
+func (f *rollingFiles) readEnd(name string, limit int64) ([]byte, error) {
+	file, err := f.fs.Open(filepath.Join(f.dir, name))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil || size == 0 {
+		return nil, err
+	}
+	end := make([]byte, min(size, limit))
+	_, err = file.ReadAt(end, size-int64(len(end)))
+	return end, err
 }
 
 func (f *rollingFiles) flush() {

@@ -36,6 +36,7 @@ func (s *Service) script(w *route.Reply, r *route.Request) {
 	case unauthorized != nil:
 		// An SDK that loaded and then got no settings would report that to Segment's own host.
 		refuse(w, unauthorized)
+		s.refused.addSDK(scriptPath, r, unauthorized)
 	default:
 		// Its address is the same for every version, and it names bundles that only its own version has.
 		sendFile(w, r, current.browserSDK.Script(), "public, max-age=120")

@@ -22,6 +22,7 @@ func (s *Service) segmentSettings(w *route.Reply, r *route.Request) {
 	current := s.settings.Load()
 	src, refusal := current.authenticate(key)
 	if refusal != nil {
+		s.refused.addSDK("/v1/projects/{key}/settings", r, refusal)
 		refuse(w, refusal)
 		return
 	}
@@ -56,6 +57,7 @@ func (s *Service) rudderStackSettings(w *route.Reply, r *route.Request) {
 	key := keyOutsideBody(r)
 	src, refusal := s.settings.Load().authenticate(key)
 	if refusal != nil {
+		s.refused.addSDK("/sourceConfig", r, refusal)
 		refuse(w, refusal)
 		return
 	}

@@ -38,6 +38,8 @@ type Service struct {
 	inflation inflationGate
 	limits    *rateLimits
 	rejected  *rejectedLog
+	refused   refusedLog
+	searching searchTurn
 	metrics   *metrics
 	// noSDKWarning paces the log's advice on ingest.browser_sdk.
 	noSDKWarning rate.Sometimes
@@ -46,6 +48,7 @@ type Service struct {
 // New returns a service that is ready.
 func New(o Options) *Service {
 	s := &Service{options: o, budget: newBudget(), limits: newRateLimits(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
+	s.searching = newSearchTurn()
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)

@@ -112,7 +112,10 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		case token == "" && !server.IsLoopback(r.Host):
 			route.Errorf(http.StatusForbidden, "foreign_host", "the admin listener answers as localhost, not as %.100q; set admin_token to use other names", r.Host).Send(w)
 		case !allowed:
-			w.Header().Set("WWW-Authenticate", `Basic realm="hotpath admin"`)
+			// The challenge would make a browser prompt at each of the console's polls. The page asks instead.
+			if r.Header.Get("X-Requested-With") == "" {
+				w.Header().Set("WWW-Authenticate", `Basic realm="hotpath admin"`)
+			}
 			route.Errorf(http.StatusUnauthorized, "unauthorized", "send admin_token as a bearer token or as the Basic password").Send(w)
 		case origins.Check(r) != nil:
 			route.Errorf(http.StatusForbidden, "cross_origin", "the admin listener takes no changes from other sites' pages").Send(w)

@@ -32,6 +32,8 @@ var contentTypes = map[string]string{
 type Options struct {
 	// Parts names those that are running.
 	Parts func() []string
+	// URL reaches the main listener from this machine.
+	URL string
 	// Requests has the labels route and code, and Durations has route alone.
 	Requests  *prometheus.CounterVec
 	Durations *prometheus.HistogramVec
@@ -39,7 +41,9 @@ type Options struct {
 
 // A Report is the answer to GET /api/console.
 type Report struct {
-	Parts   []string  `json:"parts"`
+	Parts []string `json:"parts"`
+	// URL is where this node takes events.
+	URL     string    `json:"url"`
 	Started time.Time `json:"started"`
 	// Now lets a page tell ages by the server's clock.
 	Now     time.Time `json:"now"`
@@ -53,7 +57,7 @@ func Start(admin *http.ServeMux, o Options) (stop func()) {
 	admin.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, "index.html") })
 	admin.HandleFunc("GET /console/{name}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, r.PathValue("name")) })
 	admin.HandleFunc("GET /api/console", func(w http.ResponseWriter, request *http.Request) {
-		route.SendJSON(w, Report{o.Parts(), started.UTC(), time.Now().UTC(), r.history(request.URL.Query().Get("route"))})
+		route.SendJSON(w, Report{o.Parts(), o.URL, started.UTC(), time.Now().UTC(), r.history(request.URL.Query().Get("route"))})
 	})
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -54,7 +54,7 @@ func (r *recorder) run(ctx context.Context) {
 }
 
 func (r *recorder) sample(now time.Time) {
-	counts := r.countRequests()
+	counts := countRequests(r.requests)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := span{end: now, length: now.Sub(r.sampled), routes: map[string]tally{}}
@@ -73,10 +73,10 @@ func (r *recorder) sample(now time.Time) {
 	r.spans, r.sampled = append(r.spans, s), now
 }
 
-func (r *recorder) countRequests() map[string]tally {
+func countRequests(requests *prometheus.CounterVec) map[string]tally {
 	metrics := make(chan prometheus.Metric)
 	go func() {
-		r.requests.Collect(metrics)
+		requests.Collect(metrics)
 		close(metrics)
 	}()
 	counts := map[string]tally{}

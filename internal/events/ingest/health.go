@@ -1,0 +1,66 @@
+package ingest
+
+import (
+	"fmt"
+
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/health"
+)
+
+// Assess judges intake and the spool.
+func (s *Service) Assess(a *health.Assessment) {
+	s.assessSpool(a)
+	current := s.settings.Load()
+	for _, name := range current.SourceNames() {
+		assessSource(a, current.byName[name])
+	}
+	s.assessRefusals(a)
+}
+
+func (s *Service) assessSpool(a *health.Assessment) {
+	if err := s.Ready(); err != nil {
+		a.Fail("SpoolRefusing", "", "Events are being refused: %v", err)
+	}
+	usage := s.options.Spool.Usage()
+	if usage.UndeliveredBytes > usage.MaxBytes/2 {
+		a.Warn("SpoolFilling", "", "The spool has %v of undelivered events. At %v, events are refused.", config.Size(usage.UndeliveredBytes), config.Size(usage.MaxBytes))
+	}
+	if usage.Damaged > 0 {
+		a.Fail("SpoolDamaged", "", "The spool was found unreadable or deleted in %s; see spool/damaged in the data folder.", health.Count(usage.Damaged, "place"))
+	}
+}
+
+func assessSource(a *health.Assessment, src *source) {
+	rejected := health.Total(src.counters.rejected)
+	all := rejected + health.Total(src.counters.stored) + health.Total(src.counters.duplicate)
+	share := a.Share("rejected "+src.Name, rejected, all)
+	message := fmt.Sprintf("%v events from “%s” were rejected as invalid in %s.", share, src.Name, share.Period)
+	a.Proportion("EventsRejected", src.Name, share, health.TooMany, message)
+	if share.Part > 0 && !share.Over(health.TooMany) {
+		a.Note("EventsRejected", src.Name, "%s", message)
+	}
+}
+
+// assessRefusals goes by counts and not by shares: one sender among thousands may be losing all of its events.
+func (s *Service) assessRefusals(a *health.Assessment) {
+	totals := s.refused.totals()
+	recent := func(cause refusalCause) (string, bool) {
+		n := a.Recent(fmt.Sprint("refused ", cause), totals[cause])
+		return health.Count(n, "request"), n > 0
+	}
+	if requests, found := recent(causeKey); found {
+		a.Warn("EventsRefused", "key", "%s with events had a wrong or missing write key in the last 5 minutes. SDKs drop those events.", requests)
+	}
+	if requests, found := recent(causeSDKKey); found {
+		a.Warn("EventsRefused", "sdk", "%s for an SDK's script or settings had a wrong write key in the last 5 minutes. That SDK sends nothing here.", requests)
+	}
+	if requests, found := recent(causeBody); found {
+		a.Warn("EventsRefused", "body", "%s had a body too large or in an unknown encoding in the last 5 minutes. SDKs drop those events.", requests)
+	}
+	if requests, found := recent(causeOrigin); found {
+		a.Warn("EventsRefused", "origin", "%s came from a page that is not among its source's origins in the last 5 minutes.", requests)
+	}
+	if requests, found := recent(causeRate); found {
+		a.Warn("RateLimited", "", "%s went over a rate limit in the last 5 minutes, and got a 429.", requests)
+	}
+}

@@ -1,0 +1,112 @@
+package ingest
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"hotpath/internal/platform/route"
+)
+
+const maxRefusedKinds = 100
+
+// A Refused is the requests that one route turned away for one reason. Nothing of them was stored.
+// It has no key, address or body, so no privacy rule bears on it.
+type Refused struct {
+	Route  string `json:"route"`
+	Status int    `json:"status"`
+	Code   string `json:"code"`
+	// Source is absent if the key was not valid, or had not been read.
+	Source string    `json:"source,omitzero"`
+	Count  int64     `json:"count"`
+	First  time.Time `json:"first"`
+	Last   time.Time `json:"last"`
+	// Reason and Origin are those of the last request.
+	Reason string `json:"reason"`
+	Origin string `json:"origin,omitzero"`
+}
+
+type refusalCause int
+
+const (
+	causeKey refusalCause = iota
+	causeSDKKey
+	causeBody
+	causeOrigin
+	causeRate
+	causeCount
+)
+
+// causes has the refusals that are the sender's doing, and leave nothing among the rejected events.
+var causes = map[int]refusalCause{
+	http.StatusUnauthorized:          causeKey,
+	http.StatusForbidden:             causeOrigin,
+	http.StatusRequestEntityTooLarge: causeBody,
+	http.StatusUnsupportedMediaType:  causeBody,
+	http.StatusTooManyRequests:       causeRate,
+}
+
+// A refusedLog counts refusals by kind, so that a flood of one kind does not push out a rare one.
+type refusedLog struct {
+	mu      sync.Mutex
+	kinds   []Refused
+	byCause [causeCount]int64
+}
+
+// addEvents notes the refusal of a request with events. src may be nil.
+func (l *refusedLog) addEvents(r *route.Request, src *source, refusal *route.Error) {
+	cause, isListed := causes[refusal.Status]
+	if !isListed {
+		return
+	}
+	kind := Refused{Route: r.Path}
+	if src != nil {
+		kind.Source = src.Name
+	}
+	l.add(cause, kind, r, refusal)
+}
+
+// addSDK notes a wrong key in a request for settings or the script. Their paths have the key, so it takes a pattern.
+func (l *refusedLog) addSDK(pattern string, r *route.Request, refusal *route.Error) {
+	l.add(causeSDKKey, Refused{Route: pattern}, r, refusal)
+}
+
+func (l *refusedLog) add(cause refusalCause, kind Refused, r *route.Request, refusal *route.Error) {
+	now := time.Now().UTC()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.byCause[cause]++
+	at := slices.IndexFunc(l.kinds, func(k Refused) bool {
+		return k.Route == kind.Route && k.Code == refusal.Code && k.Source == kind.Source
+	})
+	if at < 0 {
+		l.makeRoom()
+		at = len(l.kinds)
+		l.kinds = append(l.kinds, Refused{Route: clip(kind.Route, 200), Status: refusal.Status, Code: refusal.Code, Source: kind.Source, First: now})
+	}
+	k := &l.kinds[at]
+	k.Count++
+	k.Last, k.Reason, k.Origin = now, refusal.Message, clip(r.Header("Origin"), 200)
+}
+
+func latestFirst(a, b Refused) int { return b.Last.Compare(a.Last) }
+
+func (l *refusedLog) makeRoom() {
+	if len(l.kinds) == maxRefusedKinds {
+		slices.SortFunc(l.kinds, latestFirst)
+		l.kinds = l.kinds[:maxRefusedKinds-1]
+	}
+}
+
+func (l *refusedLog) list() []Refused {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.SortedFunc(slices.Values(l.kinds), latestFirst)
+}
+
+func (l *refusedLog) totals() [causeCount]int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byCause
+}

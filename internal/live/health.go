@@ -1,0 +1,32 @@
+package live
+
+import "hotpath/internal/platform/health"
+
+// Assess judges the documents.
+func (l *Live) Assess(a *health.Assessment) {
+	status := l.Status()
+	if status.Viewers >= status.MaxViewers {
+		a.Fail("LiveFull", "", "New viewers are being turned away: live.max_viewers is %d.", status.MaxViewers)
+	}
+	for _, d := range status.Documents {
+		assessDocument(a, &d)
+	}
+}
+
+func assessDocument(a *health.Assessment, d *DocumentStatus) {
+	if d.Channel != nil && !d.Channel.Listening {
+		a.Warn("LiveChannelDown", d.Name, "Updates of “%s” wait for the next read, as its channel cannot be heard: %s", d.Name, d.Channel.Message)
+	}
+	problem := d.Problem
+	switch {
+	case problem == nil && d.Current == nil && d.Pattern == nil:
+		a.Fail("LiveStale", d.Name, "The document “%s” has no version to serve yet: its first read has not ended", d.Name)
+	case problem == nil:
+	case d.Current == nil:
+		a.Fail("LiveStale", d.Name, "The document “%s” has no version to serve yet: %s", problem.Document, problem.Message)
+	case d.Pattern != nil:
+		a.Warn("LiveStale", d.Name, "The document “%s” has had no good read for %v: %s", problem.Document, a.Age(problem.Since), problem.Message)
+	default:
+		a.Warn("LiveStale", d.Name, "The document “%s” has been stale for %v, and viewers have its last good version: %s", d.Name, a.Age(problem.Since), problem.Message)
+	}
+}
