@@ -911,6 +911,7 @@ components:
       properties:
         integrations: {type: object}
         metrics: {type: object}
+        consentSettings: {type: object}
     FetchRequest:
       type: object
       additionalProperties: false
@@ -955,6 +956,7 @@ components:
         sources: {type: array, items: {type: string}}
         spool: {$ref: "#/components/schemas/Spool"}
         any_key: {type: boolean, description: "No source is configured, and any write key is taken."}
+        last_erasure: {type: string, format: date-time, description: "Absent if there has been none."}
         stored_events: {type: integer, format: int64, description: "How many the spool has ever taken."}
         problem: {type: string, description: "Why events are being refused."}
     Spool:

@@ -27,7 +27,8 @@ type Status struct {
 	// AnyKey is set while no source is configured, and any write key is taken.
 	AnyKey bool `json:"any_key,omitzero"`
 	// Stored counts the events that the spool has ever taken.
-	Stored uint64 `json:"stored_events"`
+	Stored      uint64    `json:"stored_events"`
+	LastErasure time.Time `json:"last_erasure,omitzero"`
 	// Problem says why events are being refused.
 	Problem string `json:"problem,omitzero"`
 }
@@ -61,6 +62,7 @@ func (s *Service) Register(admin *http.ServeMux) {
 		status := Status{
 			Ack: s.options.Ack, Sources: current.SourceNames(), Spool: s.options.Spool.Usage(),
 			AnyKey: current.anyKey != nil && s.options.Loopback, Stored: head.Seq,
+			LastErasure: s.options.Erased.List().Summary().LastErasure,
 		}
 		if err := s.Ready(); err != nil {
 			status.Problem = err.Error()

@@ -15,6 +15,20 @@ func (s *Service) Assess(a *health.Assessment) {
 		assessSource(a, current.byName[name])
 	}
 	s.assessRefusals(a)
+	s.noteErasures(a, current)
+}
+
+func (s *Service) noteErasures(a *health.Assessment, current *settings) {
+	summary := s.options.Erased.List().Summary()
+	if summary.IDs == 0 {
+		return
+	}
+	var dropped int64
+	for _, src := range current.byName {
+		dropped += health.Total(src.counters.erased)
+	}
+	a.Note("Erasures", "", "The list of erased users has %s, and the last erasure was %v ago. It has dropped %s since the start.",
+		health.Count(summary.IDs, "id"), a.Age(summary.LastErasure), health.Count(dropped, "new event"))
 }
 
 func (s *Service) assessSpool(a *health.Assessment) {
@@ -32,7 +46,7 @@ func (s *Service) assessSpool(a *health.Assessment) {
 
 func assessSource(a *health.Assessment, src *source) {
 	rejected := health.Total(src.counters.rejected)
-	all := rejected + health.Total(src.counters.stored) + health.Total(src.counters.duplicate)
+	all := rejected + health.Total(src.counters.stored) + health.Total(src.counters.duplicate) + health.Total(src.counters.erased)
 	share := a.Share("rejected "+src.Name, rejected, all)
 	message := fmt.Sprintf("%v events from “%s” were rejected as invalid in %s.", share, src.Name, share.Period)
 	a.Proportion("EventsRejected", src.Name, share, health.TooMany, message)

@@ -110,9 +110,7 @@ type rejectedLog struct {
 
 func newRejectedLog(dir string, log *slog.Logger) *rejectedLog {
 	files := rollingFiles{fs: disk.WithTimeout(disk.OS, disk.Patience), dir: dir, log: log}
-	l := &rejectedLog{files: files, grown: make(chan struct{})}
-	l.restore()
-	return l
+	return &rejectedLog{files: files, grown: make(chan struct{})}
 }
 
 // setLimit takes effect on the folder with the next line, which starts a new file.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/route"
 )
@@ -63,9 +64,9 @@ func (b *briefRejection) observation(seq int) Observation {
 	return seen
 }
 
-// restore replaces the latest rejections with those at the end of the files. The caller holds the lock.
-func (l *rejectedLog) restore() {
-	l.latest = nil
+// restore reads the latest rejections from the end of the files, before the log is in use. The files
+// may still have erased users' events, if an erasure was interrupted.
+func (l *rejectedLog) restore(hidden *erased.List) {
 	for line := range l.files.backward(restoreBytes) {
 		var kept struct {
 			Rejected
@@ -75,13 +76,17 @@ func (l *rejectedLog) restore() {
 		if json.Unmarshal(bytes.TrimSpace(line), &kept) != nil {
 			continue
 		}
-		l.latest = append(l.latest, briefOf(kept.Rejected, append(kept.BinaryBody, kept.Body...)))
+		body := append(kept.BinaryBody, kept.Body...)
+		if hidden.HidesSent(body, kept.Envelope, kept.ReceivedAt.UnixMilli()) {
+			continue
+		}
+		l.latest = append(l.latest, briefOf(kept.Rejected, body))
 		if len(l.latest) == maxLatest {
 			break
 		}
 	}
 	slices.Reverse(l.latest)
-	l.total = max(l.total, len(l.latest))
+	l.total = len(l.latest)
 }
 
 // since returns those of the latest that came after the first seen, how many there have been in

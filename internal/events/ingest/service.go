@@ -48,6 +48,7 @@ type Service struct {
 // New returns a service that is ready.
 func New(o Options) *Service {
 	s := &Service{options: o, budget: newBudget(), limits: newRateLimits(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
+	s.rejected.restore(o.Erased.List())
 	s.searching = newSearchTurn()
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
