@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"hotpath/internal/events/deliver"
@@ -103,16 +102,18 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	store.RegisterMetrics(env.registry)
 	owner := &folderOwner{store: relay.NewSwitch(store)}
 	owner.forPredecessor = ingest.WithoutErased(owner.store, folder.erased)
-	var closing sync.Once
-	owner.release = func() {
-		closing.Do(func() {
-			if err := sinks.Halt(); err != nil {
-				// The next process must not write beside that sink, so the folder stays locked.
-				env.log.Error("cannot give up the data folder", "error", err)
-				return
-			}
-			folder.close()
-		})
+	closed := false // An upgrade and a stop never run at once.
+	owner.release = func() error {
+		if closed {
+			return nil
+		}
+		if err := sinks.Halt(); err != nil {
+			// The next process must not write beside that sink, so the folder stays locked.
+			return fmt.Errorf("cannot give up the data folder: %w", err)
+		}
+		closed = true
+		folder.close()
+		return nil
 	}
 	intake := ingest.New(ingest.Options{
 		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Erased: folder.erased, Loopback: server.IsLoopback(c.Listen),
@@ -140,7 +141,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		describe: func(url string) []string { return c.describeIngest(url, sinks.Status()) },
 		stop: func(ctx context.Context) error {
 			intake.Close()
-			closing.Do(func() { stopDelivery(ctx) })
+			if !closed {
+				closed = true
+				stopDelivery(ctx)
+			}
 			return nil
 		},
 	}, nil

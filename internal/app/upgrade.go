@@ -23,8 +23,9 @@ type folderOwner struct {
 	store *relay.Switch
 	// forPredecessor is store for the requests of the part that had the folder before.
 	forPredecessor ingest.Store
-	// release gives up the folder at once, and leaves the spool's backlog in it. Only its first call counts.
-	release func()
+	// release gives up the folder at once, and leaves the spool's backlog in it. After an error
+	// the folder is still locked, and release may be called again.
+	release func() error
 }
 
 // Upgrade starts the binary anew, and hands it the listeners and the data folder. After nil, the
@@ -51,12 +52,14 @@ func (a *App) handOver(ctx context.Context) (pid int, err error) {
 		return 0, err
 	}
 	var released *part
-	err = successor.AwaitReady(ctx, func(dir string) {
-		if p := current.parts[&ingestPart]; p != nil && isSameFolder(dir, current.config.DataDir) {
-			released = p
-			p.folder.store.Pause()
-			p.folder.release()
+	err = successor.AwaitReady(ctx, func(dir string) error {
+		p := current.parts[&ingestPart]
+		if p == nil || !isSameFolder(dir, current.config.DataDir) {
+			return nil
 		}
+		released = p
+		p.folder.store.Pause()
+		return p.folder.release()
 	})
 	if err == nil {
 		err = successor.Confirm(ctx)
@@ -97,6 +100,9 @@ func (a *App) takeBack(ctx context.Context, old *part) error {
 }
 
 func (a *App) restartIngest(ctx context.Context, old *part) (ingest.Store, error) {
+	if err := old.folder.release(); err != nil {
+		return nil, err
+	}
 	current := a.state.Load()
 	p, err := a.startPart(ctx, old.kind, current.config)
 	if err != nil {

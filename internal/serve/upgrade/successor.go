@@ -77,7 +77,7 @@ func (s *Successor) PID() int { return s.cmd.Process.Pid }
 
 // AwaitReady calls release if the successor needs a data folder, and returns nil once it is
 // serving. After an error the successor has ended.
-func (s *Successor) AwaitReady(ctx context.Context, release func(dir string)) error {
+func (s *Successor) AwaitReady(ctx context.Context, release func(dir string) error) error {
 	defer context.AfterFunc(ctx, func() { _ = s.control.conn.Close() })()
 	limit := startLimit
 	for {
@@ -89,7 +89,9 @@ func (s *Successor) AwaitReady(ctx context.Context, release func(dir string)) er
 		if m.Step == stepReady {
 			return nil
 		}
-		release(m.Text)
+		if err := release(m.Text); err != nil {
+			return s.kill(ctx, err, limit)
+		}
 		limit = folderLimit
 		_ = s.control.conn.SetDeadline(time.Now().Add(limit))
 		if err := s.control.send(stepFolder, ""); err != nil {
