@@ -15,7 +15,7 @@ type benchmark struct {
 }
 
 func main() {
-	all := slices.Concat(ingestBenchmarks, ingestMemoryBenchmarks, deliverBenchmarks, postgresBenchmarks, importBenchmarks, parquetBenchmarks, fetchBenchmarks, liveBenchmarks, http2Benchmarks, carveBenchmarks, hostBenchmarks, consoleBenchmarks, soakBenchmarks)
+	all := slices.Concat(ingestBenchmarks, ingestMemoryBenchmarks, deliverBenchmarks, postgresBenchmarks, importBenchmarks, privacyBenchmarks, parquetBenchmarks, fetchBenchmarks, liveBenchmarks, http2Benchmarks, carveBenchmarks, hostBenchmarks, consoleBenchmarks, soakBenchmarks)
 	var chosen []benchmark
 	for _, name := range os.Args[1:] {
 		before := len(chosen)

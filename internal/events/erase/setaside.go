@@ -53,7 +53,7 @@ func (f *setAsideFolder) discover(ctx context.Context, _ []string, found *device
 func (f *setAsideFolder) remove(ctx context.Context, ids IDs) error {
 	wanted := ids.set()
 	return f.eachEvent(ctx, func(path string, body []byte) error {
-		if !wanted.OwnsSent(body, nil) {
+		if !ownsLine(wanted, body) {
 			return nil
 		}
 		if !f.dryRun {
