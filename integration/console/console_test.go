@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 
@@ -23,6 +24,22 @@ func standIn(t *testing.T, status int, body string) string {
 		w.WriteHeader(status)
 		fmt.Fprint(w, body)
 	}))
+	t.Cleanup(s.Close)
+	return s.URL
+}
+
+// picky returns the URL of a receiver that turns down whatever has the word Poison.
+func picky(t *testing.T) string {
+	return sinktest.StartReceiver(t, func(r sinktest.Request, _ http.Header) int {
+		if strings.Contains(r.Body, "Poison") {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	}).URL
+}
+
+func hungServer(t *testing.T) string {
+	s := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	t.Cleanup(s.Close)
 	return s.URL
 }
@@ -83,9 +100,9 @@ func TestTheDebuggerShowsEventsAsTheyWereSentBehindAToken(t *testing.T) {
 	assert.Equal(t, "#events?user=bob+%26+co", eval[string](b, "location.hash"))
 	assert.Equal(t, "bob & co", eval[string](b, "document.activeElement.value"))
 
-	b.press("button", "\r")
+	b.press(".heading button", "\r")
 	b.shows(".heading", "paused")
-	b.press("button", "\r")
+	b.press(".heading button", "\r")
 	track(`{"userId":"bob & co","event":"Resumed"}`)
 	b.shows("#stored", "Resumed")
 
@@ -150,8 +167,6 @@ shutdown_timeout: 100ms`,
 
 func TestFailuresThatBringNo5xxAreNotCalledHealthy(t *testing.T) {
 	t.Parallel()
-	hung := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-	t.Cleanup(hung.Close)
 	proxy := testbed.FreeAddress(t)
 	h := testbed.StartHotpath(t, fmt.Sprintf(`
 ingest: {sources: [{name: web, write_key: key}]}
@@ -160,7 +175,7 @@ carve:
   listen: "%s"
   monolith: "%s"
   routes: [{name: tried, match: GET /a, to: "%[4]s", shadow: 100}, {name: used, match: GET /b, to: "%[4]s", shadow: 100, percent: 0.001}]
-shutdown_timeout: 100ms`, hung.URL, proxy, standIn(t, http.StatusOK, "1"), standIn(t, http.StatusOK, "2")))
+shutdown_timeout: 100ms`, hungServer(t), proxy, standIn(t, http.StatusOK, "1"), standIn(t, http.StatusOK, "2")))
 	b := open(t, h.AdminURL)
 	b.shows(".health", "Everything is healthy")
 
@@ -169,8 +184,8 @@ shutdown_timeout: 100ms`, hung.URL, proxy, standIn(t, http.StatusOK, "1"), stand
 	for _, path := range []string{"/a", "/b", "/b"} {
 		testbed.Do(t, http.MethodGet, "http://"+proxy+path, "")
 	}
-	b.shows(".health", "1 of 1 request with events got a 4xx")
-	b.shows(".health", "1 of the last 1 batch from the store “slow” missed the deadline")
+	b.shows(".health", "1 request with events had a wrong or missing write key")
+	b.shows(".health", "1 of 1 batches from the store “slow” missed their deadline")
 	b.shows(".health", "“used” is set to answer 0.001% of users, and differed")
 	assert.NotContains(t, b.text(".health"), "tried")
 

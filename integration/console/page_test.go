@@ -5,6 +5,8 @@ package console_test
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -85,4 +87,19 @@ func (b *tab) assertFitsAPhone() {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(340, 700))
 	assert.LessOrEqual(b.t, eval[int](b, "document.documentElement.scrollWidth"), 340, "%s scrolls sideways", b.text("h1"))
+}
+
+// photograph saves the page at a desktop's width and a phone's, if HOTPATH_SCREENSHOTS names a folder.
+func (b *tab) photograph(name string) {
+	b.t.Helper()
+	dir := os.Getenv("HOTPATH_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	for _, width := range []int64{375, 1200} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		require.NoError(b.t, err)
+		require.NoError(b.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o644))
+	}
 }

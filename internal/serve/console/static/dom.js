@@ -87,10 +87,16 @@ function imitate(old, fresh) {
 export const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
 /**
- * Reports whether a row of a list is unfolded or has the keyboard, in which case it should hold still.
+ * Reports whether a list is scrolled, or has a row that is unfolded or has the keyboard. It should then hold still.
  * @param {string} id
  */
-export const isBeingRead = (id) => document.querySelector(`#${CSS.escape(id)} :is([open], :focus-visible)`) !== null;
+export function isBeingRead(id) {
+  const list = document.getElementById(id);
+  return list !== null && (list.scrollTop > 0 || list.querySelector('[open], :focus-visible') !== null);
+}
+
+/** Has the page drawn again from what it has. */
+export const redraw = () => window.dispatchEvent(new Event('redraw'));
 
 /** Has the page loaded and drawn now, after a control has changed what it should show. */
 export const refresh = () => window.dispatchEvent(new Event('refresh'));

@@ -1,73 +1,54 @@
+import { loadTurnedAway } from './api.js';
 import { h, isBeingRead, refresh } from './dom.js';
-import { age, clock, count, size } from './format.js';
-import { badge, card, fold, noted, numbers, quiet, table, turnOn } from './widgets.js';
+import { eventList, rejectedRow, storedRow } from './eventlist.js';
+import { age, count, counted, moment } from './format.js';
+import { Search } from './search.js';
+import { firstEventCard, sinksCard } from './sinks.js';
+import { badge, card, noted, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
 
-/** @import {Backlog, Ingest, Recent, Sink} from './api.js' */
-/** @typedef {{key: string, time: string, type: string, what: string, who: string, source: string, text: string}} Row */
+/** @import {Ingest, RefusedRequests, RejectedEvent, State} from './api.js' */
 
 const types = ['track', 'identify', 'page', 'screen', 'group', 'alias'];
-const maxRows = 100;
 
-// Rows outlast the server's short memory, so that a rare match stays on a busy node.
-const seen = { filter: '', stored: /** @type {Row[]} */ ([]), rejected: /** @type {Row[]} */ ([]) };
+/** What the lists are of. It changes with the filter, and after an erasure. */
+let listKey = '';
+let search = new Search(new URLSearchParams());
+/** Newest first. @type {RejectedEvent[]} */
+let rejected = [];
+/** @type {RefusedRequests[]} */
+let refused = [];
 let paused = false;
 
-const filter = () => new URLSearchParams([...new URLSearchParams(location.hash.replace(/^[^?]*/, ''))].filter(([, value]) => value !== ''));
-
-/** @param {unknown} value */
-const text = (value) => (typeof value === 'string' ? value : (JSON.stringify(value ?? undefined) ?? ''));
-
-/**
- * @param {Row[]} old newest first
- * @param {Row[]} fresh oldest first
- */
-const merge = (old, fresh) => [...new Map([...fresh.toReversed(), ...old].map((row) => [row.key, row])).values()].slice(0, maxRows);
+function filter() {
+  const fields = [...new URLSearchParams(location.hash.replace(/^[^?]*/, ''))].map(([name, value]) => [name, value.trim()]);
+  return new URLSearchParams(fields.filter(([, value]) => value !== ''));
+}
 
 /** @param {string} list */
 const isHeld = (list) => paused || isBeingRead(list);
 
-/**
- * @param {Recent} recent
- * @param {string} matched the filter that they were asked for with
- */
-function absorb({ stored, rejected }, matched) {
-  const isNewFilter = seen.filter !== matched;
-  if (isNewFilter) Object.assign(seen, { filter: matched, stored: [], rejected: [] });
-  if (isNewFilter || !isHeld('stored')) {
-    seen.stored = merge(seen.stored, stored.map(({ seq, event: e }) => ({
-      key: text(seq) + e.receivedAt, time: e.receivedAt, type: e.type, source: e.sourceName,
-      what: text(e.type === 'track' ? e.event : e.name), who: text(e.userId) || text(e.anonymousId), text: JSON.stringify(e, null, 2),
-    })));
+/** @param {State} state */
+async function loadEvents({ ingest }) {
+  if (!ingest) return;
+  const wanted = filter();
+  const key = `${wanted} ${ingest.last_erasure}`;
+  const isNew = key !== listKey;
+  if (isNew) {
+    listKey = key;
+    search.isAbandoned = true;
+    search = new Search(wanted);
+    rejected = [];
   }
-  if (isNewFilter || !isHeld('rejected')) {
-    seen.rejected = merge(seen.rejected, rejected.map(({ seq, rejected: r }) => ({
-      key: text(seq) + r.receivedAt, time: r.receivedAt, type: '', source: r.sourceName, what: r.reason, who: '', text: `${r.reason}\n\n${r.body ?? ''}`,
-    })));
-  }
-}
-
-/** @param {Row} row */
-const summary = (row) => [
-  h('time', { datetime: row.time }, clock(row.time)),
-  h('span.type', {}, row.type ? badge(row.type, row.type === 'track' ? 'cool' : '') : badge('rejected', 'bad')),
-  h('span.what', {}, row.what),
-  row.who !== '' && h('span.who', {}, row.who),
-  h('span.source', {}, row.source),
-];
-
-/**
- * @param {'stored' | 'rejected'} id
- * @param {string} whenEmpty
- */
-function list(id, whenEmpty) {
-  if (seen[id].length === 0) return h('p.empty', { id }, seen.filter ? 'Nothing recent matches this filter.' : whenEmpty);
-  return h('div.events', { id }, ...seen[id].map((row) => fold(id, row.key, summary(row), () => [h('pre', {}, row.text)])));
+  const [turnedAway] = await Promise.all([loadTurnedAway(wanted), search.poll(isHeld('stored'))]);
+  if (key !== listKey) return;
+  refused = turnedAway.refused;
+  if (rejected.length === 0 || !isHeld('rejected')) rejected = turnedAway.rejected.toReversed();
 }
 
 /** @param {Event} event */
 function applyFilter(event) {
   event.preventDefault();
-  const fields = [...new FormData(/** @type {HTMLFormElement} */ (event.currentTarget))].map(([name, value]) => [name, String(value)]);
+  const fields = [...new FormData(/** @type {HTMLFormElement} */ (event.currentTarget))].map(([name, value]) => [name, String(value).trim()]);
   history.replaceState(null, '', `#events?${new URLSearchParams(fields.filter(([, value]) => value !== ''))}`);
   refresh();
 }
@@ -94,22 +75,52 @@ function togglePause() {
   refresh();
 }
 
-/**
- * @param {Ingest} ingest
- * @param {Sink[]} sinks
- * @param {string} now
- */
-function delivery({ spool, ack }, sinks, now) {
-  const row = (/** @type {string} */ name, /** @type {string} */ note, /** @type {Backlog} */ b) => [
-    noted(name, note),
-    b.failing ? badge('failing', 'bad') : badge('ok', 'good'),
-    noted(count(b.backlog_events), size(b.backlog_bytes)),
-    b.oldest_waiting ? age(b.oldest_waiting, now) : '–',
-    b.last_error ? noted(b.last_error, `${age(b.last_error_time, now)} ago`) : quiet('none'),
-  ];
-  const rows = sinks.flatMap((s) => [row(s.name, s.url, s), ...(s.replay ? [row(s.name, 'replay', s.replay)] : [])]);
-  const note = `${size(spool.undelivered_bytes)} undelivered, of at most ${size(spool.max_bytes)}. A 200 waits for the ${ack}.`;
-  return card('Sinks', [quiet(note)], table(['Sink', 'State', ...numbers('Backlog', 'Oldest'), ['Last error', 'wide']], rows));
+/** @param {State} state */
+function storedBadge(state) {
+  if (search.error) return badge('unknown');
+  if (search.filter.has('until')) return h('a', { href: '#events' }, 'Show the latest events');
+  if (isHeld('stored')) return stateBadge(state, paused ? 'paused' : 'held', 'warn');
+  return stateBadge(state, 'live', 'good');
+}
+
+function howFar() {
+  if (search.filter.has('until')) return null;
+  const covered = `Searched ${counted(search.until - search.after, 'event')}${search.reached ? `, back to ${moment(search.reached)}` : ''}`;
+  if (search.isComplete) return search.until > 0 && h('div.actions', { id: 'searched' }, quiet(`${covered}. That is all that the spool keeps.`));
+  if (search.isFull) return h('div.actions', { id: 'searched' }, quiet(`${covered}. The list is full; narrow the filter to go further.`));
+  const further = h('button', { type: 'button', click: () => search.goFurther() }, search.isSearching ? 'Searching…' : 'Search further back');
+  return h('div.actions', { id: 'searched' }, quiet(`${covered}.`), further);
+}
+
+function whyNoneStored() {
+  if (search.filter.has('until')) return 'The spool of this node no longer has that event.';
+  if (!search.isComplete) return 'Nothing matches so far.';
+  return search.filter.size > 0 ? 'Nothing in the spool matches this filter.' : 'The spool has no events. They appear here as they arrive.';
+}
+
+function storedList() {
+  const failure = search.error && h('p.empty', {}, `Events cannot be read: ${search.error.message}`);
+  if (!search.hasStarted) return [failure];
+  const rows = search.events.map(storedRow);
+  return [failure, rows.length > 0 ? eventList('stored', listKey, rows) : h('p.empty', { id: 'stored' }, whyNoneStored()), howFar()];
+}
+
+function rejectedList() {
+  if (rejected.length > 0) return eventList('rejected', listKey, rejected.map(rejectedRow));
+  return h('p.empty', { id: 'rejected' }, search.filter.size > 0 ? 'Nothing recent matches this filter.' : 'Nothing has been rejected.');
+}
+
+/** @param {string} now */
+function refusedTable(now) {
+  if (refused.length === 0) return h('p.empty', {}, 'No request has been refused for its key, size, origin or rate since the start.');
+  const rows = refused.map((r) => [
+    noted(h('code', {}, r.route), r.origin ? `last from ${r.origin}` : ''),
+    noted(r.reason, `${r.status} ${r.code}`),
+    r.source ?? quiet('unknown'),
+    count(r.count),
+    `${age(r.last, now)} ago`,
+  ]);
+  return h('div', { id: 'refused' }, table(['Route', ['Reason', 'wide'], 'Source', ...numbers('Requests', 'Last')], rows));
 }
 
 const settings = `ingest:
@@ -122,20 +133,18 @@ const settings = `ingest:
 export const events = {
   title: 'Events',
   about: 'What is coming in, what was turned away, and how far each sink has got.',
-  filter,
-  draw({ ingest, sinks, recent, filter: matched, server }) {
-    if (!ingest || !sinks || !recent) return [turnOn('Ingest', settings, server)];
-    if (!(recent instanceof Error)) absorb(recent, matched);
-    const held = badge(paused ? 'paused' : 'held', 'warn');
+  load: loadEvents,
+  draw(state) {
+    const { ingest, sinks, server } = state;
+    if (!ingest || !sinks) return [turnOn('Ingest', settings, server)];
+    const pause = h('button', { type: 'button', click: togglePause }, paused ? 'Resume' : 'Pause');
+    const held = isHeld('rejected') && stateBadge(state, paused ? 'paused' : 'held', 'warn');
     return [
-      card(
-        'Stored',
-        [isHeld('stored') ? held : badge('live', 'good'), h('button', { type: 'button', click: togglePause }, paused ? 'Resume' : 'Pause')],
-        filters(ingest),
-        recent instanceof Error ? h('p.empty', {}, `Events cannot be shown: ${recent.message}`) : list('stored', 'No events yet. They appear here as they arrive.'),
-      ),
-      delivery(ingest, sinks, server.now),
-      card('Rejected', [isHeld('rejected') && held, quiet('with the reason, under the same filter')], list('rejected', 'Nothing has been rejected since the start.')),
+      firstEventCard(state),
+      card('Stored', [storedBadge(state), pause], filters(ingest), ...storedList()),
+      sinksCard(state, ingest, sinks),
+      card('Rejected', [held, quiet('invalid events, under the same filter')], rejectedList()),
+      card('Refused', [quiet('requests of which nothing was kept')], refusedTable(server.now)),
     ];
   },
 };

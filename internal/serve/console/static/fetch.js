@@ -1,9 +1,10 @@
 import { trafficCharts } from './chart.js';
 import { h } from './dom.js';
 import { age, count, counted, latency, share, size } from './format.js';
-import { badge, card, figures, numbers, quiet, table, turnOn } from './widgets.js';
+import { problemOf, tones } from './health.js';
+import { card, figures, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
 
-/** @import {Store, StoreLatency} from './api.js' */
+/** @import {State, Store, StoreLatency} from './api.js' */
 
 /**
  * They are all 0 until something has been timed, and a read that fails is not.
@@ -13,12 +14,22 @@ const quantiles = (l) => [l.p50_ms, l.p95_ms, l.p99_ms].map((ms) => latency(l.p9
 
 /**
  * @param {Store} s
- * @param {string} now
+ * @param {State} state
  */
-const store = (s, now) =>
+function storeBadge(s, state) {
+  const problem = problemOf(state, '^Fetch', s.name);
+  if (problem) return stateBadge(state, s.health === 'down' ? 'down' : problem.level, tones[problem.level]);
+  return s.health === 'up' ? stateBadge(state, 'up', 'good') : stateBadge(state, 'not read yet', '');
+}
+
+/**
+ * @param {Store} s
+ * @param {State} state
+ */
+const store = (s, state) =>
   card(
     s.name,
-    [s.down ? badge('down', 'bad') : badge('up', 'good'), quiet(s.url)],
+    [storeBadge(s, state), quiet(s.url)],
     figures(
       ['Batches', count(s.batches), `${count(s.refused)} refused`],
       ['Deadlines missed', count(s.deadlines_missed), `${share(s.deadlines_missed, s.batches)} of batches`],
@@ -34,7 +45,7 @@ const store = (s, now) =>
     table(['Results', ...numbers('OK', 'Stale', 'Missing', 'Timed out', 'Too large', 'Error')], [
       ['Keys since the start', ...[s.keys.ok, s.stale, s.keys.missing, s.keys.timeout, s.keys.too_large, s.keys.error].map(count)],
     ]),
-    s.last_error ? h('p', {}, quiet(`Last error, ${age(s.last_error_at, now)} ago: `), s.last_error) : null,
+    s.last_error ? h('p', {}, quiet(`Last error, ${age(s.last_error_at, state.server.now)} ago: `), s.last_error) : null,
   );
 
 const settings = `fetch:
@@ -47,5 +58,5 @@ export const fetchPage = {
   title: 'Fetch',
   about: 'Many objects in one call, answered by the deadline.',
   route: 'fetch',
-  draw: ({ fetch, server }) => (fetch ? [trafficCharts(server), ...fetch.stores.map((s) => store(s, server.now))] : [turnOn('Fetch', settings, server)]),
+  draw: (state) => (state.fetch ? [trafficCharts(state.server), ...state.fetch.stores.map((s) => store(s, state))] : [turnOn('Fetch', settings, state.server)]),
 };

@@ -61,6 +61,13 @@ export const age = (time, now) => duration(secondsBetween(time, now));
 /** @param {string} time */
 export const clock = (time) => new Date(time).toLocaleTimeString('en-GB');
 
+const withDateAndZone = new Intl.DateTimeFormat('en-GB', {
+  day: 'numeric', month: 'short', hour: '2-digit', minute: '2-digit', second: '2-digit', timeZoneName: 'short',
+});
+
+/** @param {string} time */
+export const moment = (time) => withDateAndZone.format(new Date(time));
+
 /**
  * @template T
  * @param {T[]} all

@@ -1,20 +1,24 @@
 import { age, brief, count, duration, size } from './format.js';
-import { badge, card, figures, quiet, turnOn } from './widgets.js';
+import { card, figures, quiet, stateBadge, turnOn } from './widgets.js';
 
-/** @import {Live, LiveDocument} from './api.js' */
+/** @import {Live, LiveDocument, State} from './api.js' */
 
-/** @param {LiveDocument} d */
-function stateBadge({ current, problem, pattern }) {
-  if (current) return problem ? badge('stale', 'warn') : badge('current', 'good');
-  return pattern && !problem ? badge('none loaded', 'cool') : badge('no version', 'bad');
+/**
+ * @param {LiveDocument} d
+ * @param {State} state
+ */
+function documentBadge({ current, problem, pattern }, state) {
+  if (current) return problem ? stateBadge(state, 'stale', 'warn') : stateBadge(state, 'current', 'good');
+  return pattern && !problem ? stateBadge(state, 'none loaded', 'cool') : stateBadge(state, 'no version', 'bad');
 }
 
 /**
  * @param {LiveDocument} d
  * @param {Live} all
- * @param {string} now
+ * @param {State} state
  */
-function documentCard(d, all, now) {
+function documentCard(d, all, state) {
+  const { now } = state.server;
   const { name, source, every_seconds: every, viewers, current, pattern } = d;
   /** @type {[string, string, string]} */
   const versionOrCount = pattern
@@ -22,7 +26,7 @@ function documentCard(d, all, now) {
     : ['Version', current ? (current.version ?? current.id.slice(0, 8)) : '–', current?.version ? 'from version_field' : 'a hash of its content'];
   return card(
     name,
-    [stateBadge(d), quiet(d.private ? `${source}, private` : source)],
+    [documentBadge(d, state), quiet(d.private ? `${source}, private` : source)],
     figures(
       ['Viewers', count(viewers), pattern ? 'once for each document watched' : `of ${count(all.viewers)} on this node`],
       ['Age', current ? duration(current.age_seconds) : '–', 'since it last changed'],
@@ -41,5 +45,8 @@ const settings = `live:
 export const live = {
   title: 'Live',
   about: 'Documents that are read once, however many watch.',
-  draw: ({ live, server }) => live?.documents.map((d) => documentCard(d, live, server.now)) ?? [turnOn('Live', settings, server)],
+  draw(state) {
+    const { live, server } = state;
+    return live?.documents.map((d) => documentCard(d, live, state)) ?? [turnOn('Live', settings, server)];
+  },
 };

@@ -1,12 +1,12 @@
 // Polls the server and draws the page that the address names, such as #events?type=track.
 
-import { load } from './api.js';
+import { load, SignedOut } from './api.js';
 import { carve } from './carve.js';
 import { find, h, update } from './dom.js';
 import { events } from './events.js';
 import { fetchPage } from './fetch.js';
 import { age } from './format.js';
-import { findProblems, healthList } from './health.js';
+import { healthList, pageOf, tones } from './health.js';
 import { live } from './live.js';
 import { overview } from './overview.js';
 
@@ -17,11 +17,13 @@ import { overview } from './overview.js';
  * @property {string} title
  * @property {string} about
  * @property {string} [route] whose traffic it charts, if not all
- * @property {() => URLSearchParams} [filter] for the events that it shows
+ * @property {(state: State) => Promise<void>} [load] fetches what only this page shows
  * @property {(state: State) => Child[]} draw
  */
 
 const pollMS = 2000;
+/** After this long without an answer, the page stops vouching for what it shows. */
+const hungMS = 3000;
 
 /** @type {Map<string, Page>} */
 const pages = new Map(Object.entries({ overview, events, fetch: fetchPage, live, carve }));
@@ -31,71 +33,83 @@ function current() {
   return pages.has(name) ? name : 'overview';
 }
 
-/** @param {{page: string, tone: string}[]} problems */
-function drawNavigation(problems) {
+/** The last answer for the page on show. @type {State | undefined} */
+let known;
+/** Why that answer is out of date. @type {Error | undefined} */
+let trouble;
+let timer = 0;
+let latest = 0;
+
+function drawNavigation() {
+  const problems = known?.health.findings.filter((f) => f.level !== 'note') ?? [];
   const links = [...pages].map(([name, { title }]) => {
-    const worst = problems.find((p) => p.page === name);
-    const dot = worst && h(`span.dot.${worst.tone}`, { role: 'img', 'aria-label': 'needs attention' });
+    const worst = problems.find((f) => pageOf(f) === name);
+    const dot = worst && h(`span.dot.${tones[worst.level]}`, { role: 'img', 'aria-label': 'needs attention' });
     return h('a', { href: `#${name}`, 'aria-current': name === current() && 'page' }, title, dot);
   });
   update(find('nav'), ...links);
 }
 
-/**
- * @param {string} name
- * @param {Page} page
- * @param {State | undefined} state the page's last answer, if it has had one
- * @param {Error} [error] why that is out of date
- */
-function draw(name, page, state, error) {
+function connectionNotice() {
+  if (trouble instanceof SignedOut) {
+    return ['The admin token has changed, so what you see is out of date. ', h('button', { type: 'button', click: () => location.reload() }, 'Sign in again')];
+  }
+  return [trouble && `Hotpath is not answering (${trouble.message}). What you see is out of date; trying again.`];
+}
+
+function draw() {
+  const name = current();
+  const page = /** @type {Page} */ (pages.get(name));
   const heading = h('hgroup', {}, h('h1', {}, page.title), h('p.quiet', {}, page.about));
   document.title = `${page.title} · Hotpath`;
-  update(find('#connection'), error && `Hotpath is not answering (${error.message}). What you see is out of date; trying again.`);
-  update(find('#uptime'), state && !error && `Up ${age(state.server.started, state.server.now)}`);
-  if (!state) {
+  drawNavigation();
+  update(find('#connection'), ...connectionNotice());
+  update(find('#uptime'), known && !trouble && `Up ${age(known.server.started, known.server.now)}`);
+  if (!known) {
     update(find('main'), heading, h('p.empty', {}, 'This page fills in once Hotpath answers.'));
     return;
   }
-  const problems = findProblems(state);
-  const shown = problems.filter((p) => name === 'overview' || p.page === name);
-  const allWell = name === 'overview' && problems.length === 0 && !error;
-  drawNavigation(problems);
-  update(find('main'), heading, healthList(allWell ? [{ tone: 'good', text: 'Everything is healthy.' }] : shown), ...page.draw(state));
+  const state = { ...known, isStale: trouble !== undefined };
+  update(find('main'), heading, healthList(state, name), ...page.draw(state));
 }
-
-let timer = 0;
-let latest = 0;
-/** The last answer for the page on show. @type {State | undefined} */
-let known;
-/** Draws the page again from its last answer, which works while the server is away too. @type {(() => void) | undefined} */
-let redraw;
 
 // A tab that nobody can see asks the server nothing.
 async function poll() {
   const turn = ++latest;
   window.clearTimeout(timer);
   if (document.hidden) return;
-  const name = current();
-  const page = /** @type {Page} */ (pages.get(name));
-  const state = await load(page.route ?? '', page.filter?.()).catch((/** @type {Error} */ error) => error);
-  if (turn !== latest) return;
+  const page = /** @type {Page} */ (pages.get(current()));
+  const watchdog = window.setTimeout(() => {
+    if (turn !== latest || trouble) return;
+    trouble = new Error(`no reply for ${hungMS / 1000} s`);
+    draw();
+  }, hungMS);
+  try {
+    const state = await load(page.route ?? '');
+    await page.load?.(state);
+    if (turn !== latest) return;
+    known = state;
+    trouble = undefined;
+  } catch (error) {
+    if (turn !== latest) return;
+    trouble = /** @type {Error} */ (error);
+  } finally {
+    window.clearTimeout(watchdog);
+  }
   timer = window.setTimeout(poll, pollMS);
-  const error = state instanceof Error ? state : undefined;
-  if (!(state instanceof Error)) known = state;
-  redraw = () => draw(name, page, known, error);
-  redraw();
+  draw();
+}
+
+function refresh() {
+  draw();
+  poll();
 }
 
 window.addEventListener('hashchange', () => {
-  redraw = known = undefined;
-  update(find('main'));
-  drawNavigation([]);
-  poll();
+  known = undefined;
+  refresh();
 });
-window.addEventListener('refresh', () => {
-  redraw?.();
-  poll();
-});
+window.addEventListener('refresh', refresh);
+window.addEventListener('redraw', draw);
 document.addEventListener('visibilitychange', poll);
-drawNavigation([]);
-poll();
+refresh();

@@ -1,6 +1,7 @@
 import { rate, trafficCharts } from './chart.js';
 import { h } from './dom.js';
 import { brief, count, counted, latency, share, sum } from './format.js';
+import { firstEventCard } from './sinks.js';
 import { badge, card, figures, numbers, quiet, table } from './widgets.js';
 
 /** @import {Mounts, Server, State} from './api.js' */
@@ -53,5 +54,5 @@ const mounted = ({ patterns, access, pool }) =>
 export const overview = {
   title: 'Overview',
   about: 'All requests to this node. Figures are for the last minute, and charts go back five.',
-  draw: (state) => [trafficCharts(state.server), parts(state), routes(state.server), state.mounts && mounted(state.mounts)],
+  draw: (state) => [firstEventCard(state), trafficCharts(state.server), parts(state), routes(state.server), state.mounts && mounted(state.mounts)],
 };

@@ -10,6 +10,14 @@ import { h, refresh } from './dom.js';
 export const badge = (text, tone = '') => h(`span.badge.${tone}`, {}, text);
 
 /**
+ * A badge that says how something is now, which nobody knows while the server does not answer.
+ * @param {import('./api.js').State} state
+ * @param {string} text
+ * @param {Tone} tone
+ */
+export const stateBadge = ({ isStale }, text, tone) => (isStale ? badge('unknown') : badge(text, tone));
+
+/**
  * @param {string} title
  * @param {Child[]} beside
  * @param {Child[]} content
