@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"hotpath/internal/events/sink/sinktest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -122,4 +124,15 @@ func refusesRows(w *warehouse) {
 	w.reopen()
 	reasons = w.sendFrom("web", track("6", "Paid", "{}"))
 	assert.Equal(w, []string{"the sources \"site\" and \"web\" would share the schema \"web\"; give one of them another in `schemas`"}, reasons)
+}
+
+func waitsForSequence(w *warehouse) {
+	w.send(track("1", "Paid", "{}"))
+	w.Query("ALTER TABLE web.paid ADD n smallserial; SELECT setval('web.paid_n_seq', 32767)")
+	batch := sinktest.Add(w.sink, sinktest.Stored(w.T, "web", track("2", "Paid", "{}"))...)
+	sinktest.RequireOutage(w.T, w.sink.Flush(w.Context(), batch))
+
+	w.Query("ALTER TABLE web.paid ALTER n TYPE bigint; ALTER SEQUENCE web.paid_n_seq AS bigint")
+	require.NoError(w, w.sink.Flush(w.Context(), batch))
+	w.expect("SELECT id FROM web.paid ORDER BY id", "1", "2")
 }

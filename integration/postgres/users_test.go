@@ -58,6 +58,12 @@ func mergesOddTraits(w *warehouse) {
 	w.send(identify("u1", "2021-01-05T00:00:00Z", `{"age":"32","plan":null}`))
 	w.expect(sql, `32||`)
 
+	w.send(identify("u1", "2021-01-05T01:00:00Z", `{"address":{"city":"Oslo"}}`))
+	w.send(identify("u1", "2021-01-05T02:00:00Z", `{"address":null}`))
+	w.expect("SELECT address_city FROM web.users", "Oslo")
+	w.send(identify("u1", "2021-01-05T03:00:00Z", `{"address":{"city":null}}`))
+	w.expect("SELECT address_city IS NULL FROM web.users", "t")
+
 	large := strings.Repeat("x", 200_000)
 	w.send(identify("u1", "2021-01-06T00:00:00Z", `{"plan":"`+large+`","名":"`+large+`"}`))
 	w.expect("SELECT length(plan), _extra FROM web.users", "200000|")

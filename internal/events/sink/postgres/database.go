@@ -16,10 +16,11 @@ import (
 
 // The SQLSTATE codes that the sink acts on.
 const (
-	uniqueViolation  = "23505"
-	outOfMemory      = "53200"
-	lockNotAvailable = "55P03"
-	queryCanceled    = "57014"
+	sequenceExhausted = "2200H"
+	uniqueViolation   = "23505"
+	outOfMemory       = "53200"
+	lockNotAvailable  = "55P03"
+	queryCanceled     = "57014"
 )
 
 const (

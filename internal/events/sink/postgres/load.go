@@ -2,9 +2,12 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // maxAttempts is how often rows are tried before a unique violation is taken for their own fault, and
@@ -16,8 +19,18 @@ type rowError struct{ error }
 
 func (e *rowError) Unwrap() error { return e.error }
 
-// isRowCode reports whether a SQLSTATE is a data exception, a constraint's violation or a limit.
-func isRowCode(code string) bool {
+// exhaustedIn has the server's source files that report running out of transaction ids, multixacts or
+// a table's blocks. Their SQLSTATE is that of a row that is too large, and their text is translated.
+var exhaustedIn = []string{"varsup.c", "multixact.c", "md.c"}
+
+// isRowFault reports whether an error is a data exception, a constraint's violation or a limit that
+// a row has broken. What the database has run out of stops every row, until somebody mends it.
+func isRowFault(err error) bool {
+	serverErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || serverErr.Code == sequenceExhausted || slices.Contains(exhaustedIn, serverErr.File) {
+		return false
+	}
+	code := serverErr.Code
 	return strings.HasPrefix(code, "22") || strings.HasPrefix(code, "23") || strings.HasPrefix(code, "54")
 }
 
@@ -48,7 +61,7 @@ func (s *Sink) write(ctx context.Context, p *plan) (err error) {
 		}
 		s.expectRepeats = true
 	}
-	if isRowCode(codeOf(err)) {
+	if isRowFault(err) {
 		return &rowError{err}
 	}
 	return err

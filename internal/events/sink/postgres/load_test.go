@@ -1,0 +1,27 @@
+package postgres
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/stretchr/testify/assert"
+)
+
+func TestOnlyARowsOwnFaultSetsItAside(t *testing.T) {
+	for name, c := range map[string]struct {
+		code, file string
+		want       bool
+	}{
+		"a check constraint":        {"23514", "execMain.c", true},
+		"an index entry too large":  {"54000", "nbtutils.c", true},
+		"transaction id wraparound": {"54000", "varsup.c", false},
+		"multixact wraparound":      {"54000", "multixact.c", false},
+		"a table at its full size":  {"54000", "md.c", false},
+		"a sequence at its end":     {"2200H", "sequence.c", false},
+		"a full disk":               {"53100", "md.c", false},
+	} {
+		err := fmt.Errorf("cannot load: %w", &pgconn.PgError{Code: c.code, File: c.file})
+		assert.Equal(t, c.want, isRowFault(err), name)
+	}
+}
