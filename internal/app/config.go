@@ -38,7 +38,9 @@ type Config struct {
 
 	// Source names the file or variable that the settings came from, and is "" if there was none.
 	Source string
-	loader loader
+	// isBlank says that the source held nothing but white space.
+	isBlank bool
+	loader  loader
 }
 
 // SetDefaults implements config.Defaulter.

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -44,6 +45,10 @@ func (c *Config) loadAgain(change *reload.Change) (*Config, error) {
 	if c.Source != "" && next.Source != c.Source {
 		return nil, fmt.Errorf("the settings came from %s, and would now come from %s, which needs a restart", c.Source, cmp.Or(next.Source, "the defaults"))
 	}
+	// Nor must one that is being rewritten, or that a failed command has left empty.
+	if next.isBlank && !c.isBlank {
+		return nil, fmt.Errorf("%s is empty now; to go back to the defaults, write {} in it", c.Source)
+	}
 	return next, c.loader.dotEnv.RefuseRestarts(next.loader.dotEnv)
 }
 
@@ -62,7 +67,7 @@ func (l loader) load(change *reload.Change) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Source: source, loader: l}
+	c := &Config{Source: source, isBlank: len(bytes.TrimSpace(text)) == 0, loader: l}
 	doc, err := l.document(source)
 	if err != nil {
 		return nil, err

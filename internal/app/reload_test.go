@@ -79,3 +79,25 @@ carve:
 	slices.Sort(passing)
 	require.Equal(t, acked, slices.Compact(passing))
 }
+
+func TestAFileThatWasEmptiedDoesNotReloadAsTheDefaults(t *testing.T) {
+	dir := inFolder(t, "hotpath.yaml", "ingest: {sources: [{name: web, write_key: right}]}")
+	t.Setenv("OPENSHIFT_GO_IP", "127.0.0.1") // A listen in the file would make the reload need a restart.
+	t.Setenv("OPENSHIFT_GO_PORT", "0")
+	running, err := app.Start(t.Context(), load(t, ""), app.Options{Logs: io.Discard})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, running.Stop()) }()
+	sendWithWrongKey := func() int {
+		return testbed.Do(t, http.MethodPost, running.URL()+"/v1/track", `{"writeKey":"wrong","userId":"u","event":"E"}`).Status
+	}
+
+	testbed.WriteFile(t, dir, "hotpath.yaml", "\n")
+	_, err = running.Reload(t.Context())
+	require.ErrorContains(t, err, "hotpath.yaml is empty now")
+	require.Equal(t, http.StatusUnauthorized, sendWithWrongKey())
+
+	testbed.WriteFile(t, dir, "hotpath.yaml", "{}")
+	_, err = running.Reload(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, sendWithWrongKey())
+}
