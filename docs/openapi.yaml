@@ -74,7 +74,9 @@ paths:
         "200": {$ref: "#/components/responses/Accepted"}
         "400": {$ref: "#/components/responses/BadEvents"}
         "401": {$ref: "#/components/responses/BadWriteKey"}
+        "403": {$ref: "#/components/responses/OriginNotAllowed"}
         "413": {$ref: "#/components/responses/TooManyEvents"}
+        "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/CannotStore"}
   /v1/batch:
     post:
@@ -94,7 +96,9 @@ paths:
         "200": {$ref: "#/components/responses/Accepted"}
         "400": {$ref: "#/components/responses/BadEvents"}
         "401": {$ref: "#/components/responses/BadWriteKey"}
+        "403": {$ref: "#/components/responses/OriginNotAllowed"}
         "413": {$ref: "#/components/responses/TooManyEvents"}
+        "429": {$ref: "#/components/responses/RateLimited"}
         "503": {$ref: "#/components/responses/CannotStore"}
   /v1/pixel/{type}:
     get:
@@ -111,6 +115,8 @@ paths:
         "200": {description: The event is safe., content: {image/gif: {}}}
         "400": {$ref: "#/components/responses/PixelRefused"}
         "401": {$ref: "#/components/responses/PixelRefused"}
+        "403": {$ref: "#/components/responses/PixelRefused"}
+        "429": {$ref: "#/components/responses/PixelRefused"}
         "503": {$ref: "#/components/responses/PixelRefused"}
   /v1/projects/{writeKey}/settings:
     get:
@@ -780,6 +786,13 @@ components:
     TooManyEvents:
       description: "`too_large`: over 8 MiB unpacked, 32 MiB with the envelope merged, or 10,000 events."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    OriginNotAllowed:
+      description: "`origin_not_allowed`: the request's `Origin` is not among the source's `origins`. Nothing is stored."
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+    RateLimited:
+      description: "`rate_limit` for the source, or `address_rate_limit` for the sender's address. Nothing is stored."
+      headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     CannotStore:
       description: "Send it again: `spool_full`, `spool_failed`, `busy`, `sink_down`, `sink_timeout`, `body_timeout`, `body_incomplete` or `no_sources`."
       headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
@@ -911,7 +924,13 @@ components:
       properties:
         integrations: {type: object}
         metrics: {type: object}
-        consentSettings: {type: object}
+        consentSettings:
+          description: What Segment's consent wrapper needs to know of the source's sinks.
+          type: object
+          required: [allCategories, hasUnmappedDestinations]
+          properties:
+            allCategories: {type: array, items: {type: string}, description: "Those in the sinks' `filter.consent`."}
+            hasUnmappedDestinations: {type: boolean, description: Whether a sink takes events whatever the user chooses.}
     FetchRequest:
       type: object
       additionalProperties: false
