@@ -21,6 +21,7 @@ func TestALateDifferenceIsMarkedAndFiguresSayWhatHappened(t *testing.T) {
 	}
 	proxy := testbed.FreeAddress(t)
 	h := testbed.StartHotpath(t, fmt.Sprintf(`
+ingest: {privacy: {ip: mask}}
 carve:
   listen: "%s"
   monolith: "%s"
@@ -43,6 +44,7 @@ shutdown_timeout: 100ms`, proxy, standIn(t, http.StatusOK, reply(41)), standIn(t
 	assert.Contains(t, b.text("mark.cool"), `"total": 41`)
 	assert.Contains(t, b.text("mark.accent"), `"total": 42`)
 	assert.Less(t, b.count("details[data-key] > .replies > div"), 60, "only the lines around it are shown")
+	assert.NotContains(t, b.text("pre"), "X-Forwarded-For", "the privacy settings hide addresses")
 	b.photograph("carve")
 	b.assertFitsAPhone()
 }

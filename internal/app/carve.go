@@ -63,7 +63,8 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 	proxy := carve.New(c, carve.Options{
 		Local:       mount.Inside(env.local),
 		BodyTimeout: env.config.Server.BodyTimeout, WriteTimeout: env.config.Server.WriteTimeout,
-		Log: env.log, Metrics: env.registry,
+		HidesAddresses: func() bool { return env.current().Server.HideAddress != nil },
+		Log:            env.log, Metrics: env.registry,
 	})
 	proxy.Register(env.admin)
 	return &part{

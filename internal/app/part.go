@@ -41,7 +41,9 @@ func (c *Config) enabledParts(mounts []route.Mount) (enabled []*partKind) {
 // so they come and go with it.
 type environment struct {
 	// config has the settings at the part's start.
-	config   *Config
+	config *Config
+	// current gives the settings in force.
+	current  func() *Config
 	mounts   []route.Mount // a team's own handlers
 	log      *slog.Logger
 	registry *prometheus.Registry
@@ -81,7 +83,8 @@ type part struct {
 func (a *App) startPart(ctx context.Context, kind *partKind, c *Config) (*part, error) {
 	env := &environment{
 		config: c, mounts: a.mounts, log: a.log, registry: prometheus.NewRegistry(), admin: http.NewServeMux(),
-		local: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.main.ServeHTTP(w, r) }),
+		current: func() *Config { return a.state.Load().config },
+		local:   http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { a.main.ServeHTTP(w, r) }),
 	}
 	p, err := kind.start(ctx, env)
 	if err != nil {

@@ -21,6 +21,8 @@ import (
 
 // Options are the settings that a reload cannot change.
 type Options struct {
+	// HidesAddresses, if set, says whether the privacy settings now keep clients' addresses from being shown.
+	HidesAddresses func() bool
 	// Local answers for a candidate that is a path.
 	Local http.Handler
 	// BodyTimeout and WriteTimeout are how long a client may stall while it sends and receives.

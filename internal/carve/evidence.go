@@ -1,6 +1,7 @@
 package carve
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -26,6 +27,21 @@ func (r *carvedRoute) redactor(e exchange, other compare.Reply) *compare.Redacto
 	return x
 }
 
+// addressHeaders are those in which proxies pass on a client's address.
+var addressHeaders = []string{"X-Forwarded-For", "Forwarded", "X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip", "Fastly-Client-Ip"}
+
+// shownHeader leaves those out if the privacy settings hide addresses.
+func (r *carvedRoute) shownHeader(header http.Header) http.Header {
+	if r.hidesAddresses == nil || !r.hidesAddresses() {
+		return header
+	}
+	shown := header.Clone()
+	for _, name := range addressHeaders {
+		shown.Del(name)
+	}
+	return shown
+}
+
 // onePerPath keeps the first difference of each path, up to as many paths as a route may have.
 func onePerPath(differences []compare.Difference) (first []compare.Difference) {
 	for _, d := range differences {
@@ -47,7 +63,7 @@ func (r *carvedRoute) recordDifferences(e exchange, candidate compare.Reply, dif
 	fromMonolith, fromCandidate := x.Replies(e.monolith, candidate)
 	example := Example{
 		Time:      time.Now().UTC(),
-		Request:   ExampleRequest{e.request.Method, x.Line(e.request.URL.RequestURI()), x.Message(e.request.Header, e.body)},
+		Request:   ExampleRequest{e.request.Method, x.Line(e.request.URL.RequestURI()), x.Message(r.shownHeader(e.request.Header), e.body)},
 		Monolith:  ExampleReply{e.monolith.Status, fromMonolith},
 		Candidate: ExampleReply{candidate.Status, fromCandidate},
 	}

@@ -19,11 +19,12 @@ import (
 type carvedRoute struct {
 	RouteConfig
 	http.Handler
-	target    target
-	monolith  http.RoundTripper
-	candidate http.RoundTripper
-	copies    *background
-	log       *slog.Logger
+	target         target
+	monolith       http.RoundTripper
+	candidate      http.RoundTripper
+	copies         *background
+	log            *slog.Logger
+	hidesAddresses func() bool // or nil
 
 	// These may come from the route of the same name before a reload.
 	inFlight *atomic.Int64
@@ -34,6 +35,7 @@ type carvedRoute struct {
 // newRoute keeps what was learned under old, as long as it still describes the same experiment.
 func (p *Proxy) newRoute(t *table, c RouteConfig, old *carvedRoute) *carvedRoute {
 	r := &carvedRoute{RouteConfig: c, monolith: t.monolith, candidate: t.candidates, copies: p.copies, log: p.opts.Log.With("route", c.Name)}
+	r.hidesAddresses = p.opts.HidesAddresses
 	r.Handler = p.forwarder(t, r)
 	r.target, _ = parseTarget(&c)
 	if c.isLocal() {

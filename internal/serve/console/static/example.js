@@ -2,7 +2,6 @@
 
 import { align } from './align.js';
 import { h } from './dom.js';
-import { counted } from './format.js';
 import { table } from './widgets.js';
 
 /** @import {Pair} from './align.js' */
@@ -47,7 +46,7 @@ function aroundDifferences(pairs) {
   for (let i = 0; i < pairs.length; ) {
     const next = isNear.indexOf(true, i);
     const hidden = (next < 0 ? pairs.length : next) - i;
-    if (hidden > 1) shown.push(h('p.omitted', {}, `⋯ ${counted(hidden, 'equal line')}`));
+    if (hidden > 1) shown.push(h('p.omitted', {}, '⋯ equal lines'));
     else shown.push(...cells(fromTheDifference(pairs[i])));
     i += Math.max(hidden, 1);
   }
