@@ -77,7 +77,21 @@ func cookies(values []string) (described []string) {
 	return described
 }
 
-// lostProtections lists the protections of left that right lacks, in whole or in part.
+// loosens reports whether a part that is added to a header can overrule the parts that were there.
+func loosens(header, part string) bool {
+	switch header {
+	case "Cache-Control":
+		return part == "public" || strings.HasPrefix(part, "s-maxage=") && part != "s-maxage=0"
+	case "Content-Security-Policy": // script-src takes the place of default-src, and script-src-elem of both.
+		directive, sources, _ := strings.Cut(part, " ")
+		return strings.Contains(directive, "-src") && sources != "'none'"
+	case "Referrer-Policy": // The last value counts.
+		return part != "no-referrer"
+	}
+	return false
+}
+
+// lostProtections lists the protections of left that right lacks or overrules, in whole or in part.
 func (r *Rules) lostProtections(left, right http.Header) (found []Difference) {
 	for _, name := range protectionNames {
 		isNamed := func(listed string) bool { return strings.EqualFold(listed, name) }
@@ -85,7 +99,9 @@ func (r *Rules) lostProtections(left, right http.Header) (found []Difference) {
 			continue
 		}
 		wanted, got := r.promises(left, name), r.promises(right, name)
-		if !slices.ContainsFunc(wanted, func(promise string) bool { return !slices.Contains(got, promise) }) {
+		isLost := func(promise string) bool { return !slices.Contains(got, promise) }
+		isLoosening := func(part string) bool { return !slices.Contains(wanted, part) && loosens(name, part) }
+		if !slices.ContainsFunc(wanted, isLost) && !slices.ContainsFunc(got, isLoosening) {
 			continue
 		}
 		d := headerDifference(name, left, right)
