@@ -89,6 +89,7 @@ func TestAMendedPasswordTakesOverAndARemovedSinkCanBeForgotten(t *testing.T) {
 	h.WaitFor("the removed sink to say why it waits", func() bool { return strings.Contains(h.CLI("status").Output(t), "put it back") })
 	assert.Contains(t, h.CLI("forget", "--sink", "removed").Output(t), "had not got 2 events")
 	assert.NotContains(t, h.CLI("status").Output(t), "removed")
+	assert.NotContains(t, h.Output(), "events go to  (sink removed)")
 }
 
 func TestAnEventThatWasGivenUpUnacknowledgedIsTakenAgain(t *testing.T) {

@@ -152,6 +152,9 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 
 func (c *Config) describeIngest(url string, sinks []deliver.Status) (lines []string) {
 	for _, s := range sinks {
+		if s.Removed {
+			continue
+		}
 		lines = append(lines, fmt.Sprintf("ingest: events go to %s (sink %s)", s.URL, s.Name))
 	}
 	key := "$WRITE_KEY"
