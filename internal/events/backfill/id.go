@@ -19,5 +19,8 @@ func (r *record) newID() string {
 		return uuid.NewString()
 	}
 	name := binary.BigEndian.AppendUint64(nil, uint64(r.ordinal))
+	if r.DatedBySentAt { // Without its one time, it could pass for an event of another day's file.
+		name = binary.BigEndian.AppendUint64(name, uint64(r.Timestamp.UnixMilli()))
+	}
 	return uuid.NewSHA1(uuid.Nil, append(name, r.asSent()...)).String()
 }

@@ -133,6 +133,8 @@ func TestMissingTimesAreWorkedOutFromTheOthers(t *testing.T) {
 	for times, want := range map[string]string{
 		device + "," + sent + "," + received:                         "2021-06-01T10:00:00.000Z 2021-06-01T10:00:10.000Z",
 		device + "," + received:                                      "2021-06-01T10:00:10.000Z 2021-06-01T10:00:10.000Z",
+		device + `,"sentAt":"1970-01-01T00:00:00Z",` + received:      "2021-06-01T10:00:10.000Z 2021-06-01T10:00:10.000Z",
+		device + `,"sentAt":0,` + received:                           "2021-06-01T10:00:10.000Z 2021-06-01T10:00:10.000Z",
 		`"timestamp":null,` + received:                               "2021-06-01T10:00:10.000Z 2021-06-01T10:00:10.000Z",
 		`"timestamp":1622541600,` + sent:                             "2021-06-01T10:00:00.000Z 2021-06-01T10:00:00.000Z",
 		`"timestamp":1622541600,"receivedAt":"0001-01-01T00:00:00Z"`: "2021-06-01T10:00:00.000Z 2021-06-01T10:00:00.000Z",
@@ -144,6 +146,26 @@ func TestMissingTimesAreWorkedOutFromTheOthers(t *testing.T) {
 	} {
 		events, bad := read(t, strings.NewReader(`{"type":"page","userId":"u",`+times+"}"))
 		assert.Contains(t, strings.Join(slices.Concat(pick(events, "timestamp"), pick(events, "receivedAt"), bad), " "), want, times)
+	}
+}
+
+func TestEventsThatDifferOnlyInTheirOneTimeGetDifferentIDs(t *testing.T) {
+	for _, layout := range []string{
+		`{"type":"page","userId":"u","timestamp":%q}`,
+		`{"type":"page","userId":"u","originalTimestamp":%q}`,
+		`{"type":"page","userId":"u","receivedAt":%q}`,
+		`{"type":"page","userId":"u","sentAt":%q}`,
+		`{"batch":[{"type":"page","userId":"u"}],"sentAt":%q}`,
+		`{"batch":[{"type":"page","userId":"u"}],"receivedAt":%q}`,
+	} {
+		idOn := func(day string) string {
+			events, bad := read(t, strings.NewReader(fmt.Sprintf(layout, day)))
+			require.Len(t, events, 1, bad)
+			return pick(events, "messageId")[0]
+		}
+		first := idOn("2021-06-01")
+		assert.Equal(t, first, idOn("2021-06-01"), layout)
+		assert.NotEqual(t, first, idOn("2021-06-02"), layout)
 	}
 }
 

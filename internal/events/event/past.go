@@ -50,6 +50,8 @@ type Facts struct {
 	// else Timestamp. Neither has a meaning unless HasTime.
 	Timestamp, ReceivedAt time.Time
 	HasTime, HasTimestamp bool
+	// DatedBySentAt says that sentAt is the only time that it has.
+	DatedBySentAt bool
 	// BadReceivedAt says why a receivedAt that it has was not used.
 	BadReceivedAt string
 	// Stored says that it has all that Hotpath gives an event, in the form in which Hotpath does.
@@ -119,6 +121,7 @@ func (f *Facts) readTimes(o *outline) (reason string) {
 	default:
 		timestamp, f.HasTime = readTime(o.get(fieldSentAt))
 		f.HasTime = f.HasTime && timestamp > 0
+		f.DatedBySentAt = f.HasTime
 	}
 	if !hasReceived {
 		received = timestamp
@@ -128,12 +131,13 @@ func (f *Facts) readTimes(o *outline) (reason string) {
 }
 
 // correctedTime is when an event happened by the server's clock. The device's clock is trusted only
-// for how long the event waited before it was sent.
+// for how long the event waited before it was sent. A sentAt that is not after the start of 1970 was
+// never set.
 func correctedTime(o *outline, received int64) int64 {
 	original, hasOriginal := readTime(o.get(fieldOriginalTimestamp))
 	sent, hasSent := readTime(o.get(fieldSentAt))
 	corrected := received - (sent - original)
-	if !hasOriginal || !hasSent || sent < 0 || !inRange(corrected) {
+	if !hasOriginal || !hasSent || sent <= 0 || !inRange(corrected) {
 		return received
 	}
 	return corrected
