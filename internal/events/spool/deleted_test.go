@@ -110,6 +110,16 @@ func TestADeletedCursorFileIsWrittenAgain(t *testing.T) {
 	assert.Empty(t, filesLike(fs, ".cursor"))
 }
 
+func TestADeletedIDFileIsWrittenAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fs := disktest.New()
+		l := open(t, fs, small)
+		remove(t, fs, "/spool/id")
+		time.Sleep(checkFilesEvery + maintainEvery)
+		assert.Equal(t, l.ID(), open(t, fs.PowerLoss(nil), small).ID())
+	})
+}
+
 func TestAWrongSegmentDateNeitherShortensASearchNorRetention(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fs := disktest.New()

@@ -109,6 +109,13 @@ func (c *committer) restoreSegment() {
 	c.log.Error("the spool's open segment was deleted or moved, and has been written again", "file", c.path(s))
 }
 
+// restoreID keeps the next start from taking this spool for another, in which the sinks have no place.
+func (c *committer) restoreID() {
+	if c.saveID() == nil { // The next look tries again.
+		c.log.Warn("the spool's id file was deleted, and has been written again")
+	}
+}
+
 // checkFiles finds the segments that someone has deleted. One look proves nothing: a network file
 // system, or a tool that moves files, can hide one for a moment.
 func (c *committer) checkFiles() {
@@ -116,6 +123,9 @@ func (c *committer) checkFiles() {
 	names, err := c.fs.List(c.dir)
 	if err != nil {
 		return // With the whole folder away, readers wait for it.
+	}
+	if !slices.Contains(names, idFile) {
+		c.restoreID()
 	}
 	for _, s := range c.segments {
 		_, present := slices.BinarySearch(names, s.name())

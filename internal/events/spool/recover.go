@@ -71,7 +71,11 @@ func (l *Log) loadID(exists bool) error {
 		return nil
 	}
 	l.id = strings.ToLower(rand.Text()[:12])
-	return disk.Replace(l.fs, name, []byte(l.id+"\n"))
+	return l.saveID()
+}
+
+func (l *Log) saveID() error {
+	return disk.Replace(l.fs, filepath.Join(l.dir, idFile), []byte(l.id+"\n"))
 }
 
 func (l *Log) loadSegments(names []string) error {
