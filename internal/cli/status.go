@@ -106,7 +106,7 @@ func printSpool(out io.Writer, status *ingest.Status) {
 	spool := status.Spool
 	fmt.Fprintf(out, "spool: %v kept; %v undelivered, of at most %v\n", config.Size(spool.Bytes), config.Size(spool.UndeliveredBytes), config.Size(spool.MaxBytes))
 	if spool.Damaged > 0 {
-		fmt.Fprintf(out, "spool: %d damaged stretches were set aside in spool/damaged\n", spool.Damaged)
+		fmt.Fprintf(out, "spool: found damaged or deleted in %s; the log has the cause\n", health.Count(spool.Damaged, "place"))
 	}
 	if status.Problem != "" {
 		fmt.Fprintln(out, "events are being refused:", terminal.Text(status.Problem))

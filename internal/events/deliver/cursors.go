@@ -98,8 +98,10 @@ func restartingPoint(events *spool.Log, listed *listedSink) (mark spool.Mark, fr
 		return spool.Mark{At: events.Oldest()}, false
 	}
 	mark = spool.Mark{At: spool.Position{Seq: copied.At}, Promised: spool.Position{Seq: copied.Promised}, Note: copied.Note}
-	if !mark.At.Before(mark.Promised) {
-		// Retention may have taken records since the copy, which the filter had passed over.
+	// Retention may have taken records since the copy, which a filter had passed over. Without a
+	// filter the archive was owed them all, and its reader reports those that are gone.
+	history := listed.filters()
+	if !mark.At.Before(mark.Promised) && !history.passAll(mark.At.Seq) {
 		mark.At = later(mark.At, events.Oldest())
 	}
 	return mark, true

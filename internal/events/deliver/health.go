@@ -66,7 +66,7 @@ func assessLosses(a *health.Assessment, s Status, c counters) {
 			s.Name, health.Count(given.Events, "event"), given.From.UTC().Format(time.RFC3339), given.To.UTC().Format(time.RFC3339))
 	}
 	if health.Total(c.lostCursors) > 0 {
-		a.Warn("SinkCursorLost", s.Name, "The sink “%s” had lost its cursor at the start, so it may have got some events twice.", s.Name)
+		a.Warn("SinkCursorLost", s.Name, "The sink “%s” had lost its cursor at the start, so it may have got some events twice, and has missed any that the spool no longer had.", s.Name)
 	}
 	if health.Total(c.failedReplays) > 0 {
 		a.Warn("ReplayFailed", s.Name, "A replay to “%s” ended incomplete. The log has the cause.", s.Name)

@@ -105,6 +105,32 @@ func TestLostCursors(t *testing.T) {
 		assert.Zero(t, n.status("ahead").Lost)
 	})
 
+	inBubble(t, "an archive counts the records that were deleted along with its cursor", func(t *testing.T) {
+		archive, filtered, ahead := newArchive("archive"), newArchive("filtered"), newDestination("ahead")
+		filtered.Filter.Events = []string{"a", "d"}
+		n := start(t, disktest.New(), archive, filtered, ahead)
+		n.add("a")
+		time.Sleep(time.Second)
+		fs := n.crash()
+		archive.policy.Linger = time.Hour
+		n = start(t, fs, archive, filtered, ahead)
+		n.add("b", "c")
+		time.Sleep(time.Second)
+		fs = n.crash()
+		for _, part := range []string{".seg", "archive.cursor", "filtered.cursor"} {
+			without(t, fs, part)
+		}
+
+		archive.policy.Linger = 0
+		n = start(t, fs, archive, filtered, ahead)
+		n.add("d")
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"a", "d"}, archive.got())
+		assert.EqualValues(t, 2, n.status("archive").Lost)
+		assert.Equal(t, []string{"a", "d"}, filtered.got())
+		assert.Zero(t, n.status("filtered").Lost)
+	})
+
 	inBubble(t, "a spool that was deleted whole is reported", func(t *testing.T) {
 		fs, plain, archive, ahead := behind(t)
 		n := start(t, without(t, fs, "/spool/"), plain, archive, ahead)

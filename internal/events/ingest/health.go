@@ -40,7 +40,7 @@ func (s *Service) assessSpool(a *health.Assessment) {
 		a.Warn("SpoolFilling", "", "The spool has %v of undelivered events. At %v, events are refused.", config.Size(usage.UndeliveredBytes), config.Size(usage.MaxBytes))
 	}
 	if usage.Damaged > 0 {
-		a.Fail("SpoolDamaged", "", "The spool was found unreadable or deleted in %s; see spool/damaged in the data folder.", health.Count(usage.Damaged, "place"))
+		a.Fail("SpoolDamaged", "", "The spool was found unreadable or deleted in %s. The log has the cause.", health.Count(usage.Damaged, "place"))
 	}
 }
 
