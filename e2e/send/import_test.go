@@ -178,6 +178,27 @@ func TestWhatASinkDidNotTakeIsNeverCalledWritten(t *testing.T) {
 	}
 }
 
+func TestAnEventThatAWebhookRefusesDoesNotStopAnImport(t *testing.T) {
+	t.Parallel()
+	hook := sinktest.StartReceiver(t, func(r sinktest.Request, _ http.Header) int {
+		if strings.Contains(r.Body, `"bad"`) {
+			return http.StatusBadRequest
+		}
+		return http.StatusOK
+	})
+	h := testbed.NewHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: hook, url: %q}]}`, hook.URL))
+	var text strings.Builder
+	for _, id := range []string{"a", "bad", "b", "c"} {
+		fmt.Fprintf(&text, `{"type":"page","userId":"u","messageId":%q,"timestamp":"2021-06-01"}`+"\n", id)
+	}
+	testbed.WriteFile(t, h.Command.Dir, "in", text.String())
+
+	status, output := h.CLI("import", "in", "--sink", "hook", "--source", "web").Run(t)
+	assert.Equal(t, 1, status)
+	assert.Regexp(t, `in:2: sink hook refuses the event: .*400.*\n.*1 bad record\nsink hook: delivered 3 events\n`, output)
+	assert.Equal(t, []string{`"a"`, `"b"`, `"c"`}, fields(hook.Lines(), "messageId"))
+}
+
 func TestTwoCompactionsBesideARunningServerLoseNothing(t *testing.T) {
 	t.Parallel()
 	h := testbed.StartHotpath(t, `ingest: {sinks: [{name: archive, url: "file://data/events", roll_age: 5ms}]}`)

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/event"
 )
 
 // maxBatchBytes bounds memory whatever a sink would like, since a sink holds several times its batch.
@@ -88,7 +89,14 @@ func (d *sinkDestination) finish(ctx context.Context) error {
 			break
 		}
 		if refused, ok := errors.AsType[*deliver.Refused](err); ok {
-			d.reportRefused(refused)
+			d.reportRefused(refused.Line, "will never take the event: "+refused.Reason)
+			continue
+		}
+		// A server would wait for `hotpath skip`. Here the event is still in its file, and waiting
+		// would stop every run at the same place.
+		if blocked, ok := errors.AsType[*deliver.Blocked](err); ok {
+			d.reportRefused(blocked.Line, "refuses the event: "+blocked.Err.Error())
+			blocked.Drop()
 			continue
 		}
 		var asked time.Duration
@@ -104,11 +112,11 @@ func (d *sinkDestination) finish(ctx context.Context) error {
 	return nil
 }
 
-func (d *sinkDestination) reportRefused(refused *deliver.Refused) {
-	hash := xxh3.Hash(refused.Line)
+func (d *sinkDestination) reportRefused(line event.Line, refusal string) {
+	hash := xxh3.Hash(line)
 	i := slices.IndexFunc(d.members, func(m batchMember) bool { return m.lineHash == hash })
 	i = max(i, 0) // A sink gives the line back as it got it. If not, the batch's start is the best guess.
-	d.reader.report(d.members[i].at, fmt.Sprintf("sink %s will never take the event: %s", d.summary.Name, refused.Reason))
+	d.reader.report(d.members[i].at, fmt.Sprintf("sink %s %s", d.summary.Name, refusal))
 	d.members = slices.Delete(d.members, i, i+1)
 }
 
