@@ -14,7 +14,7 @@ import (
 )
 
 var soakBenchmarks = []benchmark{
-	{"soak", "all four parts for ten minutes (or HOTPATH_SOAK, such as 90s), through outages", soak},
+	{"soak", "all four parts for ten minutes (or HOTPATH_SOAK, such as 90s), through outages, reloads, an upgrade and an erasure", soak},
 }
 
 // A round has one outage of each stand-in. It lasts a minute, or less so that a run has soakMinRounds.
@@ -53,25 +53,58 @@ func soak(b *B) {
 	floors := make([][]float64, len(soakGauges))
 	for n := range int(length / round) {
 		outage := []linkState{linkRefuses, linkHangs}[n%2]
-		lowest := rig.runRound(b, round, outage)
+		lowest := rig.runRound(b, round, outage, load.chores(n))
 		fmt.Printf("\n%8v %18s %8d", round*time.Duration(n+1), outage, load.events())
 		for i, value := range lowest {
 			floors[i] = append(floors[i], value)
 			fmt.Printf(" %12.0f", value)
 		}
 	}
-	fmt.Printf("\nthe server used %.0f%% of a core\n", 100*rig.Metric("process_cpu_seconds_total")/length.Seconds())
+	fmt.Printf("\nthe server used %.0f%% of a core\n", 100*rig.Metric("process_cpu_seconds_total")/time.Since(rig.upgradedAt).Seconds())
 	load.stop()
 
-	faults := slices.Concat(load.faults(), rig.deliveryFaults(b, load.acked), growthFaults(floors))
+	faults := slices.Concat(load.faults(), rig.deliveryFaults(load.acked), growthFaults(floors))
 	if len(faults) > 0 {
 		b.Fatalf("%s", strings.Join(faults, "\n"))
 	}
 }
 
-// runRound takes the webhook, the broker and the live source down and up again, at times that overlap.
-// It returns the lowest value of each of soakGauges.
-func (r *soakRig) runRound(b *B, length time.Duration, outage linkState) []float64 {
+// chores are what an operator does in a round, by step. The upgrade is in the first round, so that
+// growth is measured on one process. It finds two sinks down, and the erasure finds three behind.
+func (l *soakLoad) chores(round int) map[int]func() {
+	chores := map[int]func(){4: l.rig.reload, 15: l.rig.reload}
+	switch round {
+	case 0:
+		chores[2] = l.upgrade
+	case 2:
+		chores[9] = l.erase
+	}
+	return chores
+}
+
+func (l *soakLoad) upgrade() {
+	l.upgrading.Store(true)
+	failure := l.rig.Upgrade()
+	if failure != "" {
+		l.rig.b.Fatalf("%s", failure)
+	}
+	l.rig.upgradedAt = time.Now()
+	status := l.rig.Wait()
+	if status != 0 {
+		l.rig.b.Fatalf("the old process exited with %d", status)
+	}
+	time.AfterFunc(time.Second, func() { l.upgrading.Store(false) }) // Its last viewers have yet to notice.
+}
+
+func (l *soakLoad) erase() {
+	receipt := l.rig.CLI("erase", "--user", soakLeaver).Output(l.rig.b)
+	l.erased.Store(true)
+	fmt.Print("\n", receipt)
+}
+
+// runRound takes the webhook, the warehouse, the broker and the live source down and up again, at times
+// that overlap, and does each step's chore. It returns the lowest value of each of soakGauges.
+func (r *soakRig) runRound(b *B, length time.Duration, outage linkState, chores map[int]func()) []float64 {
 	const outageSteps = 7
 	outages := []struct {
 		name  string
@@ -80,6 +113,7 @@ func (r *soakRig) runRound(b *B, length time.Duration, outage linkState) []float
 		fails func() bool
 	}{
 		{"webhook", r.webhook, 1, func() bool { return r.Metric(`hotpath_sink_up{sink="webhook"`) == 0 }},
+		{"warehouse", r.warehouse, 2, func() bool { return r.Metric(`hotpath_sink_up{sink="warehouse"`) == 0 }},
 		{"broker", r.kafka, 3, func() bool { return r.Metric(`hotpath_sink_up{sink="kafka"`) == 0 }},
 		{"live source", r.source, 5, func() bool { return r.Metric("hotpath_live_stale") == 1 }},
 	}
@@ -94,6 +128,9 @@ func (r *soakRig) runRound(b *B, length time.Duration, outage linkState) []float
 				r.WaitFor("the server to notice the outage of the "+o.name, o.fails)
 				o.link.set(linkUp)
 			}
+		}
+		if chores[step] != nil {
+			chores[step]()
 		}
 		<-tick
 		if step == soakSteps-1 {
@@ -115,35 +152,6 @@ func (l *soakLoad) faults() []string {
 		return []string{fmt.Sprintf("the first to fail was %v", l.failures[0])}
 	}
 	return nil
-}
-
-// deliveryFaults stops the server once it has caught up, and looks for the events in each sink.
-func (r *soakRig) deliveryFaults(b *B, acked []string) (faults []string) {
-	r.WaitFor("the sinks to catch up", func() bool { return r.Metric("hotpath_sink_backlog_events") == 0 })
-	if status := r.Stop(); status != 0 {
-		b.Fatalf("the server exited with %d", status)
-	}
-	check := func(sink string, ids []string, exactlyOnce bool) {
-		copies := make(map[string]int, len(ids))
-		for _, id := range ids {
-			copies[id]++
-		}
-		missing, repeats := 0, len(ids)-len(copies)
-		for _, id := range acked {
-			if copies[id] == 0 {
-				missing++
-			}
-		}
-		result := fmt.Sprintf("%s: %d of %d acknowledged events are missing, and %d are repeats", sink, missing, len(acked), repeats)
-		fmt.Println(result)
-		if missing > 0 || exactlyOnce && repeats > 0 {
-			faults = append(faults, result)
-		}
-	}
-	check("archive", testbed.MessageIDs(r.Archived()), true)
-	check("webhook", r.postedIDs(), false)
-	check("kafka", testbed.MessageIDs(r.topic.Lines()), false)
-	return faults
 }
 
 // growthFaults compares the first third of the rounds with the last. Round one is for filling up.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -39,6 +40,34 @@ func (l *link) serve(b *B, handler http.HandlerFunc) string {
 	server.Start()
 	b.Cleanup(server.Close)
 	return server.URL
+}
+
+// relay puts the TCP server at address behind the link.
+func (l *link) relay(b *B, address string) {
+	b.Cleanup(func() { _ = l.Close() })
+	go func() {
+		for {
+			client, err := l.Accept()
+			if err != nil {
+				return
+			}
+			go splice(client, address)
+		}
+	}()
+}
+
+// splice copies both ways, until either side hangs up.
+func splice(client net.Conn, address string) {
+	defer client.Close()
+	server, err := net.Dial("tcp", address)
+	if err != nil {
+		return
+	}
+	go func() {
+		defer server.Close()
+		_, _ = io.Copy(server, client)
+	}()
+	_, _ = io.Copy(client, server)
 }
 
 // set cuts the open connections, except for a hang. Those that hung have lost bytes, so they cannot

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -27,6 +28,10 @@ type soakLoad struct {
 	client *http.Client
 	// stop waits for the clients. The fields below need the lock until then.
 	stop func()
+	// upgrading is set while the old process may tell viewers to reconnect.
+	upgrading atomic.Bool
+	// erased is set once the erasure of soakLeaver has returned.
+	erased atomic.Bool
 
 	mu       sync.Mutex
 	acked    []string
@@ -54,6 +59,7 @@ func startSoakLoad(b *B, rig *soakRig) *soakLoad {
 	}
 	repeat("a batch of events", 50*time.Millisecond, l.sendBatch)
 	repeat("an event", 50*time.Millisecond, l.sendEvent)
+	repeat("the leaver's events", 100*time.Millisecond, l.sendLeaver)
 	repeat("a fetch", 250*time.Millisecond, l.fetch)
 	repeat("a poll", 50*time.Millisecond, l.poll)
 	repeat("a carved request", 25*time.Millisecond, l.carve)
@@ -137,6 +143,20 @@ func (l *soakLoad) sendEvent(n int, rng *rand.Rand) error {
 	return err
 }
 
+// sendLeaver sends an event of the user who gets erased, and an anonymous one from their device. They
+// are left out of acked, and their ids say whether the erasure had returned.
+func (l *soakLoad) sendLeaver(n int, _ *rand.Rand) error {
+	prefix := leaverPrefix
+	if l.erased.Load() {
+		prefix = erasedPrefix
+	}
+	const event = `{"type":"track","event":"Left Site",%s"anonymousId":"leavers-phone","messageId":"%s%s-%d"}`
+	known := fmt.Sprintf(event, `"userId":"`+soakLeaver+`",`, prefix, "known", n)
+	anonymous := fmt.Sprintf(event, "", prefix, "anonymous", n)
+	_, err := l.call(http.MethodPost, l.rig.URL+"/v1/batch", testbed.Batch(known, anonymous), false)
+	return err
+}
+
 // fetch asks for a few popular keys and for many that the cache has no room for.
 func (l *soakLoad) fetch(_ int, rng *rand.Rand) error {
 	keys := make([]string, 20)
@@ -172,12 +192,18 @@ func (l *soakLoad) watch(n int, rng *rand.Rand) error {
 		return err
 	}
 	defer response.Body.Close()
-	start := make([]byte, 200)
-	if _, err := io.ReadFull(response.Body, start); err != nil || !strings.Contains(string(start), "event: snapshot") {
+	start := make([]byte, 600) // The status event may come first.
+	_, err = io.ReadFull(response.Body, start)
+	if err != nil && l.upgrading.Load() {
+		return nil
+	}
+	if err != nil || !strings.Contains(string(start), "event: snapshot") {
 		return errors.Join(fmt.Errorf("it begins with %q", start), err)
 	}
 	leave := time.AfterFunc(soakVisit/2+time.Duration(rng.Int64N(int64(soakVisit))), func() { _ = response.Body.Close() })
-	if _, err := io.Copy(io.Discard, response.Body); leave.Stop() {
+	_, err = io.Copy(io.Discard, response.Body)
+	endedEarly := leave.Stop()
+	if endedEarly && !l.upgrading.Load() {
 		return errors.Join(errors.New("the server ended it"), err)
 	}
 	return nil

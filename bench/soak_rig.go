@@ -17,17 +17,19 @@ import (
 )
 
 // Whatever fills up by design is sized to be full within the first round: the duplicate window, the
-// spool's history, the rejected events' files, and fetch's cache and pool.
+// spool's history, the rejected events' files, and fetch's cache and pool. A reload changes each $N.
 const soakSettings = `
 ingest:
-  sources: [{name: web, write_key: test-key}]
+  sources: [{name: web, write_key: test-key}, {name: web, write_key: spare-$N}]
   duplicate_window: 4000
   max_rejected: 1MiB
   spool: {max_size: 128MiB, retain_size: 4MiB}
   sinks:
-    - {name: archive, url: "file://data/events"}
-    - {name: webhook, url: %q, timeout: 2s}
-    - {name: kafka, url: %q, timeout: 2s}
+    - {name: archive, url: "file://data/events", roll_age: 400$Nms}
+    - {name: lake, url: "file://data/lake", format: parquet, roll_age: 400$Nms}
+    - {name: warehouse, url: %q, timeout: 200$Nms}
+    - {name: webhook, url: %q, timeout: 200$Nms}
+    - {name: kafka, url: %q, timeout: 200$Nms}
 fetch:
   tokens: [soak]
   stores:
@@ -42,30 +44,57 @@ carve:
     - {name: square, match: "GET /square/{n}", to: %q, shadow: 100, percent: 50}
 `
 
-// A soakRig is Hotpath with all four parts on, and stand-ins for everything that it talks to.
+// A soakRig is Hotpath with all four parts on, a real Postgres, and stand-ins for all else that it talks to.
 type soakRig struct {
 	*testbed.Hotpath
-	carveURL               string
-	webhook, kafka, source *link
-	topic                  testbed.Topic
+	b                                 *B
+	carveURL                          string
+	webhook, kafka, source, warehouse *link
+	topic                             testbed.Topic
+	database                          *testbed.Database
+	settings                          string
+	reloads                           int
+	upgradedAt                        time.Time
 
 	mu     sync.Mutex
 	posted []string // the ids that the webhook has been given
 }
 
 func startSoakRig(b *B) *soakRig {
-	r := &soakRig{webhook: newLink(b), kafka: newLink(b), source: newLink(b)}
+	r := &soakRig{b: b, warehouse: newLink(b), webhook: newLink(b), kafka: newLink(b), source: newLink(b)}
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.ListenFn(func(string, string) (net.Listener, error) { return r.kafka, nil }))
 	testbed.Must(b, err)
 	b.Cleanup(broker.Close)
 	r.topic = testbed.CreateTopic(b, r.kafka.Addr().String(), "events", 3, nil)
 
+	postgres := testbed.StartPostgres(b)
+	r.database = postgres.NewDatabase(b)
+	r.warehouse.relay(b, postgres.Address)
+	warehouseURL := testbed.PostgresURL("postgres", r.warehouse.Addr().String(), r.database.Name)
+
 	carveAddress := testbed.FreeAddress(b)
 	r.carveURL = "http://" + carveAddress
-	r.Hotpath = testbed.StartHotpath(b, fmt.Sprintf(soakSettings,
-		r.webhook.serve(b, r.receive), r.topic.URL(), startTailStore(b).settings(), r.source.serve(b, serveClock),
-		carveAddress, newLink(b).serve(b, squarer("monolith")), newLink(b).serve(b, squarer("candidate"))))
+	r.settings = fmt.Sprintf(soakSettings,
+		warehouseURL, r.webhook.serve(b, r.receive), r.topic.URL(), startTailStore(b).settings(), r.source.serve(b, serveClock),
+		carveAddress, newLink(b).serve(b, squarer("monolith")), newLink(b).serve(b, squarer("candidate")))
+	r.Hotpath = testbed.StartHotpath(b, r.currentSettings())
 	return r
+}
+
+func (r *soakRig) currentSettings() string {
+	return strings.ReplaceAll(r.settings, "$N", strconv.Itoa(r.reloads%10))
+}
+
+// reload changes a write key and every sink.
+func (r *soakRig) reload() {
+	r.reloads++
+	r.Configure(r.currentSettings())
+	r.CLI("reload").Output(r.b)
+}
+
+// WaitFor does not watch the first process, which ends in the upgrade.
+func (r *soakRig) WaitFor(what string, condition func() bool) {
+	testbed.WaitFor(r.b, what, condition)
 }
 
 func (r *soakRig) receive(w http.ResponseWriter, request *http.Request) {
