@@ -40,6 +40,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askCarve(c, r)
 	askGuard(c, r, 403, "Host", "elsewhere.example")
 	askInTrouble(c)
+	askOverLimits(c)
 	askReload(c, r)
 	r.WaitFor("the first point of history", func() bool {
 		return gjson.Get(c.expect(r, 200, "GET /api/console?route=ping", ""), "points.0").Exists()
@@ -184,10 +185,24 @@ func askErased(c *contract, r *rig) {
 	r.Send(`{"type":"page","userId":"leaver","anonymousId":"laptop"}`)
 	c.expect(r, 200, "POST /api/erased/search", `{"users":["leaver"]}`)
 	c.expect(r, 400, "POST /api/erased/search", `{"user":"leaver"}`)
-	r.CLI("erase", "--user", "leaver").Output(c.t)
+	assert.Equal(c.t, 1, r.CLI("erase", "--user", "leaver").Start(c.t).Wait(), "the warehouse cannot be reached")
 	c.expect(r, 200, "POST /api/erased", r.CLI("erase", "--export", "-").Output(c.t))
 	c.expect(r, 400, "POST /api/erased", `{}`)
 	c.expect(r, 200, "GET /api/erased", "")
+}
+
+func askOverLimits(c *contract) {
+	const settings = `ingest: {sources: [{name: web, write_key: test-key, rate_limit: 0.01, origins: ["https://example.com"]}]}`
+	r := &rig{Hotpath: testbed.StartHotpath(c.t, settings), cert: testbed.WriteCert(c.t, c.t.TempDir())}
+	r.Send(testbed.Track("u1", "m1"))
+	for line, body := range map[string]string{
+		"POST /v1/track": `{"writeKey":"test-key","userId":"u1","event":"Signed Up"}`,
+		"POST /v1/batch": testbed.Batch(testbed.Track("u1", "m2")),
+		"GET /v1/pixel/page?writeKey=test-key&userId=u1": "",
+	} {
+		c.expect(r, 403, line, body, "Origin", "https://elsewhere.example")
+		c.expect(r, 429, line, body)
+	}
 }
 
 func askFetch(c *contract, r *rig) {
