@@ -13,6 +13,7 @@ var hostBenchmarks = []benchmark{
 	{"host-ping", "/ping on one core, beside nginx and Gin", hostPing},
 	{"host-generator", "hotpath bench on one core, beside wrk and vegeta", hostGenerator},
 	{"host-start", "time to be ready on an empty folder, and memory when idle", hostStart},
+	{"host-upgrade", "the longest that a request waits during ten upgrades", hostUpgrade},
 }
 
 const (
