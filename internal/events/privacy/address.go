@@ -8,11 +8,12 @@ import (
 // Mask keeps an address's network: /24 of IPv4, and /48 of IPv6.
 func Mask(addr netip.Addr) netip.Addr {
 	addr = addr.Unmap()
-	bits := 48
 	if addr.Is4() {
-		bits = 24
+		parts := addr.As4()
+		parts[3] = 0
+		return netip.AddrFrom4(parts)
 	}
-	network, _ := addr.Prefix(bits) // That many bits always fit.
+	network, _ := addr.Prefix(48) // That many bits always fit.
 	return network.Addr()
 }
 

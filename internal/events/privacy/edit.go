@@ -130,9 +130,12 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 			}
 		}
 		e.keepMember(start, index, &kept)
-		if inner != nil && (in[i] == '{' || in[i] == '[') {
+		switch first := in[i]; {
+		case first == '"':
+			i, _ = skipString(in, i)
+		case inner != nil && (first == '{' || first == '['):
 			i = e.container(i, inner, false)
-		} else {
+		default:
 			i = skipValue(in, i)
 		}
 	}

@@ -20,16 +20,18 @@ type State struct {
 	keys    map[string]*State
 	indexes map[int]*State
 	other   *State
-	// lengths has a bit for the length of each of keys, modulo 64, which spares most keys the map.
-	lengths uint64
+	// lengths and initials have a bit for the length and the first byte of each of keys, modulo 64,
+	// which spares nearly all other keys the map.
+	lengths, initials uint64
 }
 
 // Key returns the state of an object's member.
 func (s *State) Key(key []byte) *State {
-	if s.lengths>>(len(key)%64)&1 != 0 {
-		if next, ok := s.keys[string(key)]; ok {
-			return next
-		}
+	if s.lengths>>(len(key)%64)&1 == 0 || len(key) > 0 && s.initials>>(key[0]%64)&1 == 0 {
+		return s.other
+	}
+	if next, ok := s.keys[string(key)]; ok {
+		return next
 	}
 	return s.other
 }
@@ -115,6 +117,9 @@ func (c *compiler) link(s *State, set []progress, to any) {
 	case string:
 		s.keys[to] = c.state(c.advance(set, to))
 		s.lengths |= 1 << (len(to) % 64)
+		if to != "" {
+			s.initials |= 1 << (to[0] % 64)
+		}
 	case int:
 		s.indexes[to] = c.state(c.advance(set, to))
 	}

@@ -72,5 +72,8 @@ func Decode(r io.Reader) (*List, error) {
 			return nil, err
 		}
 	}
+	for i := range l.groups {
+		l.groups[i].filter = newFilter(l.groups[i].entries)
+	}
 	return l, nil
 }

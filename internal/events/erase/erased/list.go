@@ -30,6 +30,7 @@ type List struct{ groups []group }
 type group struct {
 	key     key
 	entries map[digest]entry
+	filter  filter
 }
 
 type (
@@ -93,7 +94,11 @@ func (l *List) HidesSent(body, envelope []byte, receivedAt int64) bool {
 func (l *List) has(kind Kind, id []byte, receivedAt int64) bool {
 	for i := range l.groups {
 		g := &l.groups[i]
-		e, found := g.entries[g.key.digest(kind, id)]
+		hash := g.key.digest(kind, id)
+		if !g.filter.mayHave(&hash) {
+			continue
+		}
+		e, found := g.entries[hash]
 		if found && e.hides(receivedAt) {
 			return true
 		}
@@ -116,6 +121,7 @@ func (l *List) Merge(other *List) (*List, error) {
 			into.entries[id] = e
 			changed = changed || isNew
 		}
+		into.filter = newFilter(into.entries)
 	}
 	if !changed {
 		return l, nil
@@ -128,7 +134,7 @@ func (l *List) groupFor(k key) *group {
 	i := slices.IndexFunc(l.groups, func(g group) bool { return g.key == k })
 	if i < 0 {
 		i = len(l.groups)
-		l.groups = append(l.groups, group{k, map[digest]entry{}})
+		l.groups = append(l.groups, group{key: k, entries: map[digest]entry{}})
 	}
 	return &l.groups[i]
 }
