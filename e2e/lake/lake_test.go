@@ -88,6 +88,18 @@ func TestSQLChoosesAnArchiveOrSaysWhyNot(t *testing.T) {
 
 	h.Configure("ingest: {sinks: [" + hook + "," + a + "]}")
 	statement := h.CLI("sql").Output(t)
-	assert.Regexp(t, "^CREATE OR REPLACE VIEW events AS\n", statement)
+	assert.Regexp(t, "(?m)^CREATE OR REPLACE VIEW events AS\n", statement)
 	assert.Contains(t, statement, filepath.ToSlash(filepath.Join(h.Command.Dir, "a"))+"/dt=*/hour=*/*.jsonl.gz")
+}
+
+func TestSQLWarnsOfAnArchiveThatIsNotThere(t *testing.T) {
+	h := testbed.NewHotpath(t, `ingest: {sinks: [{name: a, url: "file://a"}]}`)
+	for _, engine := range []string{"duckdb", "clickhouse"} {
+		status, output := h.CLI("sql", "--for", engine).Run(t)
+		assert.Zero(t, status)
+		assert.Contains(t, output, "warning: there is no folder")
+	}
+	testbed.WriteFile(t, h.Command.Dir, "a/README", "")
+	_, output := h.CLI("sql").Run(t)
+	assert.NotContains(t, output, "warning")
 }

@@ -77,14 +77,22 @@ type reader struct {
 	query   func(t *testing.T, sql string) string
 }
 
+var warningLine = regexp.MustCompile(`(?m)^warning: there is no folder .*\n`)
+
+// viewOf is what hotpath sql prints, without its warning of an archive that has yet to be made.
+func viewOf(t *testing.T, h *testbed.Hotpath, flags ...string) string {
+	output := h.CLI(append([]string{"sql"}, flags...)...).Output(t)
+	return warningLine.ReplaceAllString(output, "")
+}
+
 func onDuckDB(t *testing.T, h *testbed.Hotpath, sink string) reader {
-	view := h.CLI("sql", "--sink", sink).Output(t)
+	view := viewOf(t, h, "--sink", sink)
 	return reader{"DuckDB over " + sink, 0, func(t *testing.T, sql string) string { return duckDB(t, view+sql) }}
 }
 
 func onClickHouse(t *testing.T, chdb *testbed.ClickHouse, h *testbed.Hotpath, sink string) reader {
 	database := chdb.NewDatabase(t)
-	view := h.CLI("sql", "--sink", sink, "--for", "clickhouse").Output(t)
+	view := viewOf(t, h, "--sink", sink, "--for", "clickhouse")
 	chdb.Text(t, "USE "+database+"; "+view)
 	r := onTable(chdb, database)
 	r.name = "ClickHouse over " + sink

@@ -39,12 +39,12 @@ func TestTheViewFollowsAnArchiveFromEmptyToBothFormats(t *testing.T) {
 	}
 
 	requireCounts("0\t0")
-	view := h.CLI("sql").Output(t)
+	view := viewOf(t, h)
 	deliverAll(t, h, []string{testbed.Track("u", "1"), testbed.Track("u", "2")})
 	requireOutdated(view)
 	requireCounts("2\t2")
 
-	view = h.CLI("sql").Output(t)
+	view = viewOf(t, h)
 	h.Configure(withSinks(sink + ", format: parquet"))
 	requireCounts("2\t2")
 	deliverAll(t, h, []string{testbed.Track("u", "3")})
@@ -73,7 +73,7 @@ func TestEveryDuckDBCommandInTheDocsGoesThroughTheViewAndFindsEvents(t *testing.
 	t.Parallel()
 	h := testbed.NewHotpath(t, "ingest: {sources: [{name: web, write_key: test-key}]}")
 	deliverAll(t, h, []string{testbed.Track("u1", "1")})
-	view := h.CLI("sql").Output(t)
+	view := viewOf(t, h)
 
 	pages, err := filepath.Glob(testbed.Path("docs/*.md"))
 	require.NoError(t, err)
@@ -103,7 +103,7 @@ func TestBothEnginesReadABucketThatHasBothFormats(t *testing.T) {
 		"', ENDPOINT '" + strings.TrimPrefix(m.URL, "http://") + "', USE_SSL false, URL_STYLE 'path');"
 	const count = "SELECT count(*), count(DISTINCT messageId), count(dt) FROM events"
 	inDuckDB := func() string {
-		command := duckDBCommand(t, login+h.CLI("sql").Output(t)+count)
+		command := duckDBCommand(t, login+viewOf(t, h)+count)
 		command.Args = append([]string{command.Args[0], "-unsigned"}, command.Args[1:]...) // conda-forge built the extension.
 		return strings.TrimSpace(strings.TrimPrefix(command.Output(t), "true"))
 	}

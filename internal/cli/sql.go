@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -58,6 +60,7 @@ func viewStatement(cmd *cobra.Command, sink deliver.Config, engine string) (stri
 	if err != nil {
 		return "", err
 	}
+	warnOfMissingFolder(cmd, archive)
 	if engine == "clickhouse" {
 		return view.ClickHouse(archive)
 	}
@@ -69,6 +72,18 @@ func viewStatement(cmd *cobra.Command, sink deliver.Config, engine string) (stri
 			archive.Format.Extension(), terminal.Text(err.Error()))
 	}
 	return view.DuckDB(archive, present), nil
+}
+
+// warnOfMissingFolder keeps a command that was run in the wrong place from passing for "no events".
+func warnOfMissingFolder(cmd *cobra.Command, archive view.Archive) {
+	if archive.Folder == "" {
+		return
+	}
+	_, err := os.Stat(archive.Folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: there is no folder %s, so the view has no rows; if events are stored elsewhere, pass the server's --config\n",
+			terminal.Text(archive.Folder))
+	}
 }
 
 func viewableSinkNames(c *app.Config) (names []string) {
