@@ -125,7 +125,7 @@ func TestAReloadDropsNoConnectionAndABadFileChangesNothing(t *testing.T) {
 
 func TestCheckAsksThisBinaryWhatItServes(t *testing.T) {
 	f := newFront(t)
-	f.Configure(f.settings("to: /Count, percent: 100"))
+	f.Configure(f.settings("to: /Count, percent: 100, auth_request: none"))
 	assert.Equal(t, "hotpath.yaml: valid\n", f.CLI("check").Output(t))
 
 	f.Configure(f.settings("to: /v1/x") + "\ningest:")

@@ -65,7 +65,7 @@ func TestAHostThatLosesItsDiskGetsWarnings(t *testing.T) {
 		onDisk, onlyFolder, waitsForFolder = "with ack: disk", "events go only to a folder", "a 200 waits only for a folder"
 
 		bucket, ackSinks = "HOTPATH_SINKS=lake=s3://bucket/events", "HOTPATH_ACK=sinks"
-		optionalBucket   = `HOTPATH_CONFIG={ingest: {sinks: [{name: a, url: "file:///srv/events"}, {name: b, url: "s3://bucket/events", required: false}]}}`
+		optionalBucket   = `HOTPATH_CONFIG={ingest: {sinks: [{name: a, url: "file:///srv/events"}, {name: b, url: "s3://bucket/events", required: false, max_backlog: 1GiB}]}}`
 	)
 	for _, tc := range []struct{ env, want []string }{
 		{nil, nil},

@@ -9,7 +9,7 @@ import (
 
 // A note is what a loop keeps in its cursor beside the positions, as JSON.
 type note struct {
-	Replay replay  `json:",embed"`
+	Replay replay  `json:",embed"` //nolint:staticcheck // The linter does not know this option of the JSON package.
 	Batch  promise `json:"batch,omitzero"`
 }
 
