@@ -168,6 +168,7 @@ func TestAnInterruptedHTTP2BodyCostsOnlyItsOwnStream(t *testing.T) {
 	c.Data(id, "more", false)
 	require.NoError(t, c.WriteBlock(id, nil, true))
 	sayHello(t, c)
+	c.Until(func() bool { return c.Reply(id).Reset != "" })
 	assert.Equal(t, "NO_ERROR", c.Reply(id).Reset)
 }
 

@@ -73,9 +73,10 @@ type Conn struct {
 	// changed is signalled when out is emptied, a stream closes, or the last handler returns.
 	changed sync.Cond
 
-	streams  []*Stream // the open ones, by rising id
-	lastID   uint32    // the highest that the client has used
-	handlers int       // those that are running, also for streams that have closed
+	streams  []*Stream    // the open ones, by rising id
+	early    []earlyReply // oldest first
+	lastID   uint32       // the highest that the client has used
+	handlers int          // those that are running, also for streams that have closed
 	limits
 
 	encoder encoder

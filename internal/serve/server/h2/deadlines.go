@@ -52,6 +52,7 @@ func (c *Conn) expire() {
 	for _, st := range slices.Clone(c.streams) {
 		st.expire(now)
 	}
+	c.expireEarly(now)
 	if c.expired(&c.headersBy, now) {
 		c.socket.Abort()
 	}

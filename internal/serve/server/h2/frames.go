@@ -143,6 +143,7 @@ func (c *Conn) handleReset(f *http2.RSTStreamFrame) error {
 		st.close(http2.StreamError{StreamID: st.id, Code: f.ErrCode})
 	}
 	c.forgetReset(f.StreamID)
+	c.forgetEarly(f.StreamID)
 	return nil
 }
 
@@ -173,6 +174,8 @@ func (c *Conn) handleData(f *http2.DataFrame) error {
 		err = st.receive(f.Data(), size, f.StreamEnded())
 	case !c.wasReset(f.StreamID):
 		err = streamError(f.StreamID, http2.ErrCodeStreamClosed, "DATA after the end of the request")
+	case f.StreamEnded():
+		c.forgetEarly(f.StreamID)
 	}
 	if err != nil {
 		return err

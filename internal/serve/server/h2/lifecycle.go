@@ -78,7 +78,7 @@ func (c *Conn) settle() {
 	if len(c.streams) > 0 || c.undelivered {
 		return
 	}
-	if c.phase == refusing {
+	if c.phase == refusing && len(c.early) == 0 {
 		c.linger()
 	}
 	if c.phase == serving && c.idleBy.IsZero() {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"runtime"
 	"time"
-
-	"golang.org/x/net/http2"
 )
 
 // A reply is the part of a stream that we send.
@@ -168,6 +166,6 @@ func (st *Stream) endReply() {
 	if st.requestEnded {
 		st.close(errReplied)
 	} else {
-		st.conn.reset(st.id, http2.ErrCodeNo, errReplied) // This tells the client to stop sending.
+		st.closeEarly()
 	}
 }
