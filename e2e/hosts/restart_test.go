@@ -41,7 +41,8 @@ func TestSIGTERMUnderLoadFailsNoRequest(t *testing.T) {
 				assert.NoError(t, err)
 				assert.NoError(t, response.Body.Close())
 				assert.Equal(t, http.StatusOK, response.StatusCode)
-				if acked.Add(1); response.Close {
+				acked.Add(1)
+				if response.Close {
 					return
 				}
 			}

@@ -43,7 +43,8 @@ func (c *Config) openDataFolder(ctx context.Context, patience time.Duration, log
 	if err != nil {
 		return nil, errors.Join(err, unlock())
 	}
-	if f.spool, err = spool.Open(spool.Options{Config: c.Ingest.Spool, FS: disk.OS, Dir: c.spoolDir(), Log: log, Registry: registry}); err != nil {
+	f.spool, err = spool.Open(spool.Options{Config: c.Ingest.Spool, FS: disk.OS, Dir: c.spoolDir(), Log: log, Registry: registry})
+	if err != nil {
 		return nil, errors.Join(err, unlock())
 	}
 	return f, nil

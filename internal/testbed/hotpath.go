@@ -83,7 +83,8 @@ func StartHotpath(t T, settings string) *Hotpath {
 // Configure rewrites hotpath.yaml.
 func (h *Hotpath) Configure(settings string) {
 	h.t.Helper()
-	if h.URL = "http://" + h.Address; strings.Contains("\n"+settings, "\ntls:") {
+	h.URL = "http://" + h.Address
+	if strings.Contains("\n"+settings, "\ntls:") {
 		h.URL = "https://" + h.Address
 	}
 	WriteFile(h.t, h.Command.Dir, "hotpath.yaml", fmt.Sprintf("listen: %s\nadmin_listen: %s\n%s\n", h.Address, strings.TrimPrefix(h.AdminURL, "http://"), settings))

@@ -118,7 +118,8 @@ func (s *scanner) number(i int) int {
 		i = s.digits(i + 1)
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
 		i = s.digits(i)
@@ -159,7 +160,8 @@ func (s *scanner) text(i int) (end int, escaped bool) {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':
-			if i, escaped = s.escape(i), true; i < 0 {
+			i, escaped = s.escape(i), true
+			if i < 0 {
 				return i, true
 			}
 		case c < ' ':
@@ -207,7 +209,8 @@ func (s *scanner) object(i, depth int, member func(key span, value int) int) int
 	if depth > MaxDepth {
 		return s.skipNested(i)
 	}
-	if i = s.space(i + 1); s.at(i) == '}' {
+	i = s.space(i + 1)
+	if s.at(i) == '}' {
 		return i + 1
 	}
 	b, outer, filter := s.b, len(s.keys), uint64(0)
@@ -217,7 +220,8 @@ func (s *scanner) object(i, depth int, member func(key span, value int) int) int
 		}
 		end, escaped := plainEnd(b, i+1)+1, false
 		if end > len(b) || b[end-1] != '"' {
-			if end, escaped = s.text(i); end < 0 {
+			end, escaped = s.text(i)
+			if end < 0 {
 				return end
 			}
 		}
@@ -231,8 +235,10 @@ func (s *scanner) object(i, depth int, member func(key span, value int) int) int
 
 		// Most members are written `"key":"text",` with no space, which each step tries first.
 		isText := s.pair(end, ':', '"')
-		if i = end + 1; !isText {
-			if i = s.space(end); s.at(i) != ':' {
+		i = end + 1
+		if !isText {
+			i = s.space(end)
+			if s.at(i) != ':' {
 				return ^i
 			}
 			i = s.space(i + 1)
@@ -241,7 +247,8 @@ func (s *scanner) object(i, depth int, member func(key span, value int) int) int
 		case member != nil:
 			i = member(span{key.start, key.end}, i)
 		case isText:
-			if end = plainEnd(b, i+1); end < len(b) && b[end] == '"' {
+			end = plainEnd(b, i+1)
+			if end < len(b) && b[end] == '"' {
 				i = end + 1
 			} else {
 				i, _ = s.text(i)
@@ -255,7 +262,8 @@ func (s *scanner) object(i, depth int, member func(key span, value int) int) int
 		} else if i < 0 {
 			return i
 		}
-		switch i = s.space(i); s.at(i) {
+		i = s.space(i)
+		switch s.at(i) {
 		case ',':
 			i = s.space(i + 1)
 		case '}':
@@ -284,7 +292,8 @@ func (s *scanner) array(i, depth int, item func(int) int) int {
 	if depth > MaxDepth {
 		return s.skipNested(i)
 	}
-	if i = s.space(i + 1); s.at(i) == ']' {
+	i = s.space(i + 1)
+	if s.at(i) == ']' {
 		return i + 1
 	}
 	for {
@@ -296,7 +305,8 @@ func (s *scanner) array(i, depth int, item func(int) int) int {
 		if i < 0 {
 			return i
 		}
-		switch i = s.space(i); s.at(i) {
+		i = s.space(i)
+		switch s.at(i) {
 		case ',':
 			i = s.space(i + 1)
 		case ']':
@@ -314,14 +324,16 @@ func (s *scanner) skipNested(i int) int {
 	for open := 0; i < len(s.b); i++ {
 		switch s.b[i] {
 		case '"':
-			if i, _ = s.text(i); i < 0 {
+			i, _ = s.text(i)
+			if i < 0 {
 				return i
 			}
 			i--
 		case '{', '[':
 			open++
 		case '}', ']':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i + 1
 			}
 		}

@@ -43,7 +43,8 @@ func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n
 	for _, f := range adjust {
 		f(&n.options)
 	}
-	if n.options.Spool, err = spool.Open(spool.Options{Config: limits, FS: fs, Dir: "/data/spool", Log: quiet}); err != nil {
+	n.options.Spool, err = spool.Open(spool.Options{Config: limits, FS: fs, Dir: "/data/spool", Log: quiet})
+	if err != nil {
 		return nil, err
 	}
 	n.sinks, err = deliver.Start(deliver.Options{

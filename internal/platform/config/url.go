@@ -35,7 +35,8 @@ func (u URL) String() string {
 	if strings.Contains(path, "@") { // which may end a password that has one of those characters
 		return prefix + redacted
 	}
-	if path = path[:strings.IndexAny(path+"?", "?#")]; len(path) > 1 && strings.HasPrefix(scheme, "http") {
+	path = path[:strings.IndexAny(path+"?", "?#")]
+	if len(path) > 1 && strings.HasPrefix(scheme, "http") {
 		path = "/..."
 	}
 	return prefix + host + path

@@ -75,7 +75,8 @@ func (g *Gate) Waiting() bool {
 func (g *Gate) set(state gateState) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.state = state; state != passing {
+	g.state = state
+	if state != passing {
 		for _, conn := range g.conns {
 			_ = conn.Close()
 		}

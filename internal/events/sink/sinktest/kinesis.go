@@ -54,7 +54,8 @@ func (k *FakeKinesis) answer(r *http.Request) (status int, reply any) {
 	err := json.UnmarshalRead(r.Body, &in)
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.puts++; k.faults.Request != nil {
+	k.puts++
+	if k.faults.Request != nil {
 		if status, code, message := k.faults.Request(k.puts); code != "" {
 			return status, object{"__type": code, "message": message}
 		}
@@ -83,7 +84,8 @@ func withinKinesisLimits(records []KinesisRecord) bool {
 	total := 0
 	for _, r := range records {
 		size, keyLength := len(r.Data)+len(r.PartitionKey), len(utf16.Encode([]rune(r.PartitionKey)))
-		if total += size; size > 1<<20 || keyLength < 1 || keyLength > 256 {
+		total += size
+		if size > 1<<20 || keyLength < 1 || keyLength > 256 {
 			return false
 		}
 	}

@@ -52,7 +52,8 @@ func NewReceiver(t testbed.T, judge func(r Request, reply http.Header) int) *Rec
 		request := Request{r.Method, r.Host, r.Header, string(body), len(v.requests) + 1}
 		v.requests = append(v.requests, request)
 		status := judge(request, w.Header())
-		if w.WriteHeader(status); status == http.StatusOK {
+		w.WriteHeader(status)
+		if status == http.StatusOK {
 			v.lines = append(v.lines, request.Lines()...)
 			_, _ = io.WriteString(w, `{"success":true}`)
 		}

@@ -136,7 +136,8 @@ func TestABodyMustBeWholeAndWithinTheLimitWhetherOrNotItsLengthIsStated(t *testi
 			w.Header().Set("Content-Length", "10")
 		}
 		_, _ = io.WriteString(w, "12345")
-		if w.(http.Flusher).Flush(); strings.Contains(r.URL.Path, "cut") {
+		w.(http.Flusher).Flush()
+		if strings.Contains(r.URL.Path, "cut") {
 			panic(http.ErrAbortHandler)
 		}
 		_, _ = io.WriteString(w, "67890")
