@@ -13,7 +13,8 @@ import (
 )
 
 func TestStalledUploadsGiveWayOnEveryProtocol(t *testing.T) {
-	const uploads, sent = 8, 3 << 20
+	// That many are all let in, and leave no room for a batch of 7 MiB.
+	const uploads, sent, held = 6, 3 << 20, 4 << 20
 	for name, c := range map[string]struct {
 		length int64
 		http2  bool
@@ -35,10 +36,10 @@ func TestStalledUploadsGiveWayOnEveryProtocol(t *testing.T) {
 				go func() { statuses <- statusOf(client, request) }()
 				_, err = feed.Write(make([]byte, sent))
 				require.NoError(t, err)
-				h.WaitFor("the upload to arrive", func() bool { return inFlight() >= (i+1)*sent })
+				h.WaitFor("the upload to arrive", func() bool { return inFlight() >= (i+1)*held })
 			}
 
-			large := strings.Repeat(" ", sent) + testbed.Batch(testbed.Track("u", "m"))
+			large := strings.Repeat(" ", 7<<20) + testbed.Batch(testbed.Track("u", "m"))
 			h.WaitFor("a large batch to get through", func() bool {
 				reply, err := testbed.Try(http.MethodPost, h.URL+"/v1/batch", large)
 				return err == nil && reply.Status == http.StatusOK

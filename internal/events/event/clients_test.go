@@ -78,7 +78,7 @@ func TestEachEventOfABatchGoesByItsOwnLibrary(t *testing.T) {
 }
 
 func TestAnUnsetSentAtCorrectsNothing(t *testing.T) {
-	for _, unset := range []string{`"0001-01-01T00:00:00Z"`, `"0001-01-01T00:00:00"`, `"1900-01-01"`, `"1970-01-01T00:00:00.000Z"`, `0`, `-1`, `""`} {
+	for _, unset := range []string{`"0001-01-01T00:00:00Z"`, `"0001-01-01T00:00:00"`, `"1900-01-01"`, `"1970-01-01T00:00:00.000Z"`, `"1970-01-01T00:00:00-05:00"`, `0`, `-1`, `""`} {
 		line := stored(t, `"timestamp":"2026-03-01T11:00:00Z","sentAt":`+unset)
 		assert.Equal(t, "2026-03-01T11:00:00.000Z", gjson.Get(line, "timestamp").Str, unset)
 	}

@@ -48,10 +48,10 @@ func (b *builder) correction(o *outline) int64 {
 }
 
 // skewOf is how many milliseconds sentAt is behind our clock. It is 0 within the tolerance, and for
-// a sentAt that is not after the start of 1970, which was never set.
+// a sentAt that was never set.
 func (b *builder) skewOf(sentAt value) int64 {
 	sent, ok := readTime(sentAt)
-	if !ok || sent <= 0 {
+	if !ok || isUnset(sent) {
 		return 0
 	}
 	skew := b.ReceivedAt.UnixMilli() - sent
@@ -59,6 +59,13 @@ func (b *builder) skewOf(sentAt value) int64 {
 		return 0
 	}
 	return skew
+}
+
+// isUnset reports whether a time is no later than the start of 1970, in whatever zone. A clock that
+// has really been running since then is seldom on the quarter hour, to the millisecond.
+func isUnset(ms int64) bool {
+	const quarterHour, westernmostZone = 15 * 60_000, 12 * 3_600_000
+	return ms <= 0 || ms <= westernmostZone && ms%quarterHour == 0
 }
 
 func mayBeWait(skew int64) bool { return skew > 0 && skew <= maxWait.Milliseconds() }

@@ -131,13 +131,12 @@ func (f *Facts) readTimes(o *outline) (reason string) {
 }
 
 // correctedTime is when an event happened by the server's clock. The device's clock is trusted only
-// for how long the event waited before it was sent. A sentAt that is not after the start of 1970 was
-// never set.
+// for how long the event waited before it was sent.
 func correctedTime(o *outline, received int64) int64 {
 	original, hasOriginal := readTime(o.get(fieldOriginalTimestamp))
 	sent, hasSent := readTime(o.get(fieldSentAt))
 	corrected := received - (sent - original)
-	if !hasOriginal || !hasSent || sent <= 0 || !inRange(corrected) {
+	if !hasOriginal || !hasSent || isUnset(sent) || !inRange(corrected) {
 		return received
 	}
 	return corrected

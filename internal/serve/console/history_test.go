@@ -22,6 +22,7 @@ type rig struct {
 func withConsole(t *testing.T, test func(*testing.T, *rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{t: t, admin: http.NewServeMux(), Options: Options{
+			Parts:     func() []string { return nil },
 			Requests:  prometheus.NewCounterVec(prometheus.CounterOpts{Name: "requests"}, []string{"route", "code"}),
 			Durations: prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "seconds", Buckets: []float64{0.01, 0.1, 1}}, []string{"route"}),
 		}}
