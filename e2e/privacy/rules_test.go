@@ -9,6 +9,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
@@ -125,9 +126,7 @@ func TestAHiddenValueIsOnNoDiskAndInNoLogPageOrTail(t *testing.T) {
 
 	seen["log"] = h.Output()
 	data = filepath.Join(h.Command.Dir, "data")
-	for path, text := range unpackedFiles(t, data) {
-		seen[path] = text
-	}
+	maps.Copy(seen, unpackedFiles(t, data))
 	for where, text := range seen {
 		assert.NotContains(t, strings.ToUpper(text), marker, where)
 		assert.NotContains(t, text, ip, where)

@@ -29,7 +29,7 @@ type Applied struct {
 
 // A Search is the body of POST /api/erased/search.
 type Search struct {
-	IDs IDs `json:",embed"`
+	IDs IDs `json:",embed"` //nolint:staticcheck // The linter does not know this option of the JSON package.
 	// From is the number of the first record to read.
 	From uint64 `json:"from"`
 }

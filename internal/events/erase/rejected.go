@@ -129,7 +129,7 @@ func keepLines(path string, keep func(line []byte) bool) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(temporary) //nolint:errcheck // After the rename there is none.
+	defer os.Remove(temporary) // After the rename there is none.
 	out := bufio.NewWriter(io.NewOffsetWriter(file, 0))
 	err = eachLine(path, func(line []byte) {
 		if keep(line) {

@@ -33,7 +33,8 @@ func (p *Past) Scan(text []byte) (end int, ok bool) {
 
 // IsBatch reports whether the value is an envelope around events.
 func (p *Past) IsBatch() bool {
-	return p.top.get(fieldBatch).kind() == '[' && p.top.get(fieldEvent).kind() == 0 && !(p.HasUser() && p.top.get(fieldType).kind() != 0)
+	isEvent := p.top.get(fieldEvent).kind() != 0 || p.HasUser() && p.top.get(fieldType).kind() != 0
+	return p.top.get(fieldBatch).kind() == '[' && !isEvent
 }
 
 // HasUser reports whether the value has a userId or an anonymousId, as every valid event does.

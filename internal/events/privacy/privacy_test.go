@@ -184,13 +184,13 @@ func randomValue(random *rand.Rand, depth int) any {
 
 func randomPaths(t *testing.T, random *rand.Rand) (paths []jsonpath.Path) {
 	for range random.IntN(3) {
-		text := "$"
+		text := []byte("$")
 		for range 1 + random.IntN(3) {
-			text += []string{"", "", ".."}[random.IntN(3)]
-			text += []string{"[*]", "[0]", "[1]", `["a"]`, fmt.Sprintf("[%q]", words[random.IntN(len(words))])}[min(4, random.IntN(8))]
+			text = append(text, []string{"", "", ".."}[random.IntN(3)]...)
+			text = append(text, []string{"[*]", "[0]", "[1]", `["a"]`, fmt.Sprintf("[%q]", words[random.IntN(len(words))])}[min(4, random.IntN(8))]...)
 		}
 		var path jsonpath.Path
-		require.NoError(t, path.UnmarshalText([]byte(text)))
+		require.NoError(t, path.UnmarshalText(text))
 		paths = append(paths, path)
 	}
 	return paths

@@ -30,7 +30,7 @@ type storedGroup struct {
 
 type storedEntry struct {
 	Hash  digest `json:"hash"`
-	Entry entry  `json:",embed"`
+	Entry entry  `json:",embed"` //nolint:staticcheck // The linter does not know this option of the JSON package.
 }
 
 // Marshal returns the stored form, which has the keys.
