@@ -37,6 +37,7 @@ func TestPostgres(t *testing.T) {
 		"a dropped table, column or schema comes back":         remakesDropped,
 		"only rows that can never be stored are refused":       refusesRows,
 		"events wait while a sequence is used up":              waitsForSequence,
+		"events wait for a missing partition":                  waitsForPartition,
 		"users has the latest traits in any order of arrival":  mergesUsersInAnyOrder,
 		"users follows types, nulls, ties and repeats":         mergesOddTraits,
 		"a stored _trait_times is still read":                  readsStoredTraitTimes,

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"hotpath/internal/events/sink/sinktest"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/events/sink/sinktest"
 )
 
 const commonColumns = "id text, user_id text, anonymous_id text, timestamp timestamptz, original_timestamp timestamptz, " +
@@ -135,4 +135,16 @@ func waitsForSequence(w *warehouse) {
 	w.Query("ALTER TABLE web.paid ALTER n TYPE bigint; ALTER SEQUENCE web.paid_n_seq AS bigint")
 	require.NoError(w, w.sink.Flush(w.Context(), batch))
 	w.expect("SELECT id FROM web.paid ORDER BY id", "1", "2")
+}
+
+func waitsForPartition(w *warehouse) {
+	w.send(track("1", "Paid", "{}"))
+	w.Query("ALTER TABLE web.paid RENAME TO old; CREATE TABLE web.paid (LIKE web.old) PARTITION BY RANGE (received_at)")
+	w.reopen()
+	batch := sinktest.Add(w.sink, sinktest.Stored(w.T, "web", track("2", "Paid", "{}"))...)
+	sinktest.RequireOutage(w.T, w.sink.Flush(w.Context(), batch))
+
+	w.Query("CREATE TABLE web.paid_rest PARTITION OF web.paid DEFAULT")
+	require.NoError(w, w.sink.Flush(w.Context(), batch))
+	w.expect("SELECT id FROM web.paid", "2")
 }

@@ -19,9 +19,9 @@ type rowError struct{ error }
 
 func (e *rowError) Unwrap() error { return e.error }
 
-// exhaustedIn has the server's source files that report running out of transaction ids, multixacts or
-// a table's blocks. Their SQLSTATE is that of a row that is too large, and their text is translated.
-var exhaustedIn = []string{"varsup.c", "multixact.c", "md.c"}
+// exhaustedIn has the server's source files that report running out of transaction ids, multixacts, a
+// table's blocks or its partitions. Their SQLSTATE is that of a row at fault, and their text is translated.
+var exhaustedIn = []string{"varsup.c", "multixact.c", "md.c", "execPartition.c"}
 
 // isRowFault reports whether an error is a data exception, a constraint's violation or a limit that
 // a row has broken. What the database has run out of stops every row, until somebody mends it.
