@@ -25,7 +25,7 @@ func TestDelivery(t *testing.T) {
 		time.Sleep(time.Hour)
 		n.add("c")
 		assert.Equal(t, []string{"a", "b", "c"}, up.got())
-		assert.InDelta(t, 1200, down.attempts, 100, "backoff averages three seconds")
+		assert.InDelta(t, 1200, down.attempted(), 100, "backoff averages three seconds")
 		status := n.Status()[1]
 		assert.True(t, status.Failing)
 		assert.EqualValues(t, 3, status.Events)

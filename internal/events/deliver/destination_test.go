@@ -63,16 +63,24 @@ func (d *destination) got() []string {
 	return slices.Concat(d.batches...)
 }
 
-func targets(destinations ...*destination) (all []deliver.Config) {
+func (d *destination) attempted() int {
+	synctest.Wait()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.attempts
+}
+
+func (n *node) targets(destinations ...*destination) (all []deliver.Config) {
 	for _, d := range destinations {
 		c := d.Config
-		c.BackEnd = &backEnd{d, d.format}
+		c.BackEnd = &backEnd{n, d, d.format}
 		all = append(all, c)
 	}
 	return all
 }
 
 type backEnd struct {
+	node        *node
 	destination *destination
 	Format      string `yaml:"format"`
 }
@@ -80,7 +88,7 @@ type backEnd struct {
 func (*backEnd) Check(config.Place, deliver.Scope) {}
 func (b *backEnd) BatchFormat() string             { return b.Format }
 func (b *backEnd) WithBatchFormat(format string) deliver.BackEnd {
-	return &backEnd{b.destination, format}
+	return &backEnd{b.node, b.destination, format}
 }
 
 func (b *backEnd) Open(context.Context, deliver.OpenOptions) (deliver.Sink, error) {
@@ -88,11 +96,12 @@ func (b *backEnd) Open(context.Context, deliver.OpenOptions) (deliver.Sink, erro
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.opened++
-	return &sink{destination: d, extension: b.Format}, d.openErr
+	return &sink{destination: d, node: b.node, extension: b.Format}, d.openErr
 }
 
 type sink struct {
 	*destination
+	node      *node
 	extension string
 	pending   []deliver.Record
 }
@@ -126,6 +135,9 @@ func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
 		if err := backoff.Sleep(ctx, takes); err != nil {
 			return err
 		}
+	}
+	if s.node.crashed.Load() {
+		return errDown
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

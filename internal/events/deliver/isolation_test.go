@@ -115,7 +115,7 @@ func TestMaxBacklog(t *testing.T) {
 		n := start(t, disktest.New(), d)
 		began := time.Now()
 		sent := fill(n)
-		assert.LessOrEqual(t, d.attempts, 3, "Retry-After still holds")
+		assert.LessOrEqual(t, d.attempted(), 3, "Retry-After still holds")
 		assert.True(t, n.status("d").Failing)
 		assert.NotContains(t, n.log.String(), "resumed")
 

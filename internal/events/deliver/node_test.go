@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,6 +33,8 @@ type node struct {
 
 	registry *prometheus.Registry
 	log      *logBuffer
+	// crashed cuts the node off from its destinations, since its goroutines outlive a power loss.
+	crashed atomic.Bool
 }
 
 func openSpool(t *testing.T, fs *disktest.FS) *node {
@@ -44,7 +47,7 @@ func openSpool(t *testing.T, fs *disktest.FS) *node {
 func (n *node) options(destinations ...*destination) deliver.Options {
 	n.registry, n.log = prometheus.NewRegistry(), new(logBuffer)
 	return deliver.Options{
-		Spool: n.spool, Sinks: targets(destinations...), FS: n.fs, ListFile: "/sinks.json", SetAsideDir: "/aside",
+		Spool: n.spool, Sinks: n.targets(destinations...), FS: n.fs, ListFile: "/sinks.json", SetAsideDir: "/aside",
 		Log: slog.New(slog.NewTextHandler(n.log, nil)), Registry: n.registry,
 	}
 }
@@ -69,6 +72,7 @@ func start(t *testing.T, fs *disktest.FS, destinations ...*destination) *node {
 func (n *node) crash() *disktest.FS {
 	synctest.Wait()
 	fs := n.fs.PowerLoss(nil)
+	n.crashed.Store(true)
 	over, cancel := context.WithCancel(n.t.Context())
 	cancel()
 	n.Stop(over)
@@ -94,7 +98,7 @@ func (n *node) replay(sink string, since time.Time) error {
 
 func (n *node) reload(destinations ...*destination) {
 	var change reload.Change
-	require.NoError(n.t, n.Prepare(&change, targets(destinations...)))
+	require.NoError(n.t, n.Prepare(&change, n.targets(destinations...)))
 	change.Commit()
 }
 

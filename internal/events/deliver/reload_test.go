@@ -114,13 +114,13 @@ func TestReloadingSinks(t *testing.T) {
 		n := start(t, disktest.New(), kept, dropped)
 		before := n.filesUnder("/sinks.json")
 		var change reload.Change
-		require.NoError(t, n.Prepare(&change, targets(kept.moved(), added)))
+		require.NoError(t, n.Prepare(&change, n.targets(kept.moved(), added)))
 		n.add("a")
 		change.Abort()
 
 		added.openErr = errors.New("no region")
 		change = reload.Change{}
-		require.ErrorContains(t, n.Prepare(&change, targets(added)), "sink added: no region")
+		require.ErrorContains(t, n.Prepare(&change, n.targets(added)), "sink added: no region")
 		change.Abort()
 
 		added.openErr = nil
@@ -128,7 +128,7 @@ func TestReloadingSinks(t *testing.T) {
 			return map[bool]error{true: errDown}[strings.HasPrefix(name, "/sinks.json")]
 		})
 		change = reload.Change{}
-		require.ErrorContains(t, n.Prepare(&change, targets(added)), "cannot write the list of sinks")
+		require.ErrorContains(t, n.Prepare(&change, n.targets(added)), "cannot write the list of sinks")
 		n.fs.SetFault(nil)
 		change.Abort()
 
