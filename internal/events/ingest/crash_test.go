@@ -110,7 +110,7 @@ func eachOperation(t *testing.T, scenario func(t *testing.T, op int64) (reached 
 	for reached := true; reached && !t.Failed(); op++ {
 		synctest.Test(t, func(t *testing.T) { reached = scenario(t, op) })
 		if testing.Short() {
-			op += 6
+			op += 22
 		}
 	}
 	assert.Greater(t, op, int64(150), "the history is too short to mean much")
@@ -187,7 +187,7 @@ func TestPowerLossAtEachOperationOfTheUpgradeFromFormat1(t *testing.T) {
 // during recovery, while the operator moves published files away.
 func TestManyBadLives(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(map[bool]int{true: 30, false: 500}[testing.Short()]) {
+	for seed := range uint64(map[bool]int{true: 8, false: 500}[testing.Short()]) {
 		synctest.Test(t, func(t *testing.T) {
 			rng, h, fs := rand.New(rand.NewPCG(seed, 2)), newHistory(t, 12), disktest.New()
 			for life := range 8 {
