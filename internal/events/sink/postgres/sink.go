@@ -22,9 +22,9 @@ import (
 // A batch has several groups, so that planning and writing can overlap. Each COPY has a cost of its own,
 // which speaks for large groups. Their limit in events bounds the NULLs in the rows of a wide table.
 const (
-	maxBatchSize   = 24 << 20
-	maxGroupSize   = 3 << 20
-	maxGroupEvents = 5000
+	maxBatchSize   = 36 << 20
+	maxGroupSize   = 6 << 20
+	maxGroupEvents = 10_000
 )
 
 // A Sink writes to one database.
