@@ -173,10 +173,10 @@ func TestTheLargestRequestFitsTheLeastBudgetBesideSmallOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := start(t, disktest.New(), withSources, func(o *ingest.Options) { o.MaxInFlight = 48 * config.MiB })
 		small := startCrowd(n, 50, 1, "Authorization", basic("test-key"))
-		pages := strings.Repeat(`{"type":"page","userId":"u"},`, event.MaxEvents-1)
+		// All but one are dropped as repeats once they are built, which spares this node's tiny spool.
+		pages := strings.Repeat(`{"type":"page","userId":"u","messageId":"same"},`, event.MaxEvents-1)
 		body := `{"batch":[` + pages + `1],"context":{"v":"` + strings.Repeat("x", 2000) + `"}` + strings.Repeat(" ", 7<<20) + `,"writeKey":"test-key"}`
-		// This node's spool is tiny. What matters is that the request gets as far as that.
-		assert.NotEqual(t, "503 busy", code(n.post("/v1/batch", body)))
+		assert.Equal(t, "200 ", code(n.post("/v1/batch", body)))
 		assert.Equal(t, map[string]int{"200 ": 50}, small.finish())
 	})
 }
