@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"hotpath/internal/platform/rawjson"
 )
 
 // A Line is a stored event.
@@ -29,25 +31,19 @@ func (l Line) Source() string {
 // It may share the line's memory.
 func (l Line) Key() []byte {
 	var anonymous []byte
-	s := scanner{b: l}
-	for key := 1; s.at(key) == '"'; {
-		colon, _ := s.text(key)
-		end := colon + 1
-		if first := s.at(end); first == '{' || first == '[' {
-			end = s.skipNested(end)
-		} else if end = s.value(end, 1); end > 0 && first == '"' {
-			switch id := value(l[colon+1 : end]); string(l[key:colon]) {
-			case `"userId"`:
-				if len(id) > len(`""`) {
-					return id.text()
-				}
-			case `"anonymousId"`:
-				anonymous = id.text()
-			}
+	members := rawjson.MembersOf([]byte(l))
+	for {
+		key, id, ok := members.Next()
+		switch {
+		case !ok:
+			return anonymous
+		case id[0] != '"' || len(id) <= len(`""`):
+		case string(key) == `"userId"`:
+			return value(id).text()
+		case string(key) == `"anonymousId"`:
+			anonymous = value(id).text()
 		}
-		key = end + 1
 	}
-	return anonymous
 }
 
 // A Filter chooses events. Each list that is not empty must have a match.

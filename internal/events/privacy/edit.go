@@ -10,6 +10,7 @@ import (
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/jsonpath"
+	"hotpath/internal/platform/rawjson"
 )
 
 // Apply returns a stored line with the rules applied. The result is line itself if they change
@@ -102,8 +103,8 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 		var key []byte
 		var inner *jsonpath.State
 		if isObject {
-			colon, escaped := skipString(in, i)
-			key = textOf(in[i:colon], escaped)
+			colon, escaped := rawjson.StringEnd(in, i)
+			key = rawjson.Unquote(in[i:colon], escaped)
 			inner = state.Key(key)
 			i = colon + 1
 		} else {
@@ -111,7 +112,7 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 		}
 
 		if inner != nil && len(inner.Selected) > 0 {
-			end := skipValue(in, i)
+			end := rawjson.ValueEnd(in, i)
 			v := e.rules.verdictFor(inner)
 			if v.mask && in[i] == '"' {
 				v.address = parseAddress(string(stringAt(in[i:end])))
@@ -132,11 +133,11 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 		e.keepMember(start, index, &kept)
 		switch first := in[i]; {
 		case first == '"':
-			i, _ = skipString(in, i)
+			i, _ = rawjson.StringEnd(in, i)
 		case inner != nil && (first == '{' || first == '['):
 			i = e.container(i, inner, false)
 		default:
-			i = skipValue(in, i)
+			i = rawjson.ValueEnd(in, i)
 		}
 	}
 	return i + 1
@@ -205,4 +206,8 @@ func appendLower(dst, text []byte) []byte {
 		text = text[size:]
 	}
 	return dst
+}
+
+func stringAt(quoted []byte) []byte {
+	return rawjson.Unquote(quoted, bytes.IndexByte(quoted, '\\') >= 0)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/platform/rawjson"
 )
 
 // A Splitter turns lines into rows. Its zero value is ready for use.
@@ -29,10 +30,10 @@ func (s *Splitter) Split(line event.Line) (row *Row, extraValues int) {
 	s.hasEscapes = bytes.IndexByte(line, '\\') >= 0
 	s.unescaped = s.unescaped[:0]
 	s.extra = s.extra[:0]
-	members := memberReader{line: line}
+	members := rawjson.MembersOf([]byte(line))
 	for {
-		key, value := members.next()
-		if key == nil {
+		key, value, ok := members.Next()
+		if !ok {
 			break
 		}
 		if !s.fill(columnOf(s.textOf(key)), value) {
