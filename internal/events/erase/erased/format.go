@@ -75,5 +75,6 @@ func Decode(r io.Reader) (*List, error) {
 	for i := range l.groups {
 		l.groups[i].filter = newFilter(l.groups[i].entries)
 	}
+	l.summarize()
 	return l, nil
 }

@@ -24,7 +24,10 @@ const (
 )
 
 // A List never changes. The zero List is empty.
-type List struct{ groups []group }
+type List struct {
+	groups  []group
+	summary Summary
+}
 
 // A group is the entries under one key. A list has several once it has loaded one that began elsewhere.
 type group struct {
@@ -126,6 +129,7 @@ func (l *List) Merge(other *List) (*List, error) {
 	if !changed {
 		return l, nil
 	}
+	merged.summarize()
 	return merged, merged.checkSize()
 }
 
@@ -160,8 +164,11 @@ type Summary struct {
 	LastErasure time.Time `json:"last_erasure,omitzero"`
 }
 
-// Summary goes through all entries.
-func (l *List) Summary() (s Summary) {
+// Summary was worked out when the list was read or merged, since health checks ask for it often.
+func (l *List) Summary() Summary { return l.summary }
+
+func (l *List) summarize() {
+	var s Summary
 	var last int64
 	for _, g := range l.groups {
 		for _, e := range g.entries {
@@ -174,5 +181,5 @@ func (l *List) Summary() (s Summary) {
 	if last > 0 {
 		s.LastErasure = time.UnixMilli(last).UTC()
 	}
-	return s
+	l.summary = s
 }
