@@ -10,6 +10,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase"
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
@@ -102,6 +103,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	store.RegisterMetrics(env.registry)
 	owner := &folderOwner{store: relay.NewSwitch(store)}
 	owner.forPredecessor = ingest.WithoutErased(owner.store, folder.erased)
+	intake := ingest.New(ingest.Options{
+		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Erased: folder.erased, Loopback: server.IsLoopback(c.Listen),
+		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
+	})
 	closed := false // An upgrade and a stop never run at once.
 	owner.release = func() error {
 		if closed {
@@ -112,13 +117,11 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 			return fmt.Errorf("cannot give up the data folder: %w", err)
 		}
 		closed = true
+		folder.erased.Close()
+		intake.LeaveFolder(erased.NewGuard(c.DataDir))
 		folder.close()
 		return nil
 	}
-	intake := ingest.New(ingest.Options{
-		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Erased: folder.erased, Loopback: server.IsLoopback(c.Listen),
-		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
-	})
 	intake.Register(env.admin)
 	sinks.Register(env.admin)
 	erasures := &erase.Server{List: folder.erased, Spool: folder.spool, Sinks: sinks, Intake: intake, Log: env.log}

@@ -113,9 +113,9 @@ func (o *observer) newlyRejected() (seen []Observation, grown <-chan struct{}) {
 		seen = append(seen, Observation{Skipped: skipped})
 	}
 	o.rejected = total
-	for i, r := range latest {
+	for _, r := range latest {
 		if r.matches(&o.filter) {
-			seen = append(seen, r.observation(total-len(latest)+i+1))
+			seen = append(seen, r.observation())
 		}
 	}
 	return seen, grown

@@ -45,19 +45,43 @@ func (sub *submission) dropErased() {
 
 // isErasedBody is asked with the rejected log's lock held, so that nothing of an erased user is
 // written behind [Service.SealRejected].
-func (sub *submission) isErasedBody(body []byte) bool {
-	return sub.service.options.Erased.List().HidesSent(body, nil, sub.arrival.ReceivedAt.UnixMilli())
+func (sub *submission) isErasedBody(body, envelope []byte) bool {
+	return sub.service.options.Erased.List().HidesSent(body, envelope, sub.arrival.ReceivedAt.UnixMilli())
+}
+
+// LeaveFolder is called as the process gives up the data folder, after which it hears of no erasure.
+// Its last requests keep what they reject only for as long as guard holds.
+func (s *Service) LeaveFolder(guard *erased.Guard) {
+	l := s.rejected
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.guard = guard
+}
+
+// holdErasures reports whether the service's list of erased ids is the data folder's, and keeps it so
+// until release. It is called with the lock held.
+func (l *rejectedLog) holdErasures() (release func(), isCurrent bool) {
+	if l.guard == nil || l.isBehind {
+		return func() {}, !l.isBehind
+	}
+	release, isCurrent = l.guard.Hold()
+	if isCurrent {
+		return release, true
+	}
+	l.isBehind = true
+	l.files.close() // An erasure may replace that file.
+	return func() {}, false
 }
 
 // SealRejected readies the rejected events for an erasure, and returns the names of their files. The
-// service writes to none of those again. It forgets the rejections in memory, which are cut too short
-// to tell whose they are.
+// service writes to none of those again. It forgets those in memory that may be an erased user's.
 func (s *Service) SealRejected() (names []string, err error) {
 	l := s.rejected
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.files.close()
-	l.latest = nil
+	list := s.options.Erased.List()
+	l.latest = slices.DeleteFunc(l.latest, func(b briefRejection) bool { return b.mayBeErased(list) })
 	names, err = l.files.fs.List(l.files.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/route"
@@ -34,7 +35,7 @@ type Rejected struct {
 	// BrokenEnvelope stands in for an Envelope that is not valid JSON.
 	BrokenEnvelope []byte `json:"envelope_base64,omitzero"`
 	Body           string `json:"body,omitzero"`
-	// WithheldBytes is the size of a body that privacy rules kept from being stored.
+	// WithheldBytes is the size of a body that could not be stored safely.
 	WithheldBytes int `json:"withheld_bytes,omitzero"`
 }
 
@@ -69,9 +70,16 @@ func (sub *submission) reject(rejections []event.Rejection) {
 	l := sub.service.rejected
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r := Rejected{Version: 1, ReceivedAt: sub.arrival.ReceivedAt.UTC().Truncate(time.Millisecond), SourceName: sub.source.Name, Type: sub.arrival.Type}
+	release, knowsErasures := l.holdErasures()
+	defer release()
 	hide := sub.rejectedHider()
-	envelope := jsontext.Value(sub.withoutKeys(sub.parser.Envelope()))
+	if !knowsErasures {
+		hide = withholdAll
+	}
+
+	r := Rejected{Version: 1, ReceivedAt: sub.arrival.ReceivedAt.UTC().Truncate(time.Millisecond), SourceName: sub.source.Name, Type: sub.arrival.Type}
+	sentEnvelope := sub.parser.Envelope()
+	envelope := jsontext.Value(sub.withoutKeys(sentEnvelope))
 	if hide != nil {
 		envelope = hide(envelope)
 	}
@@ -81,14 +89,17 @@ func (sub *submission) reject(rejections []event.Rejection) {
 		r.BrokenEnvelope = envelope
 	}
 	for _, rejection := range rejections {
-		if sub.isErasedBody(rejection.Raw) {
+		if sub.isErasedBody(rejection.Raw, sentEnvelope) {
 			continue
 		}
-		r.Reason = rejection.Reason
 		body := sub.withoutKeys(rejection.Raw)
 		if hide != nil {
 			body = hide(body)
+			if sub.isErasedBody(body, envelope) { // The list has only the hash of a device that was stored hashed.
+				continue
+			}
 		}
+		r.Reason = rejection.Reason
 		r.WithheldBytes = 0
 		if body == nil {
 			r.WithheldBytes = len(rejection.Raw)
@@ -106,6 +117,9 @@ type rejectedLog struct {
 	latest []briefRejection
 	total  int // ever added
 	grown  chan struct{}
+	// guard is set once the process has given up the data folder, and isBehind once that has failed to hold.
+	guard    *erased.Guard
+	isBehind bool
 }
 
 func newRejectedLog(dir string, log *slog.Logger) *rejectedLog {
@@ -124,8 +138,10 @@ func (l *rejectedLog) setLimit(limit int64) {
 }
 
 func (l *rejectedLog) add(r Rejected, body []byte) {
-	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], briefOf(r, body))
 	l.total++
+	brief := briefOf(r, body)
+	brief.seq = l.total
+	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], brief)
 
 	if len(body) <= maxTextBody && utf8.Valid(body) {
 		r.Body = string(body)

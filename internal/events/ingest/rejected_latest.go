@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -26,8 +27,13 @@ const (
 // A briefRejection is what stays in memory of a rejected event.
 type briefRejection struct {
 	Rejected
+	seq       int
 	bodyBytes int
 	labels    labels
+	// An erasure goes by sender if that has a User, and otherwise by the body and envelope, if those are whole.
+	sender   event.IDs
+	envelope []byte
+	isWhole  bool
 }
 
 // labels are the members that a filter goes by, read from the whole body.
@@ -43,19 +49,44 @@ type labels struct {
 func clip(text string, length int) string { return strings.Clone(text[:min(len(text), length)]) }
 
 func briefOf(r Rejected, body []byte) briefRejection {
-	r.Envelope, r.BrokenEnvelope = nil, nil
-	r.Body = string(body[:min(len(body), maxLatestBody)])
 	get := func(key string) string { return clip(gjson.GetBytes(body, key).String(), maxLabel) }
-	return briefRejection{r, len(body), labels{get("type"), get("event"), get("name"), get("userId"), get("anonymousId")}}
+	b := briefRejection{Rejected: r, bodyBytes: len(body), labels: labels{get("type"), get("event"), get("name"), get("userId"), get("anonymousId")}}
+	b.Envelope, b.BrokenEnvelope = nil, nil
+	b.Body = string(body[:min(len(body), maxLatestBody)])
+
+	ids, isEvent := erased.SenderOf(body)
+	switch {
+	case isEvent && max(len(ids.User), len(ids.Previous)) <= maxLabel:
+		b.sender = event.IDs{User: bytes.Clone(ids.User), Previous: bytes.Clone(ids.Previous)}
+	case max(len(body), len(r.envelopeText())) <= maxLatestBody:
+		b.envelope, b.isWhole = bytes.Clone(r.envelopeText()), true
+	}
+	return b
+}
+
+func (r *Rejected) envelopeText() []byte {
+	if len(r.Envelope) > 0 {
+		return r.Envelope
+	}
+	return r.BrokenEnvelope
+}
+
+// mayBeErased is also true if too little was kept to tell.
+func (b *briefRejection) mayBeErased(list *erased.List) bool {
+	receivedAt := b.ReceivedAt.UnixMilli()
+	if len(b.sender.User) > 0 {
+		return list.HidesIDs(b.sender, receivedAt)
+	}
+	return !b.isWhole || list.HidesSent([]byte(b.Body), b.envelope, receivedAt)
 }
 
 func (b *briefRejection) matches(filter *event.Filter) bool {
 	return filter.MatchesRejected(route.Marshal(b.labels), b.SourceName, b.Type)
 }
 
-func (b *briefRejection) observation(seq int) Observation {
+func (b *briefRejection) observation() Observation {
 	seen := Observation{
-		Seq: uint64(seq), Rejected: &b.Rejected,
+		Seq: uint64(b.seq), Rejected: &b.Rejected,
 		Name: cmp.Or(b.labels.Event, b.labels.Name), User: cmp.Or(b.labels.UserID, b.labels.AnonymousID),
 	}
 	if b.bodyBytes > len(b.Body) {
@@ -77,7 +108,7 @@ func (l *rejectedLog) restore(hidden *erased.List) {
 			continue
 		}
 		body := append(kept.BinaryBody, kept.Body...)
-		if hidden.HidesSent(body, kept.Envelope, kept.ReceivedAt.UnixMilli()) {
+		if hidden.HidesSent(body, kept.envelopeText(), kept.ReceivedAt.UnixMilli()) {
 			continue
 		}
 		l.latest = append(l.latest, briefOf(kept.Rejected, body))
@@ -86,6 +117,9 @@ func (l *rejectedLog) restore(hidden *erased.List) {
 		}
 	}
 	slices.Reverse(l.latest)
+	for i := range l.latest {
+		l.latest[i].seq = i + 1
+	}
 	l.total = len(l.latest)
 }
 
@@ -94,5 +128,6 @@ func (l *rejectedLog) restore(hidden *erased.List) {
 func (l *rejectedLog) since(seen int) (_ []briefRejection, total int, grown <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.latest[max(0, len(l.latest)-(l.total-seen)):]), l.total, l.grown
+	first := sort.Search(len(l.latest), func(i int) bool { return l.latest[i].seq > seen })
+	return slices.Clone(l.latest[first:]), l.total, l.grown
 }

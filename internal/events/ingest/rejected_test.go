@@ -19,7 +19,7 @@ import (
 )
 
 // startKeeping also returns a function that reads all that the node has kept of what it rejected.
-func startKeeping(t *testing.T) (*node, func() string) {
+func startKeeping(t *testing.T, adjust ...func(*ingest.Options)) (*node, func() string) {
 	dir := t.TempDir()
 	kept := func() (text string) {
 		names, _ := filepath.Glob(filepath.Join(dir, "*"))
@@ -30,8 +30,8 @@ func startKeeping(t *testing.T) (*node, func() string) {
 		}
 		return text
 	}
-	n := start(t, disktest.New(), withSources, func(o *ingest.Options) { o.RejectedDir, o.MaxRejected = dir, 16*config.KiB })
-	return n, kept
+	keep := func(o *ingest.Options) { o.RejectedDir, o.MaxRejected = dir, 16*config.KiB }
+	return start(t, disktest.New(), append(adjust, withSources, keep)...), kept
 }
 
 func TestARejectedEventIsFoundUnderTheTypeThatItWouldHaveHad(t *testing.T) {

@@ -56,13 +56,15 @@ func (c *Config) editor() func(source string, scratch *[]byte, line []byte) []by
 // A hider returns what may be kept of a rejected event, its envelope or a broken body, or else nil.
 type hider func(sent []byte) []byte
 
+func withholdAll([]byte) []byte { return nil }
+
 // rejectedHider returns nil if everything may be kept.
 func (sub *submission) rejectedHider() hider {
 	// The request's events may have keys of their own, and so be under another source's rules.
 	for _, other := range sub.settings.Sources {
 		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
 		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.bytes, []byte(other.WriteKey)) {
-			return func([]byte) []byte { return nil }
+			return withholdAll
 		}
 	}
 	if rules := sub.settings.RulesFor(sub.source.Name); rules != nil {
