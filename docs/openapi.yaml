@@ -846,11 +846,12 @@ components:
       type: object
       required: [part, check, level, message]
       properties:
-        part: {type: string, enum: [server, ingest, fetch, live, carve]}
+        part: {type: string, enum: [server, ingest, fetch, live, mounts, carve]}
         check: {type: string, description: "The kind of finding. A problem's alert has this name, behind `Hotpath`."}
         subject: {type: string, description: "The sink, source, store, document or route."}
         level: {type: string, enum: [note, warning, failing]}
         message: {type: string}
+        state: {type: string, description: "The word for a sink in a table, such as `blocked`."}
     Attempt:
       type: object
       required: [time]
@@ -1063,6 +1064,7 @@ components:
         given_up: {$ref: "#/components/schemas/GivenUp"}
         removed: {type: boolean, description: "A reload removed it, and earlier events still wait for it."}
         changing: {type: boolean, description: "Its settings from before a reload are delivering the earlier events."}
+        untried: {type: boolean, description: "Nothing has shown yet whether its present settings work."}
         replay: {$ref: "#/components/schemas/Replay"}
     GivenUp:
       description: The events given up for max_backlog since the start, and their range of receivedAt.

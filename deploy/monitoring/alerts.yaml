@@ -1,6 +1,7 @@
 # Prometheus rules for the scrape job `hotpath`. docs/operations.md says what to do about each alert.
 # Those of a part that is not configured never fire. Most follow hotpath_health_problem, which is what
-# the console and `hotpath status` show, and add only how long a problem must last.
+# the console and `hotpath status` show, and add only how long a problem must last. Each repeats its
+# subject as sink, source, store, document or route, the label that the part's own metrics have.
 groups:
   - name: hotpath-server
     rules:
@@ -9,7 +10,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "Prometheus cannot scrape Hotpath {{ $labels.instance }}"
+          summary: "Prometheus {{ with $labels.instance }}cannot scrape Hotpath at {{ . }}{{ else }}has no target in the job hotpath{{ end }}"
       - alert: HotpathRestarting
         expr: changes(process_start_time_seconds{job="hotpath"}[15m]) >= 3
         labels: {severity: warning}
@@ -30,15 +31,25 @@ groups:
       - alert: HotpathServerErrors
         expr: hotpath_health_problem{check="ServerErrors"} == 2
         for: 10m
-        labels: {severity: critical}
+        labels: {severity: critical, route: "{{ $labels.subject }}"}
         annotations:
           summary: "Over 5% of the requests to {{ $labels.subject }} on {{ $labels.instance }} get a 5xx"
+      - alert: HotpathCallersRefused
+        expr: hotpath_health_problem{check="CallersRefused"} > 0
+        for: 10m
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing callers of {{ $labels.subject }}"
       - alert: HotpathDescriptorsLow
-        expr: process_open_fds{job="hotpath"} / process_max_fds > 0.8
+        expr: >-
+          max without (part, check, subject) (
+            hotpath_health_problem{check="DescriptorsLow"} > 0
+            or process_open_fds{job="hotpath"} / process_max_fds > 0.8
+          )
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} uses {{ $value | humanizePercentage }} of its file descriptors"
+          summary: "{{ $labels.instance }} is running out of file descriptors"
       - alert: HotpathCertificateExpiring
         expr: hotpath_health_problem{check="CertificateExpiring"} > 0
         for: 1h
@@ -61,14 +72,16 @@ groups:
           summary: "The spool of {{ $labels.instance }} is over half full"
       - alert: HotpathDiskFilling
         expr: >-
-          hotpath_spool_free_bytes < 2 * hotpath_spool_min_free_bytes
-          or predict_linear(hotpath_spool_free_bytes[1h], 4 * 3600) < hotpath_spool_min_free_bytes
+          max without (part, check, subject) (
+            hotpath_health_problem{check="DiskFilling"} > 0
+            or predict_linear(hotpath_spool_free_bytes[1h], 4 * 3600) < hotpath_spool_min_free_bytes
+          )
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "The data volume of {{ $labels.instance }} is nearly full, or will be within four hours"
       - alert: HotpathSpoolWritesFailing
-        expr: increase(hotpath_spool_write_failures_total[10m]) > 0
+        expr: hotpath_health_problem{check="SpoolWritesFailing"} > 0
         labels: {severity: critical}
         annotations:
           summary: "Writes to the spool of {{ $labels.instance }} have failed"
@@ -80,56 +93,56 @@ groups:
       - alert: HotpathSinkDown
         expr: hotpath_health_problem{check="SinkDown"} > 0
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "The sink {{ $labels.subject }} of {{ $labels.instance }} is failing"
       - alert: HotpathSinkBehind
         expr: hotpath_health_problem{check="SinkBehind"} > 0
         for: 15m
-        labels: {severity: critical}
+        labels: {severity: critical, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "Events have long been waiting for the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathSinkBlocked
         expr: hotpath_health_problem{check="SinkBlocked"} > 0
         for: 2m
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "One event blocks the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathEventsSetAside
         expr: hotpath_health_problem{check="EventsSetAside"} > 0
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "Events on {{ $labels.instance }} were refused by the sink {{ $labels.subject }}, and set aside"
       - alert: HotpathEventsGivenUp
         expr: hotpath_health_problem{check="EventsGivenUp"} > 0
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "Events were given up for the max_backlog of the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathEventsLost
         expr: hotpath_health_problem{check="EventsLost"} > 0
-        labels: {severity: critical}
+        labels: {severity: critical, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "The sink {{ $labels.subject }} of {{ $labels.instance }} missed events that were gone from the spool"
       - alert: HotpathSinkCursorLost
         expr: hotpath_health_problem{check="SinkCursorLost"} > 0
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "A cursor was lost by the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathReplayStuck
         expr: hotpath_health_problem{check="ReplayStuck"} > 0
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "A replay is stuck for the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathReplayFailed
         expr: hotpath_health_problem{check="ReplayFailed"} > 0
-        labels: {severity: warning}
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "A replay ended incomplete for the sink {{ $labels.subject }} of {{ $labels.instance }}"
       - alert: HotpathEventsRejected
         expr: hotpath_health_problem{check="EventsRejected"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, source: "{{ $labels.subject }}"}
         annotations:
           summary: "Over 5% of the events from {{ $labels.subject }} on {{ $labels.instance }} are invalid"
       - alert: HotpathEventsRefused
@@ -149,19 +162,19 @@ groups:
       - alert: HotpathFetchDeadlinesMissed
         expr: hotpath_health_problem{check="FetchDeadlinesMissed"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, store: "{{ $labels.subject }}"}
         annotations:
           summary: "Over 5% of the batches from {{ $labels.subject }} on {{ $labels.instance }} miss their deadline"
       - alert: HotpathFetchErrors
         expr: hotpath_health_problem{check="FetchErrors"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, store: "{{ $labels.subject }}"}
         annotations:
           summary: "Reads of the store {{ $labels.subject }} on {{ $labels.instance }} are failing"
       - alert: HotpathFetchOverloaded
         expr: hotpath_health_problem{check="FetchOverloaded"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, store: "{{ $labels.subject }}"}
         annotations:
           summary: "{{ $labels.instance }} refuses batches for {{ $labels.subject }}, or that store asks for fewer requests"
   - name: hotpath-live
@@ -169,51 +182,49 @@ groups:
       - alert: HotpathLiveStale
         expr: hotpath_health_problem{check="LiveStale"} > 0
         for: 2m
-        labels: {severity: critical}
+        labels: {severity: critical, document: "{{ $labels.subject }}"}
         annotations:
           summary: "{{ $labels.instance }} cannot refresh the document {{ $labels.subject }}"
       - alert: HotpathLiveChannelDown
         expr: hotpath_health_problem{check="LiveChannelDown"} > 0
         for: 5m
-        labels: {severity: warning}
+        labels: {severity: warning, document: "{{ $labels.subject }}"}
         annotations:
           summary: "{{ $labels.instance }} does not hear of changes to {{ $labels.subject }}"
       - alert: HotpathLiveFull
-        expr: hotpath_health_problem{check="LiveFull"} > 0
-        for: 5m
-        labels: {severity: warning}
+        expr: hotpath_health_problem{check="LiveFull", subject!=""} > 0
+        for: 10m
+        labels: {severity: warning, document: "{{ $labels.subject }}"}
         annotations:
-          summary: "{{ $labels.instance }} turns viewers away"
+          summary: "{{ $labels.instance }} turns away viewers of {{ $labels.subject }}"
   - name: hotpath-carve
     rules:
       - alert: HotpathCarveTripped
         expr: hotpath_health_problem{check="CarveTripped"} > 0
         for: 1m
-        labels: {severity: warning}
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
         annotations:
           summary: "The monolith has taken back the route {{ $labels.subject }} on {{ $labels.instance }}"
       - alert: HotpathCarveFailing
         expr: hotpath_health_problem{check="CarveFailing"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
         annotations:
           summary: "The candidate for {{ $labels.subject }} on {{ $labels.instance }} keeps failing"
       - alert: HotpathCarveDiffering
         expr: hotpath_health_problem{check="CarveDiffering"} > 0
         for: 10m
-        labels: {severity: warning}
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
         annotations:
           summary: "Over 1% of the copies on {{ $labels.subject }} do not match, and users get that candidate"
       - alert: HotpathHandlerPanics
-        expr: increase(hotpath_mounts_panics_total[10m]) > 0
-        labels: {severity: warning}
+        expr: hotpath_health_problem{check="HandlerPanics"} > 0
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
         annotations:
-          summary: "The handler for {{ $labels.route }} on {{ $labels.instance }} has panicked"
+          summary: "The handler for {{ $labels.subject }} on {{ $labels.instance }} has panicked"
       - alert: HotpathPoolOverloaded
-        expr: |
-          sum by (job, instance) (rate(hotpath_pool_jobs_total{outcome=~"busy|too_late"}[5m]))
-          / sum by (job, instance) (rate(hotpath_pool_jobs_total[5m])) > 0.05
-        for: 5m
+        expr: hotpath_health_problem{check="PoolOverloaded"} > 0
+        for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "The CPU pool of {{ $labels.instance }} refuses {{ $value | humanizePercentage }} of its jobs"
+          summary: "The CPU pool of {{ $labels.instance }} refuses over 5% of its jobs"

@@ -1,10 +1,14 @@
 package console_test
 
 import (
+	"os"
+	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/testbed"
@@ -21,4 +25,34 @@ func TestStatusTellsOfAServerWithoutIngest(t *testing.T) {
 	testbed.WriteFile(t, h.Command.Dir, "scores.json", "{}")
 	h.WaitFor("it to be well", func() bool { return strings.HasSuffix(h.CLI("status").Output(t), "health: ok\n") })
 	assert.Zero(t, h.Metric("hotpath_health_problem"))
+}
+
+func TestAReloadToAFolderThatCannotBeWrittenIsFailingBeforeAnyEvent(t *testing.T) {
+	t.Parallel()
+	h := testbed.StartHotpath(t, `ingest: {sinks: [{name: lake, url: "file://lake", roll_age: 1h}]}`)
+	shows := func(pattern string) {
+		h.WaitFor(pattern, func() bool { return regexp.MustCompile(pattern).MatchString(h.CLI("status").Output(t)) })
+	}
+	shows(`lake +ok `)
+
+	inTheWay := testbed.WriteFile(t, h.Command.Dir, "mount", "")
+	h.Configure(`ingest: {sinks: [{name: lake, url: "file://mount/lake", roll_age: 1h}, {name: hook, url: "http://` + testbed.FreeAddress(t) + `"}]}`)
+	h.CLI("reload").Output(t)
+	shows(`lake +failing .*not a directory\nhook +untried (?s:.*)health: failing`)
+
+	require.NoError(t, os.Remove(inTheWay))
+	shows(`lake +ok (?s:.*)health: ok`)
+}
+
+func TestStatusTellsOfACertificateNearItsEndAndOfAStop(t *testing.T) {
+	t.Parallel()
+	h := testbed.StartHotpath(t, testbed.WriteCert(t, t.TempDir()).Settings()+`drain_delay: 5m
+live: {documents: [{name: scores, url: "file://scores.json"}]}`)
+	assert.Contains(t, h.CLI("status").Output(t), "warning: A certificate expires at")
+	h.Signal(syscall.SIGTERM)
+	h.WaitFor("the stop", func() bool {
+		return strings.Contains(h.CLI("status").Output(t), "warning: The server is shutting down")
+	})
+	assert.Contains(t, h.CLI("status").Output(t), "failing: The document “scores”", "a stop hides no other problem")
+	h.Kill()
 }

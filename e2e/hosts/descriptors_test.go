@@ -33,6 +33,7 @@ carve: {listen: "`+carve+`", monolith: "http://`+testbed.FreeAddress(t)+`"}`)
 	}
 
 	assert.Equal(t, http.StatusOK, testbed.Do(t, http.MethodGet, h.AdminURL+"/metrics", "").Status)
+	h.WaitFor("a warning", func() bool { return h.Metric(`hotpath_health_problem{check="DescriptorsLow"`) == 1 })
 	h.Send(testbed.Track("ann", "m1"))
 	h.WaitFor("the event to be archived", func() bool { return len(h.Archived()) == 1 })
 	assert.Contains(t, h.Output(), "ulimit -n")

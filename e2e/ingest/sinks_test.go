@@ -29,7 +29,7 @@ func TestOneEventThatAWebhookTurnsDownIsNamedAndSkipped(t *testing.T) {
 	assert.Contains(t, fails(t, h.CLI("skip", "--sink", "hand")), "nothing was skipped")
 	h.Send(testbed.Track("u", "a"), testbed.Track("u", "b"), testbed.Track("u", "poison"), testbed.Track("u", "c"))
 	h.WaitFor("the event to be found", func() bool { return h.Metric(`hotpath_sink_blocked{sink="hand"}`) == 1 })
-	assert.Regexp(t, `hand +failing +2 \(.*messageId "poison".*400`, h.CLI("status").Output(t))
+	assert.Regexp(t, `hand +blocked +2 \(.*messageId "poison".*400`, h.CLI("status").Output(t))
 	assert.Equal(t, []string{"a", "b"}, testbed.MessageIDs(byHand.Lines()))
 
 	assert.Contains(t, h.CLI("skip", "--sink", "hand").Output(t), "set aside the event poison")
@@ -40,6 +40,7 @@ func TestOneEventThatAWebhookTurnsDownIsNamedAndSkipped(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(h.Command.Dir, "data/set-aside/*/*.json"))
 	require.NoError(t, err)
 	assert.Len(t, files, 2)
+	assert.Regexp(t, `hand +set aside .*\nself +set aside `, h.CLI("status").Output(t))
 }
 
 // bulky is an event of about 3 KB that does not compress much.

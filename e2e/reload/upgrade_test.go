@@ -79,6 +79,7 @@ func TestUpgradesUnderLoadFailNoRequestAndArchiveEachEventOnce(t *testing.T) {
 			}
 			assert.Zero(t, s.Wait(), "the first process must exit cleanly")
 			assert.Contains(t, s.CLI("status").Output(t), "archive", "it must leave its successor's address alone")
+			assert.Contains(t, s.CLI("status").Output(t), "note: This process took over in an upgrade")
 			s.finish()
 		})
 	}
@@ -128,6 +129,7 @@ func TestTheOldProcessCarriesOnWhenTheNewOneFails(t *testing.T) {
 	s.Configure(s.settings)
 
 	assert.Equal(t, 1.0, s.Metric("hotpath_last_upgrade_failed"))
+	assert.Equal(t, 1.0, s.Metric(`hotpath_health_problem{check="ReloadFailed",part="server",subject="upgrade"}`))
 	status := testbed.Do(t, http.MethodGet, s.AdminURL+"/api/server", "").Body
 	assert.EqualValues(t, s.PID(), gjson.Get(status, "pid").Int())
 	assert.Contains(t, s.CLI("status").Output(t), "archive")

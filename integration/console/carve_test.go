@@ -38,6 +38,8 @@ shutdown_timeout: 100ms`, proxy, standIn(t, http.StatusOK, reply(41)), standIn(t
 	b.shows("[data-key=list] .figures", "1 copied; shadow is set to 100%")
 	b.shows("[data-key=pay] .figures", "0 copied")
 	b.shows("[data-key=pay] .figures", "Failed1got the candidate’s 5xx")
+	b.shows("[data-key=pay] .badge", "live\nfailing")
+	assert.Zero(t, b.count("[data-key=pay] .badge.good"))
 
 	b.press("summary", "\r")
 	b.shows(".differences td", "$.total\n41\n42")

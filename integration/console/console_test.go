@@ -177,7 +177,7 @@ carve:
   routes: [{name: tried, match: GET /a, to: "%[4]s", shadow: 100}, {name: used, match: GET /b, to: "%[4]s", shadow: 100, percent: 0.001}]
 shutdown_timeout: 100ms`, hungServer(t), proxy, standIn(t, http.StatusOK, "1"), standIn(t, http.StatusOK, "2")))
 	b := open(t, h.AdminURL)
-	b.shows(".health", "Everything is healthy")
+	b.shows(".health", "No problem so far")
 
 	testbed.Do(t, http.MethodPost, "http://retired:@"+h.Address+"/v1/track", `{"userId":"ann","event":"Signed Up"}`)
 	testbed.Do(t, http.MethodPost, h.URL+"/v1/fetch/slow", `{"keys":["a"],"timeout_ms":20}`, "Authorization", "Bearer token")
@@ -187,7 +187,7 @@ shutdown_timeout: 100ms`, hungServer(t), proxy, standIn(t, http.StatusOK, "1"), 
 	b.shows(".health", "1 request with events had a wrong or missing write key")
 	b.shows(".health", "1 of 1 batches from the store “slow” missed their deadline")
 	b.shows(".health", "“used” is set to answer 0.001% of users, and differed")
-	assert.NotContains(t, b.text(".health"), "tried")
+	assert.NotContains(t, b.text(".health"), "“tried”")
 
 	b.visit("Fetch")
 	b.shows("tr", "Reads of the store–––")

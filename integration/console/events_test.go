@@ -69,6 +69,11 @@ func TestAnOldEventIsFoundAndItsAddressKeepsWorking(t *testing.T) {
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
 	b.shows("#stored", "Signed Up")
 	assert.Equal(t, 1, b.count("#stored details"))
+
+	other := testbed.StartHotpath(t, "")
+	sendMany(other, "stranger", 1)
+	b.do(chromedp.Navigate(strings.Replace(link, h.AdminURL, other.AdminURL, 1)))
+	b.shows("#stored", "does not have that event")
 }
 
 func TestAListHoldsStillAndDropsNothing(t *testing.T) {

@@ -22,6 +22,7 @@ func agree(b *tab, h *testbed.Hotpath, check, message string) {
 	b.t.Helper()
 	b.shows(".health", message)
 	assert.NotContains(b.t, b.text(".health"), "Everything is healthy")
+	assert.NotContains(b.t, b.text(".health"), "No problem")
 	assert.Contains(b.t, h.CLI("status").Output(b.t), message)
 	assert.Positive(b.t, h.Metric(`hotpath_health_problem{check="`+check+`"`), check)
 }
@@ -40,7 +41,7 @@ shutdown_timeout: 100ms`, picky(t))
 		return testbed.Do(t, http.MethodPost, "http://"+key+":@"+h.Address+path, body).Status
 	}
 	b := open(t, h.AdminURL)
-	b.shows(".health", "Everything is healthy")
+	b.shows(".health", "No problem so far")
 
 	for range 100 {
 		require.Equal(t, 200, post("test-key", "/v1/track", `{"userId":"ann","event":"Fine","unheardOf":1}`))
@@ -59,6 +60,7 @@ shutdown_timeout: 100ms`, picky(t))
 	h.Configure(settings)
 
 	agree(b, h, "EventsRefused", "1 request for an SDK's script or settings had a wrong write key")
+	agree(b, h, "EventsRefused", "1 request had too large a body")
 	agree(b, h, "EventsRejected", "2 of 2 events from “app” were rejected")
 	agree(b, h, "RateLimited", "1 request went over a rate limit")
 	agree(b, h, "EventsSetAside", "The sink “picky” never got 1 event")
@@ -81,7 +83,8 @@ shutdown_timeout: 100ms`, picky(t))
 	agree(b, h, "EventsSetAside", "The sink “picky” never got 1 event")
 	require.NoError(t, os.RemoveAll(filepath.Join(h.Command.Dir, "data/set-aside/picky")))
 	h.CLI("reload").Output(t)
-	b.shows(".health", "Everything is healthy")
+	b.shows(".health", "The sink “picky” has delivered nothing yet")
+	b.shows(".health", "No problem so far")
 	b.shows(".health", "The settings were reloaded")
 }
 
@@ -114,8 +117,12 @@ shutdown_timeout: 100ms`, standIn(t, http.StatusForbidden, ""), hungServer(t)))
 	fetch := func(store, body string) (testbed.Response, error) {
 		return testbed.Try(http.MethodPost, h.URL+"/v1/fetch/"+store, body, "Authorization", "Bearer token")
 	}
-	assert.Equal(t, "parts: fetch\nhealth: ok\n", h.CLI("status").Output(t))
 	b := open(t, h.AdminURL)
+	b.shows(".health", "No problem so far")
+	b.shows(".health", "No read has shown yet whether the store “locked” works")
+
+	testbed.Do(t, http.MethodPost, h.URL+"/v1/fetch/locked", `{"keys":["a"]}`, "Authorization", "Bearer retired")
+	agree(b, h, "CallersRefused", "1 of 1 requests to “fetch” were refused for their token")
 
 	reply, err := fetch("locked", `{"keys":["a"]}`)
 	require.NoError(t, err)

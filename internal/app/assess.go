@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/platform/health"
 	"hotpath/internal/serve/console"
+	"hotpath/internal/serve/server"
 )
 
 const certificateNotice = 7 * 24 * time.Hour
@@ -28,9 +29,6 @@ func (a *App) startMonitor() (stop func()) {
 
 func (a *App) assessedParts() []health.Part {
 	parts := []health.Part{{Name: "server", Assess: a.assess}}
-	if a.draining.Load() { // The parts are stopping, and may no longer be asked.
-		return parts
-	}
 	for _, p := range a.state.Load().ordered() {
 		if p.assess != nil {
 			parts = append(parts, health.Part{Name: p.kind.name, Assess: p.assess})
@@ -45,6 +43,7 @@ func (a *App) assess(found *health.Assessment) {
 		found.Warn("Stopping", "", "The server is shutting down.")
 	}
 	console.AssessRequests(found, a.httpMetrics.Requests)
+	server.AssessDescriptors(found)
 	a.assessCertificates(found)
 
 	reload := a.reloads.last.Load()

@@ -34,6 +34,7 @@ func startMounts(_ context.Context, env *environment) (*part, error) {
 	}
 	return &part{
 		mounts:   guarded,
+		assess:   guard.Assess,
 		describe: func(string) []string { return lines },
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
 			change.OnCommit(func() { guard.Apply(next.Mounts) })

@@ -31,10 +31,10 @@ func drainCommand(g *globals) *cobra.Command {
 				return err
 			}
 			if slices.ContainsFunc(sinks, func(s deliver.Status) bool { return s.Events > 0 || s.Replay != nil }) {
-				return errors.Join(printSinks(cmd.OutOrStdout(), sinks), errors.New("events remain; keep the data folder, and run drain again"))
+				return errors.Join(printSinks(cmd.OutOrStdout(), sinks, nil), errors.New("events remain; keep the data folder, and run drain again"))
 			}
 			if slices.ContainsFunc(sinks, func(s deliver.Status) bool { return s.Lost > 0 || s.GivenUp.Events > 0 }) {
-				return errors.Join(printSinks(cmd.OutOrStdout(), sinks), errors.New("nothing remains to deliver, but not every sink has every event"))
+				return errors.Join(printSinks(cmd.OutOrStdout(), sinks, nil), errors.New("nothing remains to deliver, but not every sink has every event"))
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "every sink has every event")
 			return nil

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func statusCommand(g *globals) *cobra.Command {
 			}
 			if status.Status != nil {
 				printSpool(out, status.Status)
-				if err := printSinks(out, status.Sinks); err != nil {
+				if err := printSinks(out, status.Sinks, status.Health); err != nil {
 					return err
 				}
 				fmt.Fprintln(out)
@@ -76,19 +77,21 @@ func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error)
 		return nil, err
 	}
 	status := &serverStatus{Parts: running.Parts}
+	if slices.Contains(status.Parts, "ingest") {
+		if err := get("/api/ingest", &status.Status); err != nil {
+			return nil, err
+		}
+		if err := get("/api/sinks", &status.Sinks); err != nil {
+			return nil, err
+		}
+	}
 	err := get("/api/health", &status.Health)
 	refusal, _ := errors.AsType[*route.Error](err)
 	isOlderServer := refusal != nil && refusal.Status == http.StatusNotFound
 	if err != nil && !isOlderServer {
 		return nil, err
 	}
-	if !slices.Contains(status.Parts, "ingest") {
-		return status, nil
-	}
-	if err := get("/api/ingest", &status.Status); err != nil {
-		return nil, err
-	}
-	return status, get("/api/sinks", &status.Sinks)
+	return status, nil
 }
 
 func printHealth(out io.Writer, report *health.Report) {
@@ -113,18 +116,37 @@ func printSpool(out io.Writer, status *ingest.Status) {
 	}
 }
 
-func printSinks(out io.Writer, sinks []deliver.Status) error {
+// sinkState goes by the server's findings, as the console does. report is nil after a drain, and from an older server.
+func sinkState(sink *deliver.Status, report *health.Report) string {
+	state := "ok"
+	switch {
+	case sink.Failing:
+		state = "failing"
+	case sink.Lost > 0:
+		state = "incomplete"
+	case sink.GivenUp.Events > 0:
+		state = "gave up"
+	case sink.Untried:
+		state = "untried"
+	}
+	if report != nil {
+		state = cmp.Or(report.StateOf(sink.Name), state)
+	}
+	switch {
+	case sink.Removed:
+		return state + ", removed"
+	case sink.Changing:
+		return state + ", changing"
+	}
+	return state
+}
+
+func printSinks(out io.Writer, sinks []deliver.Status, report *health.Report) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SINK\tSTATE\tBACKLOG\tOLDEST\tLAST ERROR")
 	var losses []string
-	row := func(name string, b deliver.Backlog, remark string) {
-		state, oldest, lastError := "ok", "-", "-"
-		if b.Failing {
-			state = "failing"
-		} else if b.Lost > 0 {
-			state = "incomplete"
-		}
-		state += remark
+	row := func(name, state string, b deliver.Backlog) {
+		oldest, lastError := "-", "-"
 		if b.Lost > 0 {
 			losses = append(losses, fmt.Sprintf("%s: did not get %d events that were missing from the spool", name, b.Lost))
 		}
@@ -140,16 +162,13 @@ func printSinks(out io.Writer, sinks []deliver.Status) error {
 		fmt.Fprintf(table, "%s\t%s\t%d (%v)\t%s\t%s\n", name, state, b.Events, config.Size(b.Bytes), oldest, lastError)
 	}
 	for _, s := range sinks {
+		row(s.Name, sinkState(&s, report), s.Backlog)
 		switch {
-		case s.Removed:
-			row(s.Name, s.Backlog, ", removed")
-		case s.Changing:
-			row(s.Name, s.Backlog, ", changing")
+		case s.Replay == nil:
+		case s.Replay.Failing:
+			row(s.Name+" (replay)", "failing", *s.Replay)
 		default:
-			row(s.Name, s.Backlog, "")
-		}
-		if s.Replay != nil {
-			row(s.Name+" (replay)", *s.Replay, "")
+			row(s.Name+" (replay)", "running", *s.Replay)
 		}
 	}
 	err := table.Flush()

@@ -25,6 +25,8 @@ func assessStore(a *health.Assessment, s *StoreState) {
 			fmt.Sprintf("%v keys from the store “%s” ended in an error or a stale copy in %s. %s", failed, name, failed.Period, s.LastError))
 	case s.LastError != "" && a.Age(s.LastErrorAt) < health.Window:
 		a.Note("FetchErrors", name, "A read of the store “%s” failed %v ago: %s", name, a.Age(s.LastErrorAt), s.LastError)
+	case s.Health == HealthUnknown:
+		a.Note("StoreUntried", name, "No read has shown yet whether the store “%s” works. `hotpath check --connect` tries it.", name)
 	}
 
 	missed := a.Share("deadlines "+name, s.DeadlinesMissed, s.Batches)

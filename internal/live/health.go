@@ -8,6 +8,13 @@ func (l *Live) Assess(a *health.Assessment) {
 	if status.Viewers >= status.MaxViewers {
 		a.Fail("LiveFull", "", "New viewers are being turned away: live.max_viewers is %d.", status.MaxViewers)
 	}
+	// While viewers come and go, the node is full only at moments.
+	for _, e := range l.catalog.settings.Load().entries {
+		refused := a.Recent("refused "+e.Name, health.Total(e.metrics.refused))
+		if refused > 0 {
+			a.Warn("LiveFull", e.Name, "live.max_viewers turned away %s of “%s” in the last 5 minutes.", health.Count(refused, "viewer"), e.Name)
+		}
+	}
 	for _, d := range status.Documents {
 		assessDocument(a, &d)
 	}

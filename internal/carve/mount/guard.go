@@ -47,6 +47,7 @@ type Guard struct {
 	config   atomic.Pointer[Config]
 	pool     *cpu.Pool
 	patterns []string
+	names    []string // as in the label `route`
 }
 
 // NewGuard returns a Guard, and sizes the process's CPU pool.
@@ -93,6 +94,7 @@ func (g *Guard) Access() string {
 // Wrap returns m behind the guard.
 func (g *Guard) Wrap(m route.Mount) route.Mount {
 	g.patterns = append(g.patterns, m.Pattern)
+	g.names = append(g.names, m.Name)
 	next, panics := m.Handler, g.panics.WithLabelValues(m.Name)
 	m.Handler = http.HandlerFunc(func(to http.ResponseWriter, r *http.Request) {
 		timeout, refusal := g.admit(to, r)

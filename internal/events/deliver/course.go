@@ -104,6 +104,9 @@ func (l *loop) handOver(early bool) bool {
 	l.format = l.destination.format()
 	l.notBefore = time.Time{}
 	l.failures = 0
+	if !l.isReplay {
+		l.feed.beginTrial(l.destination.settings)
+	}
 	l.log.Info("the sink's new settings have taken over")
 	return true
 }

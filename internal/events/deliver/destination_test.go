@@ -106,9 +106,14 @@ type sink struct {
 	pending   []deliver.Record
 }
 
-func (s *sink) Policy() deliver.Policy      { return s.policy }
-func (s *sink) Check(context.Context) error { return nil }
-func (s *sink) Close()                      {}
+func (s *sink) Policy() deliver.Policy { return s.policy }
+func (s *sink) Close()                 {}
+
+func (s *sink) Check(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
 
 func (s *sink) Add(r deliver.Record) {
 	r.Line = slices.Clone(r.Line)

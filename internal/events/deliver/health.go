@@ -39,17 +39,19 @@ func assessProgress(a *health.Assessment, s Status) {
 	waiting := health.Count(s.Events, "event")
 	switch {
 	case s.BlockedBy != "":
-		a.Fail("SinkBlocked", s.Name, "The event %q blocks the sink “%s”, with %s waiting. Mend the receiver, or run `hotpath skip`: %s", s.BlockedBy, s.Name, waiting, s.LastError)
+		a.Fail("SinkBlocked", s.Name, "The event %q blocks the sink “%s”, with %s waiting. Mend the receiver, or run `hotpath skip`: %s", s.BlockedBy, s.Name, waiting, s.LastError).As("blocked")
 	case s.Failing:
-		a.Fail("SinkDown", s.Name, "The sink “%s” is failing, with %s waiting: %s", s.Name, waiting, s.LastError)
+		a.Fail("SinkDown", s.Name, "The sink “%s” is failing, with %s waiting: %s", s.Name, waiting, s.LastError).As("failing")
+	case s.Untried:
+		a.Note("SinkUntried", s.Name, "The sink “%s” has delivered nothing yet with its present settings. `hotpath check --connect` tries it.", s.Name).As("untried")
 	}
 	limit := lateAfter
-	isArchive := strings.HasPrefix(string(s.URL), "file:") || strings.HasPrefix(string(s.URL), "s3:")
+	isArchive := s.URL.Scheme() == "file" || s.URL.Scheme() == "s3"
 	if isArchive && !s.Failing {
 		limit = archiveLateAfter
 	}
 	if !s.OldestWaiting.IsZero() && a.Age(s.OldestWaiting) > limit {
-		a.Warn("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, a.Age(s.OldestWaiting), waiting)
+		a.Warn("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, a.Age(s.OldestWaiting), waiting).As("behind")
 	}
 	if s.Removed {
 		a.Note("SinkRemoved", s.Name, "The sink “%s” has been removed from the settings, and has %s from before then to deliver.", s.Name, waiting)
@@ -59,14 +61,14 @@ func assessProgress(a *health.Assessment, s Status) {
 // assessLosses reports until the next start, since time does not bring the events back.
 func assessLosses(a *health.Assessment, s Status, c counters) {
 	if s.Lost > 0 {
-		a.Fail("EventsLost", s.Name, "The sink “%s” did not get %s, which the spool no longer had.", s.Name, health.Count(s.Lost, "event"))
+		a.Fail("EventsLost", s.Name, "The sink “%s” did not get %s, which the spool no longer had.", s.Name, health.Count(s.Lost, "event")).As("incomplete")
 	}
 	if given := s.GivenUp; given.Events > 0 {
 		a.Warn("EventsGivenUp", s.Name, "The sink “%s” gave up %s for its max_backlog, received from %s to %s.",
-			s.Name, health.Count(given.Events, "event"), given.From.UTC().Format(time.RFC3339), given.To.UTC().Format(time.RFC3339))
+			s.Name, health.Count(given.Events, "event"), given.From.UTC().Format(time.RFC3339), given.To.UTC().Format(time.RFC3339)).As("gave up")
 	}
 	if health.Total(c.lostCursors) > 0 {
-		a.Warn("SinkCursorLost", s.Name, "The sink “%s” had lost its cursor at the start, so it may have got some events twice, and has missed any that the spool no longer had.", s.Name)
+		a.Warn("SinkCursorLost", s.Name, "The sink “%s” had lost its cursor at the start, so it may have got some events twice, and has missed any that the spool no longer had.", s.Name).As("cursor lost")
 	}
 	if health.Total(c.failedReplays) > 0 {
 		a.Warn("ReplayFailed", s.Name, "A replay to “%s” ended incomplete. The log has the cause.", s.Name)
@@ -110,7 +112,7 @@ func (f *setAsideFolder) assess(a *health.Assessment) {
 			}
 		}
 		if events > 0 {
-			a.Warn("EventsSetAside", sink, "The sink “%s” never got %s, set aside in %s. Move the files away once they are dealt with.", sink, health.Count(events, "event"), dir)
+			a.Warn("EventsSetAside", sink, "The sink “%s” never got %s, set aside in %s. Move the files away once they are dealt with.", sink, health.Count(events, "event"), dir).As("set aside")
 		}
 	}
 }

@@ -235,7 +235,7 @@ func (p *plan) commit() {
 	s.feeds = p.inOrder(slices.Concat(s.feeds, added))
 	p.setHolds(nil)
 	for _, f := range added {
-		f.own.start()
+		f.run()
 	}
 }
 

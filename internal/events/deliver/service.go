@@ -69,6 +69,7 @@ type feed struct {
 	counters counters
 	own      *loop
 	replay   atomic.Pointer[loop]
+	trial    atomic.Pointer[trial]
 }
 
 func (f *feed) name() string { return f.settings.Load().Name }
@@ -112,9 +113,15 @@ func Start(o Options) (*Service, error) {
 		s.resumeReplay(f)
 	}
 	for _, f := range feeds {
-		f.own.start()
+		f.run()
 	}
 	return s, nil
+}
+
+// run starts the sink's own loop.
+func (f *feed) run() {
+	f.beginTrial(f.own.destination.settings)
+	f.own.start()
 }
 
 // SetMaxSetAside replaces the option of that name.
@@ -123,6 +130,7 @@ func (s *Service) SetMaxSetAside(limit config.Size) { s.aside.setLimit(limit) }
 func (s *Service) newFeed(d *destination, cursor *spool.Cursor) *feed {
 	f := &feed{counters: s.metrics.forSink(d.settings.Name)}
 	f.settings.Store(d.settings)
+	f.trial.Store(new(trial))
 	listed, _ := s.list.get(f.name())
 	f.own = s.newLoop(f, d, cursor, course{filters: listed.filters(), end: listed.end()})
 	return f

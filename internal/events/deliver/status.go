@@ -15,6 +15,8 @@ type Status struct {
 	Removed bool `json:"removed,omitzero"`
 	// Changing is set while the settings from before a reload deliver the events from before it.
 	Changing bool `json:"changing,omitzero"`
+	// Untried is set while nothing has shown whether its present settings work.
+	Untried bool `json:"untried,omitzero"`
 	Backlog
 	// Replay is set while a replay to the sink runs.
 	Replay *Backlog `json:"replay,omitzero"`
@@ -49,6 +51,7 @@ func (s *Service) Status() []Status {
 func (f *feed) status() Status {
 	settings := f.settings.Load()
 	status := Status{Name: settings.Name, URL: settings.URL, Required: settings.Required, Backlog: f.own.backlog()}
+	f.addTrial(&status)
 	if replay := f.replay.Load(); replay != nil {
 		status.Replay = new(replay.backlog())
 	}

@@ -3,7 +3,6 @@ package ingest
 import (
 	"fmt"
 
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/health"
 )
 
@@ -35,13 +34,7 @@ func (s *Service) assessSpool(a *health.Assessment) {
 	if err := s.Ready(); err != nil {
 		a.Fail("SpoolRefusing", "", "Events are being refused: %v", err)
 	}
-	usage := s.options.Spool.Usage()
-	if usage.UndeliveredBytes > usage.MaxBytes/2 {
-		a.Warn("SpoolFilling", "", "The spool has %v of undelivered events. At %v, events are refused.", config.Size(usage.UndeliveredBytes), config.Size(usage.MaxBytes))
-	}
-	if usage.Damaged > 0 {
-		a.Fail("SpoolDamaged", "", "The spool was found unreadable or deleted in %s. The log has the cause.", health.Count(usage.Damaged, "place"))
-	}
+	s.options.Spool.Assess(a)
 }
 
 func assessSource(a *health.Assessment, src *source) {
@@ -68,8 +61,14 @@ func (s *Service) assessRefusals(a *health.Assessment) {
 	if requests, found := recent(causeSDKKey); found {
 		a.Warn("EventsRefused", "sdk", "%s for an SDK's script or settings had a wrong write key in the last 5 minutes. That SDK sends nothing here.", requests)
 	}
+	if requests, found := recent(causeNoSDK); found {
+		a.Warn("EventsRefused", "snippet", "%s from Segment's snippet got no SDK in the last 5 minutes, so those pages send nothing. Set ingest.browser_sdk.", requests)
+	}
+	if requests, found := recent(causeUnreadable); found {
+		a.Warn("EventsRefused", "unreadable", "%s had a body that cannot be read, and no valid key, in the last 5 minutes. Nothing of it was kept.", requests)
+	}
 	if requests, found := recent(causeBody); found {
-		a.Warn("EventsRefused", "body", "%s had a body too large or in an unknown encoding in the last 5 minutes. SDKs drop those events.", requests)
+		a.Warn("EventsRefused", "body", "%s had too large a body in the last 5 minutes. SDKs drop those events.", requests)
 	}
 	if requests, found := recent(causeOrigin); found {
 		a.Warn("EventsRefused", "origin", "%s came from a page that is not among its source's origins in the last 5 minutes.", requests)

@@ -32,7 +32,9 @@ type refusalCause int
 const (
 	causeKey refusalCause = iota
 	causeSDKKey
+	causeNoSDK
 	causeBody
+	causeUnreadable
 	causeOrigin
 	causeRate
 	causeCount
@@ -43,9 +45,11 @@ var causes = map[int]refusalCause{
 	http.StatusUnauthorized:          causeKey,
 	http.StatusForbidden:             causeOrigin,
 	http.StatusRequestEntityTooLarge: causeBody,
-	http.StatusUnsupportedMediaType:  causeBody,
 	http.StatusTooManyRequests:       causeRate,
 }
+
+// errUnreadable is listed in place of a parser's message, which may quote the body.
+var errUnreadable = route.Errorf(http.StatusBadRequest, "invalid_body", "the body cannot be read, and no valid write key was found with it")
 
 // A refusedLog counts refusals by kind, so that a flood of one kind does not push out a rare one.
 type refusedLog struct {
@@ -56,6 +60,10 @@ type refusedLog struct {
 
 // addEvents notes the refusal of a request with events. src may be nil.
 func (l *refusedLog) addEvents(r *route.Request, src *source, refusal *route.Error) {
+	if refusal.Status == http.StatusBadRequest && src == nil {
+		l.add(causeUnreadable, Refused{Route: r.Path}, r, errUnreadable)
+		return
+	}
 	cause, isListed := causes[refusal.Status]
 	if !isListed {
 		return

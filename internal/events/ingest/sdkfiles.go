@@ -33,6 +33,7 @@ func (s *Service) script(w *route.Reply, r *route.Request) {
 		refuse(w, errNotScript)
 	case current.browserSDK == nil:
 		s.refuseForNoSDK(w)
+		s.refused.add(causeNoSDK, Refused{Route: scriptPath}, r, errNoSDK)
 	case unauthorized != nil:
 		// An SDK that loaded and then got no settings would report that to Segment's own host.
 		refuse(w, unauthorized)

@@ -90,9 +90,9 @@ func (s Share) Over(fraction float64) bool { return s.ratio() > fraction }
 // String is like "3 of 40".
 func (s Share) String() string { return fmt.Sprintf("%d of %d", s.Part, s.Whole) }
 
-// Total reads a counter.
-func Total(counter prometheus.Counter) int64 {
+// Total reads a counter or a gauge.
+func Total(metric prometheus.Metric) int64 {
 	var m dto.Metric
-	_ = counter.Write(&m) // A counter's never fails.
-	return int64(m.GetCounter().GetValue())
+	_ = metric.Write(&m) // It never fails for these kinds.
+	return int64(m.GetCounter().GetValue() + m.GetGauge().GetValue())
 }

@@ -30,7 +30,12 @@ type Finding struct {
 	Subject string `json:"subject,omitzero"`
 	Level   Level  `json:"level"`
 	Message string `json:"message"`
+	// State is the word that a table of sinks has for the subject, such as "blocked".
+	State string `json:"state,omitzero"`
 }
+
+// As sets the finding's State.
+func (f *Finding) As(state string) { f.State = state }
 
 // A Report is the answer to GET /api/health.
 type Report struct {
@@ -38,6 +43,16 @@ type Report struct {
 	Level Level `json:"level"`
 	// Findings has the worst first.
 	Findings []Finding `json:"findings"`
+}
+
+// StateOf returns the State of a subject's worst finding that has one, or "".
+func (r *Report) StateOf(subject string) string {
+	for _, f := range r.Findings {
+		if f.Subject == subject && f.State != "" {
+			return f.State
+		}
+	}
+	return ""
 }
 
 // A Part judges itself. Assess must not wait long, even for a disk that hangs.
@@ -51,23 +66,23 @@ type Assessment struct {
 	Now time.Time
 
 	part     string
-	findings []Finding
+	findings []*Finding
 	counters *counters
 }
 
 // Fail reports that the part is not doing some of its job.
-func (a *Assessment) Fail(check, subject, format string, args ...any) {
-	a.add(Failing, check, subject, fmt.Sprintf(format, args...))
+func (a *Assessment) Fail(check, subject, format string, args ...any) *Finding {
+	return a.add(Failing, check, subject, fmt.Sprintf(format, args...))
 }
 
 // Warn reports something that needs an operator's attention.
-func (a *Assessment) Warn(check, subject, format string, args ...any) {
-	a.add(Warning, check, subject, fmt.Sprintf(format, args...))
+func (a *Assessment) Warn(check, subject, format string, args ...any) *Finding {
+	return a.add(Warning, check, subject, fmt.Sprintf(format, args...))
 }
 
 // Note reports something that is no problem.
-func (a *Assessment) Note(check, subject, format string, args ...any) {
-	a.add(Note, check, subject, fmt.Sprintf(format, args...))
+func (a *Assessment) Note(check, subject, format string, args ...any) *Finding {
+	return a.add(Note, check, subject, fmt.Sprintf(format, args...))
 }
 
 // Proportion reports a share of failures: as a warning if it is over limit, and as failing if it is over half.
@@ -80,8 +95,10 @@ func (a *Assessment) Proportion(check, subject string, share Share, limit float6
 	}
 }
 
-func (a *Assessment) add(level Level, check, subject, message string) {
-	a.findings = append(a.findings, Finding{Part: a.part, Check: check, Subject: subject, Level: level, Message: message})
+func (a *Assessment) add(level Level, check, subject, message string) *Finding {
+	f := &Finding{Part: a.part, Check: check, Subject: subject, Level: level, Message: message}
+	a.findings = append(a.findings, f)
+	return f
 }
 
 // Age is the time since t, for a message.

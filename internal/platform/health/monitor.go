@@ -45,8 +45,11 @@ func (m *Monitor) Report() Report {
 		a.part = part.Name
 		part.Assess(&a)
 	}
-	slices.SortStableFunc(a.findings, func(x, y Finding) int { return cmp.Compare(severity[y.Level], severity[x.Level]) })
-	report := Report{Level: OK, Findings: a.findings}
+	slices.SortStableFunc(a.findings, func(x, y *Finding) int { return cmp.Compare(severity[y.Level], severity[x.Level]) })
+	report := Report{Level: OK}
+	for _, f := range a.findings {
+		report.Findings = append(report.Findings, *f)
+	}
 	if len(a.findings) > 0 && a.findings[0].Level != Note {
 		report.Level = a.findings[0].Level
 	}

@@ -33,6 +33,8 @@ type Traffic struct {
 
 type tally struct {
 	requests, clientErrors, serverErrors float64
+	// denied counts the client errors that are a 401 or a 403.
+	denied float64
 	// within counts the requests that took no longer than each bound, and lastly all that were timed.
 	within []float64
 }
@@ -51,7 +53,13 @@ func (t tally) plus(other tally, sign float64) tally {
 	for i, n := range other.within {
 		within[i] += sign * n
 	}
-	return tally{t.requests + sign*other.requests, t.clientErrors + sign*other.clientErrors, t.serverErrors + sign*other.serverErrors, within}
+	return tally{
+		requests:     t.requests + sign*other.requests,
+		clientErrors: t.clientErrors + sign*other.clientErrors,
+		serverErrors: t.serverErrors + sign*other.serverErrors,
+		denied:       t.denied + sign*other.denied,
+		within:       within,
+	}
 }
 
 // quantile is in milliseconds. It estimates as Prometheus does: evenly within a bucket, and at the

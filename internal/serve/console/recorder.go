@@ -88,7 +88,11 @@ func countRequests(requests *prometheus.CounterVec) map[string]tally {
 		name, n := label(&m, "route"), m.GetCounter().GetValue()
 		t := counts[name]
 		t.requests += n
-		switch label(&m, "code")[0] {
+		code := label(&m, "code")
+		if code == "401" || code == "403" {
+			t.denied += n
+		}
+		switch code[0] {
 		case '4':
 			t.clientErrors += n
 		case '5':

@@ -128,5 +128,6 @@ func (w *Writer) Check(ctx context.Context) error {
 		return err
 	}
 	probe := filepath.Join(dir, rand.Text()+".probe")
-	return cmp.Or(disk.WriteFile(w.fs, probe, []byte("probe")), w.fs.Remove(probe))
+	err := disk.WriteFile(w.fs, probe, []byte("probe"))
+	return cmp.Or(err, w.disk.Remove(probe)) // It goes even if ctx has ended.
 }

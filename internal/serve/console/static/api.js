@@ -5,11 +5,11 @@
  * @typedef {Traffic & {time: string}} Point
  * @typedef {{parts: string[], url: string, started: string, now: string, points: Point[], last_minute: Traffic, routes: Record<string, Traffic>}} Server
  *
- * @typedef {{part: string, check: string, subject?: string, level: 'note' | 'warning' | 'failing', message: string}} Finding
+ * @typedef {{part: string, check: string, subject?: string, level: 'note' | 'warning' | 'failing', message: string, state?: string}} Finding
  * @typedef {{level: 'ok' | 'warning' | 'failing', findings: Finding[]}} Health
  *
  * @typedef {{
- *   ack: string, sources: string[], any_key?: boolean, stored_events: number, last_erasure?: string, spool: {undelivered_bytes: number, max_bytes: number},
+ *   ack: string, sources: string[], any_key?: boolean, problem?: string, stored_events: number, last_erasure?: string, spool: {undelivered_bytes: number, max_bytes: number},
  * }} Ingest
  * @typedef {{backlog_events: number, backlog_bytes: number, oldest_waiting?: string, failing: boolean, last_error?: string, last_error_time: string}} Backlog
  * @typedef {Backlog & {name: string, url: string, removed?: boolean, changing?: boolean, replay?: Backlog}} Sink

@@ -1,12 +1,13 @@
 import { h, isBeingRead } from './dom.js';
 import { comparison } from './example.js';
 import { age, count, counted, latency, moment, share } from './format.js';
-import { card, figures, fold, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
+import { problemOf, tones } from './health.js';
+import { badge, card, figures, fold, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
 
 /** @import {CarvedRoute, Example, State} from './api.js' */
 
 /** @type {Record<string, import('./widgets.js').Tone>} */
-const tones = { shadow: 'cool', rollout: 'accent', live: 'good', tripped: 'bad', recovering: 'warn' };
+const stateTones = { shadow: 'cool', rollout: 'accent', live: 'good', tripped: 'bad', recovering: 'warn' };
 
 /** The examples on show, by route. @type {Map<string, Example[]>} */
 const shown = new Map();
@@ -30,6 +31,17 @@ function examples({ name, examples: latest }) {
 }
 
 /**
+ * A route's state is how far it has been rolled out, which says nothing of how its candidate does.
+ * @param {CarvedRoute} route
+ * @param {State} state
+ */
+function routeBadges(route, state) {
+  const problem = problemOf(state, '^Carve(Failing|Differing)', route.name);
+  if (!problem || state.isStale) return [stateBadge(state, route.state, stateTones[route.state])];
+  return [badge(route.state), badge(problem.check === 'CarveFailing' ? 'failing' : 'differing', tones[problem.level])];
+}
+
+/**
  * @param {CarvedRoute} route
  * @param {State} state
  */
@@ -44,7 +56,7 @@ function routeCard(route, state) {
   const code = (/** @type {string} */ text) => h('code', {}, text);
   return card(
     route.name,
-    [stateBadge(state, route.state, tones[route.state]), quiet(`${route.match} → ${route.to}`)],
+    [...routeBadges(route, state), quiet(`${route.match} → ${route.to}`)],
     h('p.quiet.since', {}, `Counted since ${moment(route.since)}, ${age(route.since, now)} ago.`),
     figures(
       ['Match rate', share(copies.matched, compared), `of ${counted(compared, 'copy', 'copies')} compared`],

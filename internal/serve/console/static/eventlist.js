@@ -40,7 +40,7 @@ export const storedRow = ({ seq, event }) => ({
   what: text(event.type === 'track' ? event.event : event.name),
   who: text(event.userId) || text(event.anonymousId),
   source: event.sourceName,
-  content: () => copiable(JSON.stringify(event, null, 2), h('a', { href: `#events?after=${seq - 1}&until=${seq}` }, 'Link to this event')),
+  content: () => copiable(JSON.stringify(event, null, 2), h('a', { href: `#events?after=${seq - 1}&until=${seq}&received=${event.receivedAt}` }, 'Link to this event')),
 });
 
 /** @param {RejectedEvent} seen */

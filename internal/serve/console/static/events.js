@@ -93,7 +93,7 @@ function howFar() {
 }
 
 function whyNoneStored() {
-  if (search.filter.has('until')) return 'The spool of this node no longer has that event.';
+  if (search.filter.has('until')) return 'The spool of this node does not have that event. It has expired or been erased, or is on another node.';
   if (!search.isComplete) return 'Nothing matches so far.';
   return search.filter.size > 0 ? 'Nothing in the spool matches this filter.' : 'The spool has no events. They appear here as they arrive.';
 }
@@ -101,7 +101,9 @@ function whyNoneStored() {
 function storedList() {
   const failure = search.error && h('p.empty', {}, `Events cannot be read: ${search.error.message}`);
   if (!search.hasStarted) return [failure];
-  const rows = search.events.map(storedRow);
+  // In another spool, a link's number is that of another event.
+  const received = search.filter.get('received');
+  const rows = search.events.filter(({ event }) => !received || event.receivedAt === received).map(storedRow);
   return [failure, rows.length > 0 ? eventList('stored', listKey, rows) : h('p.empty', { id: 'stored' }, whyNoneStored()), howFar()];
 }
 

@@ -2,16 +2,10 @@
 
 import { h } from './dom.js';
 import { age, count, size } from './format.js';
-import { problemOf, tones } from './health.js';
+import { tones } from './health.js';
 import { card, noted, numbers, quiet, stateBadge, table } from './widgets.js';
 
 /** @import {Backlog, Ingest, Sink, State} from './api.js' */
-
-/** The word for each of the server's checks of a sink. @type {Record<string, string>} */
-const words = {
-  SinkBlocked: 'blocked', SinkDown: 'failing', SinkBehind: 'behind', SinkCursorLost: 'cursor lost',
-  EventsSetAside: 'set aside', EventsLost: 'incomplete', EventsGivenUp: 'gave up',
-};
 
 /**
  * @param {State} state
@@ -26,8 +20,8 @@ export function sinksCard(state, { spool, ack }, sinks) {
     b.last_error ? noted(b.last_error, `${age(b.last_error_time, now)} ago`) : quiet('none'),
   ];
   const rows = sinks.flatMap(({ replay, ...sink }) => {
-    const problem = problemOf(state, Object.keys(words).join('|'), sink.name);
-    const condition = problem ? stateBadge(state, words[problem.check], tones[problem.level]) : stateBadge(state, 'ok', 'good');
+    const worst = state.health.findings.find((f) => f.subject === sink.name && f.state);
+    const condition = worst?.state ? stateBadge(state, worst.state, tones[worst.level]) : stateBadge(state, 'ok', 'good');
     const where = `${sink.url}${sink.removed ? ', removed' : ''}${sink.changing ? ', changing' : ''}`;
     const own = [noted(sink.name, where), condition, ...figures(sink)];
     if (!replay) return [own];
@@ -48,6 +42,13 @@ function asSeenFromHere(url) {
   return address.origin;
 }
 
+/** @param {Ingest} ingest */
+function keyAdvice({ any_key: anyKey, sources, problem }) {
+  if (problem) return `It would be refused now: ${problem}`;
+  if (anyKey) return 'No sources are configured, so any write key is taken.';
+  return `Set WRITE_KEY to the key of ${sources.join(' or ')}.`;
+}
+
 /**
  * Shown until the node has stored an event.
  * @param {State} state
@@ -55,11 +56,10 @@ function asSeenFromHere(url) {
 export function firstEventCard({ ingest, server }) {
   if (!ingest || ingest.stored_events > 0) return null;
   const key = ingest.any_key ? 'any-key' : '$WRITE_KEY';
-  const advice = ingest.any_key ? 'No sources are configured, so any write key is taken.' : `Set WRITE_KEY to the key of ${ingest.sources.join(' or ')}.`;
   const origin = asSeenFromHere(server.url);
   return card(
     'Send a first event',
-    [quiet(advice)],
+    [quiet(keyAdvice(ingest))],
     h('pre', { id: 'first-event' }, `curl ${origin}/v1/track -u "${key}:" -d '{"userId":"u1","event":"Signed Up"}'`),
     h('p.quiet', {}, 'Or give a Segment SDK ', h('code', {}, origin), ' as its host.'),
   );

@@ -77,7 +77,7 @@ export const turnOn = (part, settings, { parts }) =>
   card(
     `${part} is off`,
     [],
-    h('p', {}, 'To turn it on, add this to ', h('code', {}, 'hotpath.yaml'), ' with your own values, and restart.'),
+    h('p', {}, 'To turn it on, add this to ', h('code', {}, 'hotpath.yaml'), ' with your own values, and ', ['Fetch', 'Live'].includes(part) ? h('code', {}, 'hotpath reload') : 'restart', '.'),
     h('pre', {}, settings),
     parts.every((name) => name === 'ingest' || name === 'mounts') &&
       h('p', {}, 'If the file has no ', h('code', {}, 'ingest:'), ' line, add that too. Ingest runs by default only while no other part is set.'),
