@@ -1134,6 +1134,7 @@ components:
       properties:
         sinks: {type: array, items: {type: string}}
         busy: {type: array, items: {type: string}, description: "The sinks that may still write erased events. Ask again."}
+        locations: {type: object, additionalProperties: {type: string}, description: "Each sink's URL without its secrets, by name."}
         rejected_files: {type: array, items: {type: string}, description: "The files of rejected events that the server writes to no more."}
     ErasureSearch:
       type: object

@@ -111,6 +111,7 @@ ingest:
 			assert.Equal(t, "not_reached", receipt.Get(`places.#(name="hook").status`).Str)
 			assert.True(t, receipt.Get(`places.#(kind="spool").gone_by`).Exists())
 			assert.NotContains(t, receipt.Raw, "PLANTED")
+			assert.Equal(t, "[2,0]", receipt.Get("[devices,users_not_found]").Raw)
 			assertGone(t, h)
 			assert.Equal(t, others, h.Archived())
 			if !running {
@@ -211,7 +212,7 @@ func TestAPlaceThatFailsIsNamedAndTheOthersAreErased(t *testing.T) {
 
 	status, output := h.CLI("erase", "--user", ann).Run(t)
 	assert.Equal(t, 1, status)
-	assert.Regexp(t, `(?s)sink archive +failed +1 .*sink db +failed.*spool/damaged +not reached.*Not reached:.*export.csv.*Failed:`, output)
+	assert.Regexp(t, `(?s)sink archive +1 removed +failed .*sink db +- +failed.*spool/damaged +- +not reached.*Not reached:.*export.csv.*Failed:`, output)
 	for _, name := range []string{"copy.jsonl.gz", "cut.jsonl.gz", "othernode"} {
 		assert.Contains(t, output, name)
 	}

@@ -210,7 +210,7 @@ func erases(t *testing.T, e engine) {
 	byUser, err := sink.AnonymousIDs(t.Context(), users)
 	require.NoError(t, err)
 	devices := []string{"laptop"}
-	require.Equal(t, map[string][]string{users[0]: devices}, byUser)
+	require.Equal(t, map[string][]string{users[0]: devices, "user-8999": nil}, byUser)
 	count, err := sink.Count(t.Context(), users, devices)
 	require.NoError(t, err)
 	assert.EqualValues(t, 4, count.Events)

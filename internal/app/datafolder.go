@@ -31,6 +31,8 @@ type dataFolder struct {
 
 func (c *Config) spoolDir() string { return filepath.Join(c.DataDir, "spool") }
 
+func (c *Config) sinkListFile() string { return filepath.Join(c.DataDir, "sinks.json") }
+
 func (c *Config) openDataFolder(ctx context.Context, patience time.Duration, log *slog.Logger, registry prometheus.Registerer) (*dataFolder, error) {
 	unlock, err := disk.Lock(ctx, c.DataDir, patience, log)
 	if _, ok := errors.AsType[*fs.PathError](err); ok {
@@ -63,7 +65,7 @@ func (f *dataFolder) startDelivery() (*deliver.Service, error) {
 func (f *dataFolder) deliveryOptions() deliver.Options {
 	return deliver.Options{
 		Spool: f.spool, Erased: f.erased, Sinks: f.config.Ingest.Sinks, AckSinks: f.config.Ingest.Ack == ingest.AckSinks,
-		FS: disk.OS, ListFile: filepath.Join(f.config.DataDir, "sinks.json"),
+		FS: disk.OS, ListFile: f.config.sinkListFile(),
 		SetAsideDir: filepath.Join(f.config.DataDir, "set-aside"), MaxSetAside: f.config.Ingest.MaxSetAside,
 		Log: f.log, Registry: f.registry,
 	}

@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
@@ -25,6 +27,9 @@ import (
 func (c *Config) EraseOptions(dial func() (*admin.Client, error), wait time.Duration, log *slog.Logger) (erase.Options, error) {
 	if c.Ingest == nil {
 		return erase.Options{}, errNoIngest
+	}
+	if err := c.checkNotRoot(); err != nil {
+		return erase.Options{}, err
 	}
 	return erase.Options{
 		Node:    &eraseNode{config: c, dial: dial, patience: min(wait, lockPatience), log: log},
@@ -56,6 +61,10 @@ func (n *eraseNode) Apply(ctx context.Context, changes *erased.List) (applied er
 		if err := list.Merge(changes); err != nil {
 			return err
 		}
+		applied.Sinks, err = n.config.listedSinks()
+		if err != nil {
+			return err
+		}
 		applied.RejectedFiles, err = disk.OS.List(filepath.Join(n.config.DataDir, "rejected"))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -64,6 +73,28 @@ func (n *eraseNode) Apply(ctx context.Context, changes *erased.List) (applied er
 	}
 	err = n.call(ctx, direct, "/api/erased", jsontext.Value(changes.Marshal()), &applied)
 	return applied, err
+}
+
+// listedSinks names the sinks that the last server had. Like a server, it does without a list that is damaged.
+func (c *Config) listedSinks() (names []string, err error) {
+	list, err := os.ReadFile(c.sinkListFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, name := range gjson.GetBytes(list, "sinks.@values.#.name").Array() {
+		names = append(names, name.Str)
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// checkNotRoot refuses to leave files in a data folder that its server could not read, and so not start.
+func (c *Config) checkNotRoot() error {
+	owner, isKnown := disk.OwnerOf(c.spoolDir())
+	if isKnown && owner != 0 && os.Geteuid() == 0 {
+		return fmt.Errorf("the data folder is that of the user %d, whose server could not read what root writes; run this as that user, with sudo -u '#%[1]d'", owner)
+	}
+	return nil
 }
 
 // Search implements erase.Node.

@@ -89,6 +89,7 @@ func (f *eraseFlags) run(cmd *cobra.Command, o erase.Options, args []string) err
 	if err := printReceipt(cmd.OutOrStdout(), receipt, f.asJSON); err != nil {
 		return err
 	}
+	printNotFound(cmd.ErrOrStderr(), receipt.NotFound)
 	if !receipt.Complete {
 		return errors.New("the places that failed may still hold the events; mend the cause, and run it again")
 	}

@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
+	encodings "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"hotpath/internal/events/event"
@@ -44,10 +46,11 @@ func (f *eraseFlags) gatherIDs(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(transform.NewReader(file, encodings.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, event.MaxEventSize)
 	for number := 1; lines.Scan(); number++ {
-		if err := f.addLine(strings.TrimSpace(lines.Text())); err != nil {
+		line := strings.TrimPrefix(lines.Text(), "\ufeff") // Files that were joined each bring their byte order mark.
+		if err := f.addLine(strings.TrimSpace(line)); err != nil {
 			return fmt.Errorf("%s:%d: %w; nothing was done", f.from, number, err)
 		}
 	}
@@ -57,8 +60,13 @@ func (f *eraseFlags) gatherIDs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// addLine refuses what looks like a table. Taken for ids, its rows would match nothing, and the
-// receipt would call every place clean.
+// roundedNumber is how a spreadsheet saves a number of 12 digits or more.
+var roundedNumber = regexp.MustCompile(`^"?\d(?:[.,]\d+)?[Ee]\+\d+"?$`)
+
+func isInvisible(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }
+
+// addLine refuses a table's row, and an id that has been damaged on its way into the file. Those would
+// match nothing, and the receipt would call every place clean.
 func (f *eraseFlags) addLine(line string) error {
 	switch {
 	case line == "":
@@ -66,11 +74,15 @@ func (f *eraseFlags) addLine(line string) error {
 	case len(f.ids.Users)+len(f.ids.Anonymous) >= maxErasedAtOnce:
 		return fmt.Errorf("one run takes up to %d ids", maxErasedAtOnce)
 	case !utf8.ValidString(line) || strings.Contains(line, "\x00"):
-		return errors.New("the line is not UTF-8 text")
+		return errors.New("the line is not UTF-8 text; save the file as UTF-8")
+	case roundedNumber.MatchString(line):
+		return fmt.Errorf("%s is a number that a spreadsheet has rounded; get the ids again, into a column of text", line)
 	case line[0] == '{' || line[0] == '"':
 		return f.addJSON(line)
 	case line[0] == '[' || strings.ContainsAny(line, ",;\t\r"):
 		return errors.New(`each line must have one id; if this is one, write it as {"userId":"..."}`)
+	case strings.ContainsFunc(line, isInvisible):
+		return fmt.Errorf(`%+.100q has an invisible character; if that is part of the id, write it as {"userId":"..."}`, line)
 	}
 	f.ids.Users = append(f.ids.Users, line)
 	return nil

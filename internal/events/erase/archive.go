@@ -26,9 +26,15 @@ type archivePlace struct {
 
 func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *rewrite.Archive, report *Report) (err error) {
 	a := &archivePlace{files: files, report: report}
-	if _, isBucket := sink.BackEnd.(*archive.BucketConfig); isBucket {
+	_, isBucket := sink.BackEnd.(*archive.BucketConfig)
+	switch {
+	case isBucket:
 		report.cannotReach("old versions of the objects, if the bucket keeps versions, and any replica of it")
-	} else {
+	case isAbsent(sink.URL.FilePath()): // The lease would make the folder, perhaps in place of a volume.
+		report.Status = Unreachable
+		report.cannotReach("the folder does not exist; unless the sink has never had an event, mount it or mend the URL, and run this again")
+		return nil
+	default:
 		a.staging = &stagingFolder{erasure: e, root: sink.URL.FilePath(), report: report}
 	}
 	if !e.DryRun {
@@ -49,6 +55,9 @@ func (a *archivePlace) discover(ctx context.Context, _ []string, found *devices)
 }
 
 func (a *archivePlace) remove(ctx context.Context, ids IDs) error {
+	if a.isEmpty(ctx) {
+		a.report.cannotReach("it has no file at all; if it should have, check its URL and that its volume is mounted")
+	}
 	wanted := ids.set()
 	if a.staging != nil {
 		a.staging.clear(ctx, wanted)
@@ -60,6 +69,13 @@ func (a *archivePlace) remove(ctx context.Context, ids IDs) error {
 	a.report.Events, a.report.Files = int64(done.Events), done.Files
 	a.reportFiles(done.Failed)
 	return err
+}
+
+func (a *archivePlace) isEmpty(ctx context.Context) bool {
+	for range a.files.All(ctx) {
+		return false // If it is an error, the next listing reports it.
+	}
+	return true
 }
 
 // ownsLine goes by the bytes of a line that is not an event, as someone's edit may have left.

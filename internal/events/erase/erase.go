@@ -83,7 +83,9 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 	e := &erasure{Options: o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}, list: list}
 	e.devices = newDevices(e.given.Users, o.Forms)
 	for _, user := range e.given.Users {
-		e.devices.add(user, list.Devices(user)...)
+		if saved := list.Devices(user); len(saved) > 0 {
+			e.devices.add(user, saved...)
+		}
 	}
 
 	err = e.run(ctx)
@@ -232,6 +234,18 @@ func (e *erasure) allForms() (all IDs) {
 
 func (e *erasure) deviceIDs() []string {
 	return slices.Concat(slices.Collect(maps.Values(e.devices.all()))...)
+}
+
+// countDistinctDevices counts once a device that one place has plain, and another as a hash.
+func (e *erasure) countDistinctDevices() int {
+	ids := e.deviceIDs()
+	counted := setOf(ids)
+	for _, id := range ids {
+		for _, hashed := range e.Forms(id)[1:] {
+			delete(counted, hashed)
+		}
+	}
+	return len(counted)
 }
 
 // countDevices counts one that two users share for each of them.

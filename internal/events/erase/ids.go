@@ -39,7 +39,8 @@ type devices struct {
 	// owners leads from each form of a userId to the id as it was given. It never changes.
 	owners map[string]string
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// byUser has an entry for each user who was found, even without a device.
 	byUser map[string]map[string]bool
 }
 
@@ -67,14 +68,13 @@ func (d *devices) add(userForm string, anonymousIDs ...string) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.byUser[user] == nil {
+		d.byUser[user] = map[string]bool{}
+	}
 	for _, id := range anonymousIDs {
-		if id == "" {
-			continue
+		if id != "" {
+			d.byUser[user][id] = true
 		}
-		if d.byUser[user] == nil {
-			d.byUser[user] = map[string]bool{}
-		}
-		d.byUser[user][id] = true
 	}
 }
 

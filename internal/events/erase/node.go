@@ -20,9 +20,11 @@ type Node interface {
 
 // Applied is the reply of POST /api/erased.
 type Applied struct {
-	// Sinks has those that the server delivers to, and Busy those of them that may still write erased events.
+	// Sinks has those that the node delivers to, and Busy those of them that may still write erased events.
 	Sinks []string `json:"sinks"`
 	Busy  []string `json:"busy"`
+	// Locations has each sink's URL without its secrets, by name. Only a running server knows them.
+	Locations map[string]string `json:"locations,omitempty"`
 	// RejectedFiles has the names in data_dir/rejected that the server writes to no more.
 	RejectedFiles []string `json:"rejected_files"`
 }
@@ -39,7 +41,7 @@ type Found struct {
 	Events int64 `json:"events"`
 	// Latest is the last receivedAt among them.
 	Latest time.Time `json:"latest,omitzero"`
-	// Devices has the anonymousIds that were found, by userId.
+	// Devices has the anonymousIds of each userId that was found, which may be none.
 	Devices map[string][]string `json:"devices"`
 	// Next is where to go on. Done says that it was the spool's end.
 	Next uint64 `json:"next"`

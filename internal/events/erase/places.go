@@ -15,6 +15,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
+	"hotpath/internal/platform/config"
 )
 
 func (e *erasure) newReport(kind, name, location string) *Report {
@@ -84,7 +85,7 @@ func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
 		report.cannotReach("their bytes, which nothing reads again; retention removes them by %s, or once the server has run and every sink has caught up after that",
 			report.GoneBy.Format(time.RFC3339))
 	}
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	if isAbsent(dir) {
 		report.cannotReach("no server has used this data folder, so one that runs on another has not been told")
 	}
 
@@ -99,6 +100,11 @@ func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
 	}
 }
 
+func isAbsent(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 func listIfThere(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -110,24 +116,58 @@ func listIfThere(dir string) (names []string, err error) {
 	return names, err
 }
 
-func (e *erasure) finishReceipt() *Receipt {
-	r := &e.receipt
+// reportOf adds a report for a sink that has none.
+func (e *erasure) reportOf(sink string) *Report {
+	i := slices.IndexFunc(e.receipt.Places, func(report *Report) bool { return strings.EqualFold(report.Name, sink) })
+	if i < 0 {
+		return e.newReport("sink", sink, e.applied.Locations[sink])
+	}
+	return e.receipt.Places[i]
+}
+
+// compareSinks fails each of the node's sinks that the command's settings do not lead to, as after an
+// edit without a reload, or with another environment.
+func (e *erasure) compareSinks() {
 	for _, name := range e.applied.Sinks {
-		isSink := func(sink deliver.Config) bool { return strings.EqualFold(sink.Name, name) }
-		if !slices.ContainsFunc(e.Sinks, isSink) {
-			e.newReport("sink", name, "").fail(errors.New("the server has this sink, and the settings do not; put it back into them, or finish removing it"))
+		i := slices.IndexFunc(e.Sinks, func(sink deliver.Config) bool { return strings.EqualFold(sink.Name, name) })
+		location := e.applied.Locations[name]
+		switch {
+		case i < 0:
+			e.reportOf(name).fail(errors.New("the node has this sink, and these settings do not; put it back into them, or remove it with a reload or `hotpath forget`"))
+		case location != "" && !isSameLocation(config.URL(location), e.Sinks[i].URL):
+			e.reportOf(name).fail(fmt.Errorf("the server writes it to %s, which was not searched; use the server's settings", location))
 		}
 	}
+}
+
+// isSameLocation takes the server's URL without its secrets. Two paths may lead to one folder.
+func isSameLocation(servers, ours config.URL) bool {
+	if string(servers) == ours.String() {
+		return true
+	}
+	if servers.Scheme() != "file" || ours.Scheme() != "file" {
+		return false
+	}
+	first, firstErr := os.Stat(servers.FilePath())
+	second, secondErr := os.Stat(ours.FilePath())
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func (e *erasure) finishReceipt() *Receipt {
+	e.compareSinks()
 	for _, name := range e.applied.Busy {
-		i := slices.IndexFunc(r.Places, func(report *Report) bool { return strings.EqualFold(report.Name, name) })
-		if i < 0 {
-			i = len(r.Places)
-			e.newReport("sink", name, "")
-		}
-		r.Places[i].fail(fmt.Errorf("after %v it was still writing a batch from before the erasure", e.Wait))
+		e.reportOf(name).fail(fmt.Errorf("after %v it was still writing a batch from before the erasure", e.Wait))
 	}
+	r := &e.receipt
 	r.Version, r.Time, r.DryRun = 1, time.Now().UTC().Truncate(time.Second), e.DryRun
-	r.Users, r.AnonymousIDs, r.Devices = len(e.given.Users), len(e.given.Anonymous), len(distinct(e.deviceIDs()))
+	r.Users, r.AnonymousIDs, r.Devices = len(e.given.Users), len(e.given.Anonymous), e.countDistinctDevices()
+	found := e.devices.all()
+	for _, user := range e.given.Users {
+		if _, isFound := found[user]; !isFound {
+			r.NotFound = append(r.NotFound, user)
+		}
+	}
+	r.UsersNotFound = len(r.NotFound)
 	r.Complete = !slices.ContainsFunc(r.Places, func(report *Report) bool { return report.Status == Failed })
 	return r
 }

@@ -15,6 +15,10 @@ type Receipt struct {
 	Users        int `json:"users"`
 	AnonymousIDs int `json:"anonymous_ids"`
 	Devices      int `json:"devices"`
+	// UsersNotFound counts the users of whom no place that was searched had an event. NotFound names
+	// them for whoever runs the command, and is no part of the receipt.
+	UsersNotFound int      `json:"users_not_found"`
+	NotFound      []string `json:"-"`
 	// Complete says that no place has failed.
 	Complete bool      `json:"complete"`
 	Places   []*Report `json:"places"`

@@ -37,12 +37,25 @@ func (f *rejectedFolder) eachFile(ctx context.Context, visit func(path string) e
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		err := visit(filepath.Join(f.dir, name))
+		path := filepath.Join(f.dir, name)
+		if !isOwnFile(path, ".jsonl", f.report) {
+			continue
+		}
+		err := visit(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			f.report.fail(err)
 		}
 	}
 	return err
+}
+
+// isOwnFile reports any other as not reached. It may be a packed copy, or have many users' events.
+func isOwnFile(path, extension string, report *Report) bool {
+	isOwn := strings.HasSuffix(strings.TrimSuffix(path, disk.TempSuffix), extension)
+	if !isOwn {
+		report.cannotReach("%s, which Hotpath did not write; delete it, or erase the events in it yourself", path)
+	}
+	return isOwn
 }
 
 func (f *rejectedFolder) discover(ctx context.Context, _ []string, found *devices) error {

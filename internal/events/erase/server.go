@@ -65,7 +65,9 @@ func (s *Server) apply(ctx context.Context, changes *erased.List) (applied Appli
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	applied.Busy = s.Sinks.AwaitErasure(ctx)
+	applied.Locations = map[string]string{}
 	for _, sink := range s.Sinks.Status() {
+		applied.Locations[sink.Name] = sink.URL.String()
 		applied.Sinks = append(applied.Sinks, sink.Name)
 	}
 	return applied, nil

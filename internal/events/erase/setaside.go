@@ -33,7 +33,7 @@ func (f *setAsideFolder) eachEvent(ctx context.Context, visit func(path string, 
 	}
 	// With the separator, the walk follows a folder that is a link.
 	return filepath.WalkDir(f.dir+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && isOwnFile(path, ".json", f.report) {
 			err = read(path)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -32,3 +32,10 @@ func (osFS) Free(dir string) (int64, error) {
 	}
 	return int64(min(float64(stat.Bavail)*float64(stat.Bsize), 1<<62)), nil
 }
+
+// OwnerOf returns the id of the user who owns a file.
+func OwnerOf(name string) (uid int, isKnown bool) {
+	var stat unix.Stat_t
+	err := unix.Stat(name, &stat)
+	return int(stat.Uid), err == nil
+}

@@ -20,3 +20,6 @@ func (osFS) Free(dir string) (int64, error) {
 	}
 	return int64(free), nil
 }
+
+// OwnerOf knows of no owner, since Windows has no numeric user ids.
+func OwnerOf(string) (uid int, isKnown bool) { return 0, false }

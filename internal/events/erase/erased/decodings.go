@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/unicode"
 
 	"hotpath/internal/events/event"
@@ -19,7 +20,7 @@ import (
 // is a common reason why a body does not parse. Each is decoded as far as it goes.
 func decodings(body []byte) [][]byte {
 	all := [][]byte{body}
-	for _, decode := range []func([]byte) []byte{inflate, decodeUTF16, decodeForm, decodePixelData} {
+	for _, decode := range []func([]byte) []byte{inflate, decodeUTF16, decodeEscapes, decodeForm, decodePixelData} {
 		if decoded := decode(body); len(decoded) > 0 {
 			all = append(all, decoded)
 		}
@@ -56,6 +57,23 @@ func decodeUTF16(body []byte) []byte {
 	}
 	decoded, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(body)
 	return decoded
+}
+
+// jsonEscapes matches a run of them, so that a surrogate pair stays together. JSON within a string has more backslashes.
+var (
+	jsonEscapes = regexp.MustCompile(`(?:\\+(?:u[[:xdigit:]]{4}|/))+`)
+	backslashes = regexp.MustCompile(`\\+`)
+)
+
+func decodeEscapes(body []byte) []byte {
+	if !jsonEscapes.Match(body) {
+		return nil
+	}
+	return jsonEscapes.ReplaceAllFunc(body, func(escapes []byte) []byte {
+		escapes = backslashes.ReplaceAllLiteral(escapes, []byte(`\`))
+		text, _ := jsontext.AppendUnquote(nil, `"`+string(escapes)+`"`) // It puts U+FFFD for half a pair.
+		return text
+	})
 }
 
 func decodeForm(body []byte) []byte {

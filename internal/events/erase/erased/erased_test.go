@@ -89,6 +89,8 @@ func TestABrokenBodyIsKnownByItsBytes(t *testing.T) {
 		cutShort(gzip.NewWriter, `{"userId":"42"}`):                  true,
 		cutShort(zlib.NewWriter, `{"userId":"42"}`):                  true,
 		cutShort(gzip.NewWriter, `{"userId":"bob","price":42}`):      false,
+		`{"user\u0049d":"\u00342",`:                                  true,
+		`"{\"who\":\"ann\\u0040example.com\"}"`:                      true,
 		`{"userId":"joann@example.com",`:                             false,
 		`{"userId":"421","price":42,`:                                false,
 		`{"userId":"bob","note":"a friend of ann@example.com"}`:      false,

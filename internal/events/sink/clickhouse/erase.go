@@ -23,7 +23,7 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 		User string `json:"userId"`
 		ID   string `json:"device"`
 	}
-	sql := fmt.Sprintf("SELECT DISTINCT userId, arrayJoin([anonymousId, previousId]) AS device FROM %s WHERE device IS NOT NULL AND %s ORDER BY device",
+	sql := fmt.Sprintf("SELECT DISTINCT userId, arrayJoin([anonymousId, previousId]) AS device FROM %s WHERE %s ORDER BY device",
 		s.table, isAmong("userId", userIDs))
 	devices, err := query[device](ctx, &s.client, scanTimeout, sql)
 	if err != nil {
@@ -31,7 +31,11 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 	}
 	found := map[string][]string{}
 	for _, device := range devices {
-		found[device.User] = append(found[device.User], device.ID)
+		ids := found[device.User]
+		if device.ID != "" {
+			ids = append(ids, device.ID)
+		}
+		found[device.User] = ids
 	}
 	return found, nil
 }

@@ -28,7 +28,7 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 		if t.name == usersTable {
 			return nil
 		}
-		sql := fmt.Sprintf("SELECT DISTINCT %[4]s, other FROM %[1]s, unnest(ARRAY[%[2]s, %[3]s]) other WHERE %[4]s IN (SELECT unnest($1::text[])) AND other IS NOT NULL",
+		sql := fmt.Sprintf("SELECT DISTINCT %[4]s, coalesce(other, '') FROM %[1]s, unnest(ARRAY[%[2]s, %[3]s]) other WHERE %[4]s IN (SELECT unnest($1::text[]))",
 			t, t.idSQL("anonymousId"), t.idSQL("previousId"), t.idSQL("userId"))
 		var user, id string
 		return s.db.query(ctx, sql, []any{stored}, []any{&user, &id}, func() error {
@@ -38,7 +38,7 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 	})
 	for user, ids := range found {
 		slices.Sort(ids)
-		found[user] = slices.Compact(ids)
+		found[user] = slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" })
 	}
 	return found, err
 }
