@@ -31,12 +31,8 @@ func (l Line) Source() string {
 // It may share the line's memory.
 func (l Line) Key() []byte {
 	var anonymous []byte
-	members := rawjson.MembersOf([]byte(l))
-	for {
-		key, id, ok := members.Next()
+	for key, id := range rawjson.Members([]byte(l)) {
 		switch {
-		case !ok:
-			return anonymous
 		case id[0] != '"' || len(id) <= len(`""`):
 		case string(key) == `"userId"`:
 			return value(id).text()
@@ -44,6 +40,7 @@ func (l Line) Key() []byte {
 			anonymous = value(id).text()
 		}
 	}
+	return anonymous
 }
 
 // A Filter chooses events. Each list that is not empty must have a match.

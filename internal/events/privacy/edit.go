@@ -115,7 +115,7 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 			end := rawjson.ValueEnd(in, i)
 			v := e.rules.verdictFor(inner)
 			if v.mask && in[i] == '"' {
-				v.address = parseAddress(string(stringAt(in[i:end])))
+				v.address = parseAddress(string(rawjson.Text(in[i:end])))
 			}
 			isID := isRoot && slices.Contains(idFields, string(key))
 			if e.drops(&v, in[i:end], isID) {
@@ -183,7 +183,7 @@ func (e *editor) replace(from, to int, v *verdict, isID bool) {
 	start := len(e.out)
 	text := value
 	if value[0] == '"' {
-		text = stringAt(value)
+		text = rawjson.Text(value)
 	}
 	switch {
 	case v.mask:
@@ -206,8 +206,4 @@ func appendLower(dst, text []byte) []byte {
 		text = text[size:]
 	}
 	return dst
-}
-
-func stringAt(quoted []byte) []byte {
-	return rawjson.Unquote(quoted, bytes.IndexByte(quoted, '\\') >= 0)
 }

@@ -30,12 +30,7 @@ func (s *Splitter) Split(line event.Line) (row *Row, extraValues int) {
 	s.hasEscapes = bytes.IndexByte(line, '\\') >= 0
 	s.unescaped = s.unescaped[:0]
 	s.extra = s.extra[:0]
-	members := rawjson.MembersOf([]byte(line))
-	for {
-		key, value, ok := members.Next()
-		if !ok {
-			break
-		}
+	for key, value := range rawjson.Members([]byte(line)) {
 		if !s.fill(columnOf(s.textOf(key)), value) {
 			s.keepExtra(key, value)
 			extraValues++

@@ -1,38 +1,54 @@
 package rawjson
 
-import "github.com/go-json-experiment/json/jsontext"
+import (
+	"iter"
 
-// Members reads one object.
-type Members[T Text] struct {
-	object T
-	at     int
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Members yields an object's keys, with their quotes, and their values, none of which is empty.
+func Members[T JSON](object T) iter.Seq2[T, T] {
+	return func(yield func(key, value T) bool) {
+		for at := 0; ; {
+			var key, value T
+			key, value, at = nextMember(object, at)
+			if len(value) == 0 || !yield(key, value) {
+				return
+			}
+		}
+	}
 }
 
-// MembersOf starts at an object's first member.
-func MembersOf[T Text](object T) Members[T] { return Members[T]{object: object} }
-
-// Next returns a member's key, with its quotes, and its value.
-func (m *Members[T]) Next() (key, value T, ok bool) {
-	object, start := m.object, m.at
+func nextMember[T JSON](object T, start int) (key, value T, end int) {
 	for start < len(object) && object[start] != '"' {
 		start++
 	}
-	end, _ := StringEnd(object, start)
+	end, _ = StringEnd(object, start)
 	key = object[start:end]
 
 	start = end
 	for start < len(object) && (object[start] == ':' || object[start] <= ' ') {
 		start++
 	}
-	m.at = ValueEnd(object, start)
-	return key, object[start:m.at], m.at > start
+	end = ValueEnd(object, start)
+	return key, object[start:end], end
 }
 
-// Unquote returns what a string says. Without escapes, that shares its memory.
-func Unquote[T Text](quoted T, escaped bool) T {
+// Text returns what a string says. Without escapes, that shares its memory.
+func Text[T JSON](quoted T) T {
+	_, escaped := StringEnd(quoted, 0)
+	return Unquote(quoted, escaped)
+}
+
+// Unquote is Text for a caller that knows whether the string has an escape.
+func Unquote[T JSON](quoted T, escaped bool) T {
 	if !escaped && len(quoted) >= len(`""`) {
 		return quoted[1 : len(quoted)-1]
 	}
+	return unescape(quoted)
+}
+
+func unescape[T JSON](quoted T) T {
 	text, _ := jsontext.AppendUnquote(nil, quoted) // It puts U+FFFD for what it complains of.
 	return T(text)
 }

@@ -26,16 +26,11 @@ func parsedMembers(t *testing.T, object []byte) (members []string) {
 	return members
 }
 
-func rawMembers[T rawjson.Text](object T) (members []string) {
-	reader := rawjson.MembersOf(object)
-	for {
-		key, value, ok := reader.Next()
-		if !ok {
-			return members
-		}
-		_, escaped := rawjson.StringEnd(key, 0)
-		members = append(members, string(rawjson.Unquote(key, escaped)), string(value))
+func rawMembers[T rawjson.JSON](object T) (members []string) {
+	for key, value := range rawjson.Members(object) {
+		members = append(members, string(rawjson.Text(key)), string(value))
 	}
+	return members
 }
 
 func FuzzMembersAreThoseThatAParserFinds(f *testing.F) {

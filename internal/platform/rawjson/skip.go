@@ -5,11 +5,11 @@ package rawjson
 
 import "math/bits"
 
-// Text is JSON in either of Go's forms.
-type Text interface{ ~string | ~[]byte }
+// JSON is in either of Go's forms of text.
+type JSON interface{ ~string | ~[]byte }
 
 // ValueEnd returns the index behind the value that begins at start.
-func ValueEnd[T Text](text T, start int) int {
+func ValueEnd[T JSON](text T, start int) int {
 	if start >= len(text) {
 		return len(text)
 	}
@@ -30,14 +30,14 @@ func ValueEnd[T Text](text T, start int) int {
 const ones, highs = 0x0101010101010101, 0x8080808080808080
 
 // wordAt reads eight bytes, in what the compiler makes one load.
-func wordAt[T Text](text T, i int) uint64 {
+func wordAt[T JSON](text T, i int) uint64 {
 	b := text[i : i+8]
 	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
 		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
 // StringEnd returns the index behind the string that begins at start, and whether it has an escape.
-func StringEnd[T Text](text T, start int) (end int, escaped bool) {
+func StringEnd[T JSON](text T, start int) (end int, escaped bool) {
 	for i := start + 1; i < len(text); i++ {
 		for ; i+8 < len(text); i += 8 {
 			word := wordAt(text, i)
@@ -61,7 +61,7 @@ func StringEnd[T Text](text T, start int) (end int, escaped bool) {
 
 // containerEnd counts the brackets that are outside strings. Between brackets and backslashes, only
 // whether the number of quotes is odd matters, so it takes eight bytes at a time.
-func containerEnd[T Text](text T, start int) int {
+func containerEnd[T JSON](text T, start int) int {
 	depth, quotes := 0, 0
 	for i := start; i < len(text); i++ {
 		for ; i+8 < len(text); i += 8 {

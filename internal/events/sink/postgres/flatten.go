@@ -2,8 +2,11 @@ package postgres
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"hotpath/internal/platform/rawjson"
 )
 
 // maxPaths bounds the memory that events with ever new keys can take.
@@ -17,6 +20,8 @@ type flattener struct {
 	// messages counts those that have been taken apart.
 	messages int
 	fields   []field
+	// hasEscapes is about the whole line. Most have none, which spares a search of each string.
+	hasEscapes bool
 }
 
 func newFlattener() *flattener {
@@ -51,28 +56,36 @@ func (f *flattener) child(parent *path, key string) *path {
 // flatten takes a stored line apart. The message lasts until the next call. An error says why no table
 // can ever hold the event.
 func (f *flattener) flatten(line string) (*message, error) {
-	event := gjson.Parse(withoutNUL(line))
-	m := &message{layout: layouts[event.Get("type").Str]}
+	line = withoutNUL(line)
+	eventType := memberText(line, "type")
+	m := &message{layout: layouts[eventType]}
 	if m.layout == nil {
-		return nil, fmt.Errorf("there is no table for events of type %.40q", event.Get("type").Raw)
+		return nil, fmt.Errorf("there is no table for events of type %.40q", eventType)
 	}
 	f.messages++
 	f.fields = f.fields[:0]
+	f.hasEscapes = strings.Contains(line, `\`)
 	root := f.root(m.layout)
-	event.ForEach(func(key, value gjson.Result) bool {
-		// The table and the schema stand for these two.
-		if key.Str != "type" && key.Str != "sourceName" {
-			m.note(key.Str, value.Str)
-			f.add(f.child(root, key.Str), value)
+	for quotedKey, value := range rawjson.Members(line) {
+		key := f.textOf(quotedKey)
+		if key == "type" || key == "sourceName" { // The table and the schema stand for these two.
+			continue
 		}
-		return true
-	})
+		if value[0] == '"' {
+			m.note(key, f.textOf(value))
+		}
+		f.add(f.child(root, key), value)
+	}
 	m.fields = f.fields
 	return m, m.checkKeys()
 }
 
-func (f *flattener) add(p *path, value gjson.Result) {
-	if !value.IsObject() {
+func (f *flattener) textOf(quoted string) string {
+	return rawjson.Unquote(quoted, f.hasEscapes && strings.Contains(quoted, `\`))
+}
+
+func (f *flattener) add(p *path, value string) {
+	if value[0] != '{' {
 		f.addField(p, value, p.column)
 		return
 	}
@@ -81,23 +94,22 @@ func (f *flattener) add(p *path, value gjson.Result) {
 		return
 	}
 	empty := true
-	value.ForEach(func(key, member gjson.Result) bool {
+	for key, member := range rawjson.Members(value) {
 		empty = false
-		f.add(f.child(p, key.Str), member)
-		return true
-	})
+		f.add(f.child(p, f.textOf(key)), member)
+	}
 	if empty && !p.isTopLevel() {
 		f.addField(p, value, "")
 	}
 }
 
-func (f *flattener) addField(p *path, value gjson.Result, column string) {
-	next := field{path: p, kind: value.Type, raw: value.Raw, text: value.Raw, column: column}
-	if value.Type == gjson.String {
-		next.text = value.Str
+func (f *flattener) addField(p *path, value, column string) {
+	next := field{path: p, kind: kindOf(value), raw: value, text: value, column: column}
+	if next.kind == gjson.String {
+		next.text = f.textOf(value)
 	}
 	// Queries take user_id or else anonymous_id, so an id that identifies nobody must leave NULL.
-	if p.isID() && value.Str == "" {
+	if p.isID() && (next.kind != gjson.String || next.text == "") {
 		next.column = ""
 	}
 

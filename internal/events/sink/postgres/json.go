@@ -6,7 +6,35 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"hotpath/internal/platform/rawjson"
 )
+
+// memberText returns the text of an object's member, or "" if it has no such string.
+func memberText(object, key string) string {
+	for quotedKey, value := range rawjson.Members(object) {
+		if value[0] == '"' && rawjson.Text(quotedKey) == key {
+			return rawjson.Text(value)
+		}
+	}
+	return ""
+}
+
+func kindOf(value string) gjson.Type {
+	switch value[0] {
+	case '"':
+		return gjson.String
+	case '{', '[':
+		return gjson.JSON
+	case 't':
+		return gjson.True
+	case 'f':
+		return gjson.False
+	case 'n':
+		return gjson.Null
+	}
+	return gjson.Number
+}
 
 // nulStandIn takes the place of NUL, which neither text nor jsonb can hold.
 const nulStandIn = "\ufffd"

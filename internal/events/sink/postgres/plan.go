@@ -19,7 +19,8 @@ type plan struct {
 	sets       map[string]*rowSet
 	identifies []*identify
 
-	cells []cell // of the row in hand
+	flattener *flattener
+	cells     []cell // of the row in hand
 }
 
 // An identify is one that has a user.
@@ -31,10 +32,9 @@ var errUnknownTable = errors.New("a table is not known")
 // newPlan decides where each value goes. It needs no connection, and changes nothing but its result.
 func newPlan(lines []string, known knownTables, maxColumns int) (*plan, error) {
 	loadedAt := formatTime(time.Now().Truncate(time.Millisecond))
-	p := &plan{maxColumns: maxColumns, loadedAt: loadedAt, known: known, sets: map[string]*rowSet{}}
-	flattener := newFlattener()
+	p := &plan{maxColumns: maxColumns, loadedAt: loadedAt, known: known, sets: map[string]*rowSet{}, flattener: newFlattener()}
 	for _, line := range lines {
-		m, err := flattener.flatten(line)
+		m, err := p.flattener.flatten(line)
 		if err != nil {
 			return nil, &rowError{err}
 		}

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"fmt"
-
-	"github.com/tidwall/gjson"
 )
 
 // maxPlans bounds how often other nodes can make a plan outdated before Flush reports it.
@@ -57,7 +55,7 @@ func tableNames(lines []string) (names []string) {
 		}
 	}
 	for _, line := range lines {
-		l := layouts[gjson.Get(line, "type").Str]
+		l := layouts[memberText(line, "type")]
 		if l == nil {
 			continue
 		}
@@ -66,7 +64,7 @@ func tableNames(lines []string) (names []string) {
 		case identifiesTable:
 			add(usersTable)
 		case tracksTable:
-			if name := identifier(gjson.Get(line, "event").Str); isEventTable(name) {
+			if name := identifier(memberText(line, "event")); isEventTable(name) {
 				add(name)
 			}
 		}

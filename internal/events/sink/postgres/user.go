@@ -1,6 +1,9 @@
 package postgres
 
 import (
+	"bytes"
+	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -48,6 +51,19 @@ type userValue struct {
 
 func newUser(t *table, id string) *user {
 	return &user{id: id, times: make(map[string]int64, min(len(t.columns), 64)), extra: extra{}, values: make([]userValue, len(t.columns))}
+}
+
+// timesJSON is the user's traitTimes. Postgres waits for it, so it is written without reflection.
+func (u *user) timesJSON() string {
+	b := make([]byte, 0, 48*len(u.times))
+	b = fmt.Appendf(b, `{"version":%d,"times":{`, traitTimesVersion)
+	for trait, at := range u.times {
+		b = appendQuoted(b, trait)
+		b = append(b, ':')
+		b = strconv.AppendInt(b, at, 10)
+		b = append(b, ',')
+	}
+	return string(bytes.TrimSuffix(b, []byte(","))) + "}}"
 }
 
 // merge takes from an identify the traits and context that are newer than the user's. Among equal

@@ -40,7 +40,6 @@ func (l *load) mergeSome(ctx context.Context, t *table, ids []string, byUser map
 	if err != nil {
 		return err
 	}
-	flattener := newFlattener()
 	added := &rowSet{table: t}
 	var changed []*user
 	for _, id := range ids {
@@ -49,7 +48,7 @@ func (l *load) mergeSome(ctx context.Context, t *table, ids []string, byUser map
 			u = newUser(t, id)
 		}
 		for _, i := range byUser[id] {
-			m, err := flattener.flatten(i.line)
+			m, err := l.flattener.flatten(i.line)
 			if err != nil {
 				return err
 			}
@@ -128,8 +127,7 @@ func (u *user) noteStored(c *column, size int) {
 
 // setStandard gives the columns that are not traits their values.
 func (l *load) setStandard(t *table, u *user) {
-	times, _ := json.Marshal(traitTimes{traitTimesVersion, u.times}) // It fails only for invalid UTF-8.
-	cells := []cell{{column: t.columns[timesColumn], text: string(times)}}
+	cells := []cell{{column: t.columns[timesColumn], text: u.timesJSON()}}
 	cells = appendTime(cells, t.columns["received_at"], formatTime(u.receivedAt))
 	cells = appendTime(cells, t.columns[loadedColumn], l.loadedAt)
 	u.write(t.columns[extraColumn], cell{})
