@@ -261,3 +261,18 @@ func TestAnErasureThatIsKilledIsFinishedByTheNext(t *testing.T) {
 	assertGone(t, h)
 	assert.ElementsMatch(t, others, testbed.MessageIDs(h.Archived()))
 }
+
+// Once the spool has lost the sign-in, only the sink says whose the laptop is, and only as a hash.
+func TestADeviceThatOnlyASinkKnowsByItsHashStaysAway(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHotpath(t, `ingest: {sinks: [{name: archive, url: "file://data/events", privacy: {hash: [userId, anonymousId], hash_key: k}}]}`)
+	var history string
+	for _, line := range []string{page("a1", ann, "ann-laptop"), page("a2", "", "ann-laptop"), page("guest", "", "phone")} {
+		history += `{"timestamp":"2024-01-01T00:00:00Z",` + line[1:] + "\n"
+	}
+	load := h.CLI("import", "--sink", "archive", testbed.WriteFile(t, t.TempDir(), "history.jsonl", history))
+	load.Output(t)
+	assert.EqualValues(t, 2, counts(erase(t, h, "--user", ann))["sink archive"])
+	load.Output(t)
+	assert.Equal(t, []string{"guest"}, testbed.MessageIDs(h.Archived()))
+}

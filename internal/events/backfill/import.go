@@ -161,6 +161,10 @@ func (im *importer) add(ctx context.Context, r *record) error {
 		}
 		forSink := *e
 		forSink.line = t.rules.ApplyAtSink(&im.editedForSink, e.line, e.origin != foreign)
+		if t.rules != nil && im.hides(&forSink) { // The list may have only what this sink made of an id.
+			t.summary.Filtered++
+			continue
+		}
 		if err := t.add(ctx, &forSink); err != nil {
 			return t.explain(err)
 		}

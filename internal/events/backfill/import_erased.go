@@ -13,9 +13,13 @@ func (im *importer) readErased() (*erased.List, error) {
 	return im.Erased()
 }
 
+func (im *importer) hides(e *imported) bool {
+	return im.erased != nil && im.erased.Hides(e.line, e.receivedAt.UnixMilli())
+}
+
 // isErased counts an event of an erased user.
 func (im *importer) isErased(e *imported) bool {
-	isErased := im.erased != nil && im.erased.Hides(e.line, e.receivedAt.UnixMilli())
+	isErased := im.hides(e)
 	if isErased {
 		im.summary.Erased++
 	}
