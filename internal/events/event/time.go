@@ -52,7 +52,7 @@ var (
 
 // readTime returns a client's time in Unix milliseconds.
 func readTime(v value) (ms int64, ok bool) {
-	if ms, ok := readUsualTime(v); ok {
+	if ms, ok := UsualTime(v); ok {
 		return ms, true
 	}
 	text := v.text()
@@ -69,8 +69,9 @@ func readTime(v value) (ms int64, ok bool) {
 	return t.UnixMilli(), inRange(t.UnixMilli())
 }
 
-// readUsualTime reads JavaScript's toISOString, which is timeLayout, for the days that every month has.
-func readUsualTime(v value) (ms int64, ok bool) {
+// UsualTime reads a JSON string in the form of JavaScript's toISOString, which stored times have too. It is
+// a fast path, and takes only the days that every month has.
+func UsualTime(v []byte) (ms int64, ok bool) {
 	if len(v) != len(timeLayout)+2 || string([]byte{v[0], v[5], v[8], v[11], v[14], v[17], v[20], v[24]}) != `"--T::.Z` {
 		return 0, false
 	}

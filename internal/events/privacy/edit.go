@@ -3,7 +3,6 @@ package privacy
 import (
 	"bytes"
 	"slices"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -199,11 +198,17 @@ func (e *editor) replace(from, to int, v *verdict, isID bool) {
 	e.out = append(e.out, '"')
 }
 
+// appendLower allocates only for text beyond ASCII.
 func appendLower(dst, text []byte) []byte {
-	for len(text) > 0 {
-		r, size := utf8.DecodeRune(text)
-		dst = utf8.AppendRune(dst, unicode.ToLower(r))
-		text = text[size:]
+	start := len(dst)
+	dst = append(dst, text...)
+	for i, c := range text {
+		if c >= utf8.RuneSelf {
+			return append(dst[:start], bytes.ToLower(text)...)
+		}
+		if 'A' <= c && c <= 'Z' {
+			dst[start+i] += 'a' - 'A'
+		}
 	}
 	return dst
 }

@@ -55,7 +55,7 @@ func (s *Splitter) fill(column int, value []byte) (fits bool) {
 		cell.Bytes = s.textOf(value)
 		cell.Valid = cell.Bytes != nil
 	case Time:
-		cell.Millis, cell.Valid = s.timeOf(s.textOf(value))
+		cell.Millis, cell.Valid = s.timeOf(value)
 	case JSON:
 		if string(value) != "null" {
 			cell.Bytes, cell.Valid = value, true
@@ -77,17 +77,27 @@ func (s *Splitter) textOf(value []byte) []byte {
 	return s.unescaped[start:]
 }
 
-// timeOf reads only TimeLayout. UnmarshalText has a fast path for it, and needs no string.
-func (s *Splitter) timeOf(text []byte) (millis int64, ok bool) {
+// timeOf reads only TimeLayout.
+func (s *Splitter) timeOf(value []byte) (millis int64, ok bool) {
+	millis, ok = event.UsualTime(value)
+	if !ok {
+		millis, ok = parseTime(s.textOf(value))
+	}
+	if !ok || s.FitsTime != nil && !s.FitsTime(time.UnixMilli(millis).UTC()) {
+		return 0, false
+	}
+	return millis, true
+}
+
+// parseTime uses UnmarshalText, which needs no string.
+func parseTime(text []byte) (millis int64, ok bool) {
 	const dot, zone = len("2006-01-02T15:04:05"), len(TimeLayout) - 1
 	if len(text) != len(TimeLayout) || text[dot] != '.' || text[zone] != 'Z' {
 		return 0, false
 	}
 	var t time.Time
-	if t.UnmarshalText(text) != nil || s.FitsTime != nil && !s.FitsTime(t) {
-		return 0, false
-	}
-	return t.UnixMilli(), true
+	err := t.UnmarshalText(text)
+	return t.UnixMilli(), err == nil
 }
 
 func (s *Splitter) keepExtra(key, value []byte) {
