@@ -231,6 +231,20 @@ func TestAPlaceThatFailsIsNamedAndTheOthersAreErased(t *testing.T) {
 	assert.Len(t, h.Archived(), 1)
 }
 
+// These ids are far more than other requests to the admin API may have.
+func TestARunningServerTakesTensOfThousandsOfIDs(t *testing.T) {
+	t.Parallel()
+	h := testbed.StartHotpath(t, "")
+	var ids []string
+	for i := range 30_000 {
+		ids = append(ids, fmt.Sprintf("%036d", i))
+	}
+	h.Send(page("last", ids[len(ids)-1], ""), page("bob", "bob", ""))
+	assert.EqualValues(t, 1, counts(erase(t, h, "--from", testbed.WriteFile(t, t.TempDir(), "ids.txt", strings.Join(ids, "\n"))))["spool"])
+	require.Zero(t, h.Stop())
+	assert.Equal(t, []string{"bob"}, testbed.MessageIDs(h.Archived()))
+}
+
 // Each run is killed as soon as it has changed a file, beside a compaction. Only the first hour says whose the laptop is.
 func TestAnErasureThatIsKilledIsFinishedByTheNext(t *testing.T) {
 	t.Parallel()
@@ -266,11 +280,11 @@ func TestAnErasureThatIsKilledIsFinishedByTheNext(t *testing.T) {
 func TestADeviceThatOnlyASinkKnowsByItsHashStaysAway(t *testing.T) {
 	t.Parallel()
 	h := testbed.NewHotpath(t, `ingest: {sinks: [{name: archive, url: "file://data/events", privacy: {hash: [userId, anonymousId], hash_key: k}}]}`)
-	var history string
+	var history []string
 	for _, line := range []string{page("a1", ann, "ann-laptop"), page("a2", "", "ann-laptop"), page("guest", "", "phone")} {
-		history += `{"timestamp":"2024-01-01T00:00:00Z",` + line[1:] + "\n"
+		history = append(history, `{"timestamp":"2024-01-01T00:00:00Z",`+line[1:])
 	}
-	load := h.CLI("import", "--sink", "archive", testbed.WriteFile(t, t.TempDir(), "history.jsonl", history))
+	load := h.CLI("import", "--sink", "archive", testbed.WriteFile(t, t.TempDir(), "history.jsonl", strings.Join(history, "\n")))
 	load.Output(t)
 	assert.EqualValues(t, 2, counts(erase(t, h, "--user", ann))["sink archive"])
 	load.Output(t)

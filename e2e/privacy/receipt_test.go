@@ -86,4 +86,5 @@ func TestRootDoesNotWriteIntoAnotherUsersDataFolder(t *testing.T) {
 	assert.Equal(t, 1, status)
 	assert.Contains(t, output, "sudo -u '#65534'")
 	assert.NoDirExists(t, filepath.Join(h.Command.Dir, "data", "erased"))
+	assert.Contains(t, h.CLI("erase", "--export", "-").Output(t), `"erased":[]`)
 }

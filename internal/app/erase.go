@@ -28,9 +28,6 @@ func (c *Config) EraseOptions(dial func() (*admin.Client, error), wait time.Dura
 	if c.Ingest == nil {
 		return erase.Options{}, errNoIngest
 	}
-	if err := c.checkNotRoot(); err != nil {
-		return erase.Options{}, err
-	}
 	return erase.Options{
 		Node:    &eraseNode{config: c, dial: dial, patience: min(wait, lockPatience), log: log},
 		DataDir: c.DataDir, Spool: c.Ingest.Spool, Sinks: c.Ingest.Sinks, Forms: c.Ingest.IDHasher().Forms, Wait: wait, Log: log,
@@ -88,8 +85,8 @@ func (c *Config) listedSinks() (names []string, err error) {
 	return names, err
 }
 
-// checkNotRoot refuses to leave files in a data folder that its server could not read, and so not start.
-func (c *Config) checkNotRoot() error {
+// CheckNotRoot refuses to leave files in a data folder that its server could not read, and so not start.
+func (c *Config) CheckNotRoot() error {
 	owner, isKnown := disk.OwnerOf(c.spoolDir())
 	if isKnown && owner != 0 && os.Geteuid() == 0 {
 		return fmt.Errorf("the data folder is that of the user %d, whose server could not read what root writes; run this as that user, with sudo -u '#%[1]d'", owner)

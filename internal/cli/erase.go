@@ -43,6 +43,9 @@ func eraseCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := c.CheckNotRoot(); err != nil && f.export == "" { // An export only reads.
+				return err
+			}
 			o.DryRun = f.dryRun
 			o.Waiting = func(what string) { fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(what)) }
 			return f.run(cmd, o, args)

@@ -33,6 +33,7 @@ func (s *Server) Register(admin *http.ServeMux) {
 }
 
 func (s *Server) serveApply(w http.ResponseWriter, r *http.Request) {
+	route.SetBodyLimit(w, r, erased.MaxSize)
 	changes, err := erased.Decode(r.Body)
 	if err != nil {
 		route.Errorf(http.StatusBadRequest, "invalid_body", "%v", err).Send(w)
@@ -75,7 +76,8 @@ func (s *Server) apply(ctx context.Context, changes *erased.List) (applied Appli
 
 func (s *Server) serveSearch(w http.ResponseWriter, r *http.Request) {
 	var search Search
-	err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, erased.MaxSize), &search, json.RejectUnknownMembers(true))
+	route.SetBodyLimit(w, r, erased.MaxSize)
+	err := json.UnmarshalRead(r.Body, &search, json.RejectUnknownMembers(true))
 	if err != nil {
 		route.Errorf(http.StatusBadRequest, "invalid_body", `the body must be like {"users":["ID"],"anonymous_ids":[],"from":0}: %v`, err).Send(w)
 		return

@@ -62,7 +62,7 @@ func Serve(listener net.Listener, token config.Secret, routes http.Handler, log 
 	s := &Server{listener: listener, log: log, key: config.Secret(rand.Text()), closed: ctx.Done(), cancel: cancel}
 	s.SetToken(token)
 	s.http = &http.Server{
-		Handler:           s.guard(http.MaxBytesHandler(routes, maxRequestBody)),
+		Handler:           s.guard(route.LimitBodies(routes, maxRequestBody)),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
