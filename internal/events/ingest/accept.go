@@ -51,7 +51,6 @@ func (s *Service) take(current *settings, at *endpoint, r *route.Request) (recei
 
 // process is a request's way into the spool, step by step.
 func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.Error) {
-
 	if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
 		return receipt{}, refusal
 	}
@@ -96,28 +95,42 @@ type submission struct {
 	// end is the number behind the last record that holds one of the events.
 	end        uint64
 	duplicates int
-	// erased counts the events that were dropped from events, and are acknowledged all the same.
-	erased int
+	// accepted counts the valid events, with those of erased users, which are dropped.
+	accepted int
 
-	*workspace
+	// Neither is taken before it is needed, since it may be large from its last use, and an upload may take long.
+	parser  *event.Parser
+	pending *pendingEvents
 }
 
-// A workspace is the memory that a submission leaves to the next, besides its buffers.
-type workspace struct {
-	parser  event.Parser
+// pendingEvents is what a submission keeps of its events while it waits for the sync.
+type pendingEvents struct {
 	records []spool.Record
+	// labels has one for each record.
+	labels []countLabel
 }
 
 var (
 	submissions = sync.Pool{New: func() any { return new(submission) }}
-	workspaces  = sync.Pool{New: func() any { return new(workspace) }}
+	parsers     = sync.Pool{New: func() any { return new(event.Parser) }}
+	pendings    = sync.Pool{New: func() any { return new(pendingEvents) }}
 )
 
-func (w *workspace) release() {
-	w.parser.Reset()
-	clear(w.records)
-	w.records = w.records[:0]
-	workspaces.Put(w)
+func (p *pendingEvents) release() {
+	clear(p.records)
+	clear(p.labels)
+	p.records, p.labels = p.records[:0], p.labels[:0]
+	pendings.Put(p)
+}
+
+// releaseBody gives back the body and its parser. The events, valid or not, go with them.
+func (sub *submission) releaseBody() {
+	sub.loan.giveBack(sub.body)
+	if sub.parser != nil {
+		sub.parser.Reset()
+		parsers.Put(sub.parser)
+	}
+	sub.body, sub.parser, sub.events, sub.invalid = nil, nil, nil, nil
 }
 
 func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Request) *submission {
@@ -134,10 +147,10 @@ func (sub *submission) release() {
 	if sub.passedGate && sub.source == nil {
 		sub.service.inflation.close()
 	}
-	if sub.workspace != nil {
-		sub.workspace.release()
+	if sub.pending != nil {
+		sub.pending.release()
 	}
-	sub.loan.giveBack(sub.body)
+	sub.releaseBody()
 	sub.loan.giveBack(sub.lines)
 	sub.loan.end()
 	*sub = submission{}
@@ -148,8 +161,7 @@ func (sub *submission) release() {
 func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
 	refusal := at.read(sub, r)
 	sub.arrival.ReceivedAt = time.Now()
-	// Not before now, since it may be large from its last use, and an upload may take long.
-	sub.workspace = workspaces.Get().(*workspace)
+	sub.parser = parsers.Get().(*event.Parser)
 	if refusal != nil {
 		return refusal
 	}
@@ -193,33 +205,39 @@ func (sub *submission) build() *route.Error {
 
 // store makes the events durable, less those that are already in the spool.
 func (sub *submission) store() (refusal *route.Error) {
+	sub.accepted = len(sub.events)
 	sub.dropErased()
 	if len(sub.events) == 0 {
 		return nil
 	}
 	sub.makeRecords()
 	if len(sub.invalid) == 0 {
-		// Nothing reads the body again. The next request gets its buffer while that is still in the cache.
-		sub.loan.giveBack(sub.body)
-		sub.body = nil
+		sub.releaseBody() // The next request gets that memory while it is still in the CPU's cache.
 	}
-	sub.end, refusal = sub.service.options.Store.Put(sub.records)
+	sub.end, refusal = sub.service.options.Store.Put(sub.pending.records)
 	if refusal != nil {
 		return refusal
 	}
-	sub.duplicates = sub.count()
+	sub.duplicates = sub.pending.count()
 	return nil
 }
 
 func (sub *submission) makeRecords() {
-	if cap(sub.records) > 4*len(sub.events)+128 {
-		sub.records = nil
+	p := pendings.Get().(*pendingEvents)
+	if cap(p.records) > 4*len(sub.events)+128 {
+		*p = pendingEvents{}
 	}
 	received := sub.arrival.ReceivedAt.UnixMilli()
+	from := sub.source
 	for i := range sub.events {
 		e := &sub.events[i]
-		sub.records = append(sub.records, spool.Record{Time: received, Tag: tagOf(e.Source, e.ID), Data: e.Line})
+		if e.Source != from.Name {
+			from = sub.settings.byName[e.Source]
+		}
+		p.records = append(p.records, spool.Record{Time: received, Tag: tagOf(e.Source, e.ID), Data: e.Line})
+		p.labels = append(p.labels, countLabel{from, e.TimeUnreadable})
 	}
+	sub.pending = p
 }
 
 // keepInvalid keeps the invalid events, and refuses a request whose lone event is one.

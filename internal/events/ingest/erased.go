@@ -37,7 +37,6 @@ func (sub *submission) dropErased() {
 		isErased := e.Erased || sub.settings.hashesIDs && sub.arrival.IsErased(event.Line(e.Line).IDs())
 		if isErased {
 			sub.settings.byName[e.Source].counters.erased.Inc()
-			sub.erased++
 		}
 		return isErased
 	})

@@ -40,20 +40,26 @@ func (m *metrics) of(source string) counters {
 	}
 }
 
+// A countLabel says how an event is counted.
+type countLabel struct {
+	source         *source
+	timeUnreadable bool
+}
+
 // count counts the events once they are stored, and returns how many were duplicates. The record
 // of a duplicate has lost its Data.
-func (sub *submission) count() (duplicates int) {
-	events, records := sub.events, sub.records
-	for len(events) > 0 {
-		name := events[0].Source
-		c := &sub.settings.byName[name].counters
+func (p *pendingEvents) count() (duplicates int) {
+	labels, records := p.labels, p.records
+	for len(labels) > 0 {
+		from := labels[0].source
+		c := &from.counters
 		n, stored := 0, 0
-		for ; n < len(events) && events[n].Source == name; n++ {
+		for ; n < len(labels) && labels[n].source == from; n++ {
 			if records[n].Data == nil {
 				continue
 			}
 			stored++
-			if events[n].TimeUnreadable {
+			if labels[n].timeUnreadable {
 				c.unreadableTimes.Inc()
 			}
 		}
@@ -62,7 +68,7 @@ func (sub *submission) count() (duplicates int) {
 			c.duplicate.Add(float64(n - stored))
 		}
 		duplicates += n - stored
-		events, records = events[n:], records[n:]
+		labels, records = labels[n:], records[n:]
 	}
 	return duplicates
 }

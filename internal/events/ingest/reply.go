@@ -22,7 +22,7 @@ type receipt struct {
 var acceptedOne = []byte(`{"success":true,"accepted":1,"rejected":[]}`)
 
 func (sub *submission) receipt() receipt {
-	r := receipt{body: successBody(len(sub.events)+sub.erased, sub.invalid), duplicates: sub.duplicates, end: sub.end}
+	r := receipt{body: successBody(sub.accepted, sub.invalid), duplicates: sub.duplicates, end: sub.end}
 	if len(r.body) > 4<<10 {
 		r.loan = sub.loan.splitOff(cap(r.body))
 	}
