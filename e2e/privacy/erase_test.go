@@ -288,5 +288,7 @@ func TestADeviceThatOnlyASinkKnowsByItsHashStaysAway(t *testing.T) {
 	load.Output(t)
 	assert.EqualValues(t, 2, counts(erase(t, h, "--user", ann))["sink archive"])
 	load.Output(t)
+	h.Start().Send(page("a3", "", "ann-laptop"))
+	require.Zero(t, h.Stop())
 	assert.Equal(t, []string{"guest"}, testbed.MessageIDs(h.Archived()))
 }

@@ -74,6 +74,14 @@ func TestARejectedEventOfADeviceThatWasStoredHashedIsNotKept(t *testing.T) {
 	assertGone(t, h)
 }
 
+func TestARejectedBatchIsFoundByTheHashOfAnIDInCapitals(t *testing.T) {
+	t.Parallel()
+	h := testbed.StartHotpath(t, "ingest: {privacy: {hash: [userId], hash_key: k}}")
+	require.Equal(t, http.StatusBadRequest, testbed.Do(t, http.MethodPost, h.URL+"/v1/track", testbed.Batch(page("a1", ann, ""))).Status)
+	assert.EqualValues(t, 1, counts(erase(t, h, "--user", ann))["rejected"])
+	assertGone(t, h)
+}
+
 func TestRootDoesNotWriteIntoAnotherUsersDataFolder(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {

@@ -219,6 +219,9 @@ ingest:
 	for _, series := range []string{`origin_not_allowed",source="web`, `address_rate_limit",source="web`, `rate_limit",source="app`} {
 		assert.Equal(t, 1.0, h.Metric(`hotpath_ingest_refused_total{reason="`+series), series)
 	}
+	assert.Equal(t, 403, testbed.Do(t, http.MethodPost, h.URL+"/v1/track?writeKey=test-key", "{", "Origin", "https://evil.example").Status)
+	assert.Equal(t, 429, testbed.Do(t, http.MethodPost, h.URL+"/v1/track?writeKey=app-key", "{").Status)
+	assert.NoDirExists(t, filepath.Join(h.Command.Dir, "data", "rejected"), "a broken body is limited like any other")
 	h.Stop()
 	assert.Equal(t, []string{"page", "page-2", "phone", "phone-2", "server", "server-2"}, testbed.MessageIDs(h.Archived()))
 }

@@ -96,7 +96,7 @@ func (l *loop) tally(until spool.Position, f *filters) (sum GivenUp, err error) 
 			return sum, err
 		}
 		r, wanted := l.admit(&entry, f)
-		if wanted && l.isUnsent(r.Seq) && !l.isErased(&entry) {
+		if wanted && l.isUnsent(r.Seq) && !l.isErased(&entry, r.Line) {
 			sum.add(GivenUp{1, r.Time.UTC(), r.Time.UTC()})
 		}
 	}

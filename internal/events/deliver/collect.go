@@ -119,7 +119,7 @@ func (l *loop) read(b *batch, h *horizon, limited bool) (full bool, err error) {
 		b.events++
 		b.bytes += len(r.Line)
 		b.last = r.Seq
-		if l.isUnsent(r.Seq) && !l.isErased(&entry) {
+		if l.isUnsent(r.Seq) && !l.isErased(&entry, r.Line) {
 			l.destination.sink.Add(r)
 			b.pending++
 		}

@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -51,8 +52,13 @@ func (l *loop) missesErasure() bool { return l.erased.Load() != l.service.erased
 
 // isErased keeps a record from the sink. It still counts towards its batch's range and name, so that a
 // batch which is repeated after a crash and an erasure is known for the same one.
-func (l *loop) isErased(entry *spool.Entry) bool {
-	return l.erased.Load().Hides(entry.Data, entry.Time)
+// The list may have only what the sink's rules make of an id, so edited is asked about too.
+func (l *loop) isErased(entry *spool.Entry, edited []byte) bool {
+	list := l.erased.Load()
+	if list.IsEmpty() {
+		return false
+	}
+	return list.Hides(entry.Data, entry.Time) || !bytes.Equal(edited, entry.Data) && list.Hides(edited, entry.Time)
 }
 
 // mayHoldErased is false for a block whose events intake has all checked against the loop's list.

@@ -55,7 +55,7 @@ func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.
 		return receipt{}, refusal
 	}
 	if refusal := sub.parse(at, r); refusal != nil {
-		return receipt{}, sub.refuseBody(refusal)
+		return receipt{}, sub.refuseBody(r, refusal)
 	}
 	if refusal := sub.requireKey(); refusal != nil {
 		return receipt{}, refusal
@@ -168,8 +168,8 @@ func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
 	return parseRefusal(sub.parser.ScanWithin(sub.body.bytes, at.eventType == "", sub.loan.reserve))
 }
 
-// refuseBody keeps a broken body if it has a valid key, and returns what to answer.
-func (sub *submission) refuseBody(refusal *route.Error) *route.Error {
+// refuseBody keeps a broken body if it has a valid key and is within the limits, and returns what to answer.
+func (sub *submission) refuseBody(r *route.Request, refusal *route.Error) *route.Error {
 	if unknown := sub.useKeyInBody(); unknown != nil {
 		return unknown
 	}
@@ -177,9 +177,14 @@ func (sub *submission) refuseBody(refusal *route.Error) *route.Error {
 		return refusal
 	}
 	sub.searchForKey(sub.body.bytes)
-	if sub.source != nil {
-		sub.reject([]event.Rejection{{Reason: refusal.Message, Raw: sub.body.bytes}})
+	if sub.source == nil {
+		return refusal
 	}
+	sub.invalid = []event.Rejection{{Reason: refusal.Message, Raw: sub.body.bytes}}
+	if overLimit := sub.admitSender(r); overLimit != nil {
+		return overLimit
+	}
+	sub.reject(sub.invalid)
 	return refusal
 }
 

@@ -53,14 +53,14 @@ func (r *Rules) ApplyToRejected(sent []byte) []byte {
 	if err != nil || jsontext.Value(compact).Kind() != '{' {
 		return nil
 	}
-	edited := r.edit(new([]byte), compact, r.anywhere, options{})
+	edited := r.edit(new([]byte), compact, r.anywhere, options{idsAnywhere: true})
 	if len(edited) > max(len(compact), event.MaxEventSize) {
 		return nil
 	}
 	return edited
 }
 
-type options struct{ keepHashes, dropForHash bool }
+type options struct{ keepHashes, dropForHash, idsAnywhere bool }
 
 // An editor walks one value, which is valid JSON without white space. It copies lazily: out has the
 // result up to copied, and nothing is written until the first change.
@@ -116,7 +116,7 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 			if v.mask && in[i] == '"' {
 				v.address = parseAddress(string(rawjson.Text(in[i:end])))
 			}
-			isID := isRoot && slices.Contains(idFields, string(key))
+			isID := (isRoot || e.idsAnywhere) && slices.Contains(idFields, string(key))
 			if e.drops(&v, in[i:end], isID) {
 				e.cut(start, end)
 				i = end
