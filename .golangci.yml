@@ -60,6 +60,8 @@ linters:
           deny: [{pkg: hotpath/internal/events/event, desc: the spool knows nothing of events}]
         event:
           files: ["**/internal/events/event/**", "!$test"]
+          list-mode: lax
+          allow: [hotpath/internal/platform/rawjson]
           deny: [{pkg: hotpath/}, {pkg: os$, desc: event does no I/O}]
         examples:
           files: ["**/examples/**", "!$test"]
