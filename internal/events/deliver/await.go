@@ -12,6 +12,8 @@ import (
 // A span is the records between two positions.
 type span struct{ from, to spool.Position }
 
+func (s span) holds(seq uint64) bool { return s.from.Seq <= seq && seq < s.to.Seq }
+
 // Down names a required sink that is failing, or is nil. One that was removed gets no new events,
 // and does not count.
 func (s *Service) Down() error {
@@ -25,7 +27,7 @@ func (s *Service) Down() error {
 
 // IsForgotten reports whether a record was given up with a removed sink before any required sink had it.
 func (s *Service) IsForgotten(seq uint64) bool {
-	return slices.ContainsFunc(*s.forgotten.Load(), func(given span) bool { return given.from.Seq <= seq && seq < given.to.Seq })
+	return slices.ContainsFunc(*s.forgotten.Load(), func(given span) bool { return given.holds(seq) })
 }
 
 // Await returns nil once every required sink has the records below seq that are meant for it.
@@ -52,6 +54,22 @@ func (s *Service) Await(seq uint64, timeout time.Duration) error {
 			return fmt.Errorf("the sink %s did not take the events within %v", behind.name(), timeout)
 		}
 	}
+}
+
+// Overlooks reports whether Await(seq) would pass over some of these earlier records, which a sink
+// that was removed before seq has not taken.
+func (s *Service) Overlooks(repeats []uint64, seq uint64) bool {
+	for _, f := range s.allFeeds() {
+		end := f.own.end()
+		if end == nil || seq <= end.Seq || !f.settings.Load().Required {
+			continue
+		}
+		lacking := span{f.own.progress.get().at, *end}
+		if slices.ContainsFunc(repeats, lacking.holds) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(repeats, s.IsForgotten)
 }
 
 // firstBehind returns a required sink that lacks records below seq, and a channel that is closed

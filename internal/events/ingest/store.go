@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"net/http"
 	"slices"
 	"sync/atomic"
@@ -34,6 +35,8 @@ type Sinks interface {
 	Down() error
 	// Await returns nil once every required sink has all records below seq.
 	Await(seq uint64, timeout time.Duration) error
+	// Overlooks reports whether Await(seq) would pass over an earlier record that a removed sink lacks.
+	Overlooks(repeats []uint64, seq uint64) bool
 	// IsForgotten reports whether a record was given up before any required sink had it.
 	IsForgotten(seq uint64) bool
 }
@@ -80,18 +83,28 @@ func (s *SpoolStore) Down() *route.Error {
 // the low bits of how many losses the spool knew of at the time.
 const ticketEndBits = 52
 
+// ticketOverlooked is for a Put that mixes new events with repeats which wait for a removed sink. No
+// one number stands for both waits, so the client is asked to retry.
+const ticketOverlooked = math.MaxUint64
+
+var errOverlooked = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "a sink that was removed has yet to take the events that were sent before")
+
 // Put implements Store.
 func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
+	var end uint64
+	var repeats []uint64 // only if a 200 waits for sinks
 	err := s.spool.Append(func(group *spool.Group) {
 		s.window.forgetFrom(group.NextSeq())
 		s.window.warm(records)
-		var end uint64
 		for i := range records {
 			r := &records[i]
 			seq, repeat := s.window.find(&r.Tag)
 			// An event that the spool has lost, or that was given up, is new again.
 			if repeat && !group.IsLost(seq) && !s.isForgotten(seq) {
 				r.Data = nil
+				if s.sinks != nil {
+					repeats = append(repeats, seq)
+				}
 			} else {
 				seq = group.NextSeq()
 				s.window.add(seq, r.Time, &r.Tag)
@@ -105,6 +118,9 @@ func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.
 	if err != nil {
 		return 0, spoolRefusal(err)
 	}
+	if len(repeats) > 0 && s.sinks.Overlooks(repeats, end) {
+		return ticketOverlooked, nil
+	}
 	return ticket, nil
 }
 
@@ -117,6 +133,9 @@ var errLost = route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the s
 func (s *SpoolStore) Await(ticket uint64) *route.Error {
 	if s.sinks == nil {
 		return nil
+	}
+	if ticket == ticketOverlooked {
+		return errOverlooked
 	}
 	end := ticket & (1<<ticketEndBits - 1)
 	if err := s.sinks.Await(end, time.Duration(s.ackTimeout.Load())); err != nil {

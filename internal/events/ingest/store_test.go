@@ -45,6 +45,7 @@ func TestNoEventIsAcknowledgedIntoADeletedSegment(t *testing.T) {
 type passingSinks struct{}
 
 func (passingSinks) IsForgotten(uint64) bool           { return false }
+func (passingSinks) Overlooks([]uint64, uint64) bool   { return false }
 func (passingSinks) Down() error                       { return nil }
 func (passingSinks) Await(uint64, time.Duration) error { return nil }
 
