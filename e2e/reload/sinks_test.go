@@ -103,7 +103,7 @@ func TestAnEventThatWasGivenUpUnacknowledgedIsTakenAgain(t *testing.T) {
 	reloadTo(t, h, `ingest: {ack: sinks, ack_timeout: 10ms, sinks: [{name: new, url: file://new}]}`)
 	require.Equal(t, http.StatusServiceUnavailable, track())
 	mixed := testbed.Do(t, http.MethodPost, h.URL+"/v1/batch", testbed.Batch(testbed.Track("u", "a"), testbed.Track("u", "b")), "Authorization", "Basic a2V5Og==")
-	require.Contains(t, string(mixed.Body), "a sink that was removed", "a new event must not get a 200 for an earlier one")
+	require.Contains(t, mixed.Body, "a sink that was removed", "a new event must not get a 200 for an earlier one")
 
 	h.CLI("forget", "--sink", "old").Output(t)
 	reloadTo(t, h, withSinks("sinks", "{name: new, url: file://new}"))
