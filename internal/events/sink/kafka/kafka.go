@@ -43,6 +43,7 @@ type Sink struct {
 	options     []kgo.Opt
 	pending     *queue.Queue
 	records     []kgo.Record
+	order       orderGuard
 	// client is dropped after a failure, with all that it had learnt: a cluster may come back with
 	// other brokers, or with a new topic of the same name.
 	client *kgo.Client
@@ -63,9 +64,7 @@ func New(ctx context.Context, u config.URL, c Config) (*Sink, error) {
 		kgo.SeedBrokers(brokers...), kgo.ClientID("hotpath"), kgo.DisableClientMetrics(),
 		kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[c.Compression]),
 		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
-		// A failure takes along what is buffered behind it in its partition. Were records to leave
-		// while others are still being added, a later one could overtake one that failed.
-		kgo.ManualFlushing(), kgo.ProducerLinger(0),
+		kgo.ManualFlushing(), kgo.ProducerLinger(0), kgo.WithHooks(&s.order),
 		kgo.MaxBufferedRecords(maxRecords), kgo.BrokerMaxWriteBytes(requestBytes),
 		kgo.RecordRetries(retries), kgo.RequestRetries(len(brokers)),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }), kgo.MetadataMinAge(retryPause),
@@ -151,12 +150,14 @@ func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []int, e
 	promise := func(r *kgo.Record, err error) {
 		if err != nil {
 			errs[r] = err
+			s.order.release(r)
 		}
 		answered.Add(1)
 		promises.Done()
 	}
 	promises.Add(len(lines))
 	s.records = slices.Grow(s.records[:0], len(lines))[:len(lines)]
+	s.order.holdUntil(&s.records[len(lines)-1])
 	now := time.Now()
 	for i, line := range lines {
 		s.records[i] = kgo.Record{Key: line.Key(), Value: line, Timestamp: now}

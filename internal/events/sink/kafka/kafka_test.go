@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"fmt"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,7 +101,12 @@ func TestEveryCompressionIsReadable(t *testing.T) {
 		require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, sent...)))
 		sink.Close()
 		assert.Equal(t, sent, topic.Lines())
-		assert.EqualValues(t, codec, topic.Records()[0].Attrs.CompressionType())
+		// A record that leaves by itself may not shrink, and is then sent as it is.
+		var used uint8
+		for _, r := range topic.Records() {
+			used = max(used, r.Attrs.CompressionType())
+		}
+		assert.EqualValues(t, codec, used, name)
 	}
 }
 
@@ -120,6 +126,39 @@ func TestAUsersEventsStayInOrderWhenAPartitionFailsMidBatch(t *testing.T) {
 			assert.True(t, assert.ObjectsAreEqual(sinktest.ByUser(sent), sinktest.ByUser(sinktest.FirstOfEach(topic.Lines()))))
 		})
 	}
+}
+
+// A new client learns of the partitions while it flushes, so its first request may leave, and
+// fail, before the rest of the batch is buffered.
+func TestAUsersEventsStayInOrderWhenTheFirstRequestFails(t *testing.T) {
+	t.Parallel()
+	// Slow metadata and many small events make that likely.
+	var sent []string
+	for i := range 50_000 {
+		sent = append(sent, fmt.Sprintf(`{"userId":"u","n":%d}`, i))
+	}
+	for range 3 {
+		cluster, broker := startCluster(t, kfake.NumBrokers(1))
+		topic := testbed.CreateTopic(t, broker, "events", 1, nil)
+		cluster.ControlKey(int16(kmsg.Metadata), func(kmsg.Request) (kmsg.Response, error, bool) {
+			time.Sleep(100 * time.Millisecond) // for the flush to begin
+			return nil, nil, false
+		})
+		faults := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
+		sink := open(t, topic.URL(), time.Minute)
+		assert.Empty(t, sinktest.Deliver(t, sink, sinktest.Add(sink, sent...)))
+		require.Equal(t, 1, faults.Hits())
+		require.True(t, assert.ObjectsAreEqual(sent, sinktest.FirstOfEach(topic.Lines())))
+	}
+}
+
+func TestALastEventThatIsNeverBufferedHoldsUpNoOther(t *testing.T) {
+	_, broker := startCluster(t)
+	topic := testbed.CreateTopic(t, broker, "events", 1, nil)
+	sink, sent := open(t, topic.URL(), time.Minute), sinktest.Events(5)
+	tooLarge := fmt.Sprintf(`{"userId":"u","text":%q}`, strings.Repeat("x", 2<<20))
+	assert.Len(t, sinktest.Deliver(t, sink, sinktest.Add(sink, append(sent, tooLarge)...)), 1)
+	assert.Equal(t, sent, topic.Lines())
 }
 
 func TestAMissingTopicIsNamedAndUsedAsSoonAsItIsMade(t *testing.T) {
