@@ -56,7 +56,7 @@ func TestARefusedCompressionIsNamedByTheCheckAndTheFlush(t *testing.T) {
 			sink := openWith(t, topic.URL(), func(c *kafka.Config) { c.Compression = compression })
 			want := "`compression` is " + compression
 			require.ErrorContains(t, sink.Check(t.Context()), want)
-			require.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(50)...)), want)
+			require.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, compressible(50)...)), want)
 		}
 		for _, compression := range []string{"none", "gzip"} {
 			require.NoError(t, openWith(t, topic.URL(), func(c *kafka.Config) { c.Compression = compression }).Check(t.Context()))

@@ -91,22 +91,29 @@ func TestKeysGoToThePartitionsThatJavaWouldChoose(t *testing.T) {
 	}
 }
 
+// compressible is n events that each shrink by themselves. The client may send an event alone, and
+// it leaves uncompressed what does not shrink.
+func compressible(n int) []string {
+	lines := make([]string, n)
+	for i := range lines {
+		lines[i] = fmt.Sprintf(`{"userId":"u","n":%d,"padding":%q}`, i, strings.Repeat("x", 400))
+	}
+	return lines
+}
+
 func TestEveryCompressionIsReadable(t *testing.T) {
 	_, broker := startCluster(t)
 	for codec, name := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		topic := testbed.CreateTopic(t, broker, name, 1, nil)
 		sink := openWith(t, topic.URL(), func(c *kafka.Config) { c.Compression = name })
 		require.NoError(t, sink.Check(t.Context()))
-		sent := sinktest.Events(50)
+		sent := compressible(50)
 		require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, sent...)))
 		sink.Close()
 		assert.Equal(t, sent, topic.Lines())
-		// A record that leaves by itself may not shrink, and is then sent as it is.
-		var used uint8
 		for _, r := range topic.Records() {
-			used = max(used, r.Attrs.CompressionType())
+			assert.EqualValues(t, codec, r.Attrs.CompressionType(), name)
 		}
-		assert.EqualValues(t, codec, used, name)
 	}
 }
 
