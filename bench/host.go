@@ -58,7 +58,7 @@ func startPingNginx(b *B) (address string) {
 
 func hostPing(b *B) {
 	binary := filepath.Join(b.TempDir(), "gin")
-	testbed.Command{Args: []string{"go", "build", "-o", binary, "."}, Dir: testbed.Path("bench/peers/gin")}.Output(b)
+	testbed.Command{Args: []string{"go", "build", "-o", binary, "."}, Dir: testbed.Path("bench/peers/gin"), Patience: testbed.BuildPatience}.Output(b)
 	gin := func(flags ...string) func(*B) float64 {
 		return func(b *B) float64 {
 			address := testbed.FreeAddress(b)

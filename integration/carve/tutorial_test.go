@@ -44,7 +44,7 @@ func buildOwnService(t *testing.T) string {
 		{"go", "mod", "edit", "-require=hotpath@v0.0.0", "-replace=hotpath=" + testbed.Path(".")},
 		{"go", "build", "-ldflags=-w", "-o", "service", "."},
 	} {
-		testbed.Command{Args: args, Dir: dir}.Output(t)
+		testbed.Command{Args: args, Dir: dir, Patience: testbed.BuildPatience}.Output(t)
 	}
 	return dir + "/service"
 }

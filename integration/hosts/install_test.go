@@ -55,7 +55,8 @@ func buildDeb(t *testing.T) string {
 	text, err := yaml.Marshal(settings)
 	require.NoError(t, err)
 
-	output(t, goreleaser, "release", "--snapshot", "--config", testbed.WriteFile(t, dir, "goreleaser.yaml", string(text)))
+	release := []string{goreleaser, "release", "--snapshot", "--config", testbed.WriteFile(t, dir, "goreleaser.yaml", string(text))}
+	testbed.Command{Args: release, Dir: testbed.Path("."), Patience: testbed.BuildPatience}.Output(t)
 	return filepath.Join(dir, "dist", "hotpath_1.2.3_"+runtime.GOARCH+".deb")
 }
 
@@ -85,7 +86,8 @@ func TestACloneInstallsWithGoAlone(t *testing.T) {
 	t.Parallel()
 	clone, bin := t.TempDir(), t.TempDir()
 	output(t, testbed.Tool(t, "git"), "clone", "--quiet", "--depth=1", "file://"+testbed.Path("."), clone)
-	testbed.Command{Args: []string{"go", "install", "-ldflags=-w", "./cmd/hotpath"}, Dir: clone, Env: []string{"GOBIN=" + bin}}.Output(t)
+	install := []string{"go", "install", "-ldflags=-w", "./cmd/hotpath"}
+	testbed.Command{Args: install, Dir: clone, Env: []string{"GOBIN=" + bin}, Patience: testbed.BuildPatience}.Output(t)
 	require.NoError(t, os.RemoveAll(clone))
 
 	address := testbed.FreeAddress(t)

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -37,6 +38,8 @@ type Command struct {
 	Env []string
 	// CPUs pins the program, in the syntax of taskset.
 	CPUs string
+	// Patience is how long to wait for the program to end, if not the package's Patience.
+	Patience time.Duration
 }
 
 // Cmd returns the command, ready to start.
@@ -72,16 +75,18 @@ func (c Command) Output(t T) string {
 
 // A Process is a started Command.
 type Process struct {
-	t    T
-	cmd  *exec.Cmd
-	log  string
-	done chan struct{}
+	t        T
+	cmd      *exec.Cmd
+	log      string
+	done     chan struct{}
+	patience time.Duration
 }
 
 // Start starts the command. If the test fails, the end of its output is logged.
 func (c Command) Start(t T) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: c.Cmd(), log: filepath.Join(t.TempDir(), "output"), done: make(chan struct{})}
+	p.patience = cmp.Or(c.Patience, Patience)
 	log, err := os.Create(p.log)
 	Must(t, err)
 	defer log.Close()
@@ -151,8 +156,8 @@ func (p *Process) Wait() int {
 	p.t.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(Patience):
-		p.t.Fatalf("%v did not end", p.cmd.Args)
+	case <-time.After(p.patience):
+		p.t.Fatalf("%v did not end in %v", p.cmd.Args, p.patience)
 	}
 	return p.cmd.ProcessState.ExitCode()
 }

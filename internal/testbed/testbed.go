@@ -26,6 +26,9 @@ type T interface {
 // Patience is how long anything may take before a test gives up. It is no speed limit.
 const Patience = 90 * time.Second
 
+// BuildPatience is Patience for a command that compiles, whose cache may be empty.
+const BuildPatience = 8 * time.Minute
+
 // Must ends the test on an error.
 func Must(t T, err error) {
 	t.Helper()
