@@ -61,48 +61,22 @@ func (r *reader) emit(text []byte, wasRejected bool) error {
 	return err
 }
 
-// unwrapBatch gives each event what it would inherit from the envelope at intake.
+// unwrapBatch emits each event of a batch, with what it inherits from the envelope.
 func (r *reader) unwrapBatch(text []byte) (err error) {
-	envelope := gjson.ParseBytes(text)
-	inherited := gjson.Parse(envelope.Get("{context,integrations,sentAt,receivedAt,sourceName}|@ugly").Raw)
+	envelope := r.past.Envelope()
 	counted := 0
-	envelope.Get("batch").ForEach(func(_, member gjson.Result) bool {
+	gjson.ParseBytes(text).Get("batch").ForEach(func(_, member gjson.Result) bool {
 		r.record.at.Line += countBreaks(text[counted:member.Index])
 		counted = member.Index
-		line := []byte(member.Raw)
-		if member.IsObject() {
-			line = inherit(compact(line), inherited)
+		merged, reason := envelope.Merge(compact([]byte(member.Raw)))
+		if reason != "" {
+			r.skip(reason)
+			return true
 		}
-		err = r.scanAndEmit(line, false)
+		err = r.scanAndEmit(merged, false)
 		return err == nil
 	})
 	return err
-}
-
-// inherit adds the members of defaults that the event lacks, and merges the objects that both have.
-func inherit(line event.Line, defaults gjson.Result) event.Line {
-	defaults.ForEach(func(key, value gjson.Result) bool {
-		own := gjson.GetBytes(line, key.Str)
-		switch {
-		case own.Type == gjson.Null && value.Type != gjson.Null:
-			line = with(line, key.Str, value.Raw)
-		case own.IsObject() && value.IsObject():
-			line = with(line, key.Str, string(mergeObjects(own, value)))
-		}
-		return true
-	})
-	return line
-}
-
-func mergeObjects(own, defaults gjson.Result) []byte {
-	merged, has := []byte(own.Raw), own.Map()
-	defaults.ForEach(func(key, value gjson.Result) bool {
-		if _, overruled := has[key.Str]; !overruled {
-			merged = appendMember(merged, key.Raw, value.Raw)
-		}
-		return true
-	})
-	return merged
 }
 
 func compact(text []byte) event.Line { return event.Line(gjson.GetBytes(text, "@ugly").Raw) }
