@@ -8,8 +8,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/valyala/fasthttp"
-
 	"hotpath/internal/carve/compare"
 )
 
@@ -178,10 +176,7 @@ func (r *carvedRoute) decode(reply *compare.Reply) (err error) {
 	if encoding == "" || encoding == "identity" || len(reply.Body) == 0 {
 		return nil
 	}
-	var encoded fasthttp.Response
-	encoded.Header.SetContentEncoding(encoding)
-	encoded.SetBodyRaw(reply.Body)
-	reply.Body, err = encoded.BodyUncompressedWithLimit(int(r.MaxBody))
+	reply.Body, err = decompress(encoding, reply.Body, r.MaxBody)
 	if err != nil {
 		return fmt.Errorf("cannot undo the reply's Content-Encoding: %w", err)
 	}
