@@ -47,17 +47,11 @@ func (c *Config) Dial(ctx context.Context, network, address string) (net.Conn, e
 
 // Load reads the files, for a protocol that starts TLS in its own way.
 func (c *Config) Load() (*tls.Config, error) {
-	loaded := &tls.Config{ServerName: c.ServerName}
-	if c.CA != "" {
-		authorities, err := config.ReadFile(c.CA)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the ca: %w", err)
-		}
-		loaded.RootCAs = x509.NewCertPool()
-		if !loaded.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("the ca %s has no PEM certificate", c.CA)
-		}
+	authorities, err := Authorities(c.CA)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the ca: %w", err)
 	}
+	loaded := &tls.Config{ServerName: c.ServerName, RootCAs: authorities}
 	if c.Cert != "" {
 		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
 		if err != nil {
@@ -66,4 +60,21 @@ func (c *Config) Load() (*tls.Config, error) {
 		loaded.Certificates = []tls.Certificate{pair}
 	}
 	return loaded, nil
+}
+
+// Authorities reads the certificates to trust from a PEM file. For no file it returns nil, which
+// stands for those of the system.
+func Authorities(file string) (*x509.CertPool, error) {
+	if file == "" {
+		return nil, nil
+	}
+	text, err := config.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+	}
+	return pool, nil
 }

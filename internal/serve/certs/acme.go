@@ -15,6 +15,8 @@ import (
 	"github.com/mholt/acmez/v3/acme"
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
+
+	"hotpath/internal/platform/tlsclient"
 )
 
 // ACME is a [Source] that obtains and renews its certificates by itself.
@@ -30,7 +32,7 @@ type ACME struct {
 // NewACME returns a source that keeps its account and certificates in dir. It has none to offer,
 // and contacts nobody, until Manage.
 func NewACME(c *ACMEConfig, dir string, log *slog.Logger, r prometheus.Registerer) (*ACME, error) {
-	roots, err := c.roots()
+	roots, err := tlsclient.Authorities(c.DirectoryCA)
 	if err != nil {
 		return nil, err
 	}

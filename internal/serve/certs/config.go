@@ -1,8 +1,6 @@
 package certs
 
 import (
-	"crypto/x509"
-	"fmt"
 	"net/mail"
 	"strings"
 
@@ -10,6 +8,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tlsclient"
 )
 
 // ACMEConfig is the `tls.acme` group of settings.
@@ -46,26 +45,10 @@ func (c *ACMEConfig) Check(at config.Place) {
 	}
 	at.Key("directory").CheckURL(c.Directory, "https")
 	c.DirectoryCA = at.Path(c.DirectoryCA)
-	if _, err := c.roots(); err != nil {
+	if _, err := tlsclient.Authorities(c.DirectoryCA); err != nil {
 		at.Key("directory_ca").Failf("%v", err)
 	}
 	if (c.EABKeyID == "") != (c.EABKey == "") {
 		at.Failf("eab_key_id and eab_key must be set together")
 	}
-}
-
-// roots returns nil for those of the system.
-func (c *ACMEConfig) roots() (*x509.CertPool, error) {
-	if c.DirectoryCA == "" {
-		return nil, nil
-	}
-	text, err := config.ReadFile(c.DirectoryCA)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", c.DirectoryCA)
-	}
-	return roots, nil
 }
