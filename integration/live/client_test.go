@@ -10,7 +10,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -26,12 +25,8 @@ import (
 
 // script is a Node program that has the exports of live.js.
 func script(t *testing.T, code string) testbed.Command {
-	return scriptWith(t, live.Script(), code)
-}
-
-func scriptWith(t *testing.T, client []byte, code string) testbed.Command {
 	dir := t.TempDir()
-	testbed.WriteFile(t, dir, "live.mjs", string(client))
+	testbed.WriteFile(t, dir, "live.mjs", string(live.Script()))
 	testbed.WriteFile(t, dir, "main.mjs", "import { subscribe, applyPatch } from './live.mjs';\n"+code)
 	return testbed.Command{Args: []string{testbed.Tool(t, "node"), "main.mjs"}, Dir: dir}
 }
@@ -40,11 +35,7 @@ func scriptWith(t *testing.T, client []byte, code string) testbed.Command {
 type page struct{ *testbed.Process }
 
 func openPage(t *testing.T, server, options string) page {
-	return openPageWith(t, live.Script(), server, options)
-}
-
-func openPageWith(t *testing.T, client []byte, server, options string) page {
-	return page{scriptWith(t, client, fmt.Sprintf(`subscribe('doc', (doc) => { console.log('n=' + doc.n); delete doc.n; }, {
+	return page{script(t, fmt.Sprintf(`subscribe('doc', (doc) => { console.log('n=' + doc.n); delete doc.n; }, {
 		server: %q, pollInterval: 20, %s
 		onStatus: (s) => console.log(s.transport + (s.stale ? ' stale' : '')),
 		onError: (e) => console.log('error: ' + e.message),
@@ -160,12 +151,10 @@ func TestTheClientStepsBackWithAReset(t *testing.T) {
 	allSee("n=6")
 }
 
-func TestTheReleasedClientStillWorksAndLearnsThatThereIsNoVersion(t *testing.T) {
+func TestTheClientLearnsThatThereIsNoVersion(t *testing.T) {
 	t.Parallel()
-	released, err := os.ReadFile("testdata/released-live.js")
-	require.NoError(t, err)
 	h := startNode(t, 1, "")
-	p := openPageWith(t, released, h.URL, "")
+	p := openPage(t, h.URL, "")
 	p.sees("n=1", 1)
 	h.publish(2)
 	p.sees("n=2", 1)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -26,10 +25,9 @@ import (
 // A serverStatus is what `status --json` prints. Only a server with ingest has the first two.
 type serverStatus struct {
 	*ingest.Status
-	Sinks []deliver.Status `json:"sinks,omitzero"`
-	Parts []string         `json:"parts"`
-	// Health is nil for a server from before it was judged, which runs until its upgrade.
-	Health *health.Report `json:"health,omitzero"`
+	Sinks  []deliver.Status `json:"sinks,omitzero"`
+	Parts  []string         `json:"parts"`
+	Health *health.Report   `json:"health"`
 }
 
 func statusCommand(g *globals) *cobra.Command {
@@ -85,20 +83,13 @@ func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error)
 			return nil, err
 		}
 	}
-	err := get("/api/health", &status.Health)
-	refusal, _ := errors.AsType[*route.Error](err)
-	isOlderServer := refusal != nil && refusal.Status == http.StatusNotFound
-	if err != nil && !isOlderServer {
+	if err := get("/api/health", &status.Health); err != nil {
 		return nil, err
 	}
 	return status, nil
 }
 
 func printHealth(out io.Writer, report *health.Report) {
-	if report == nil {
-		fmt.Fprintln(out, "health: unknown, since the server is older than this command")
-		return
-	}
 	fmt.Fprintln(out, "health:", report.Level)
 	for _, f := range report.Findings {
 		fmt.Fprintf(out, "  %s: %s\n", f.Level, terminal.Text(f.Message))
@@ -116,7 +107,7 @@ func printSpool(out io.Writer, status *ingest.Status) {
 	}
 }
 
-// sinkState goes by the server's findings, as the console does. report is nil after a drain, and from an older server.
+// sinkState goes by the server's findings, as the console does. report is nil after a drain.
 func sinkState(sink *deliver.Status, report *health.Report) string {
 	state := "ok"
 	switch {
