@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"hotpath/internal/serve/server/eager"
 	"hotpath/internal/serve/server/h2"
 )
 
@@ -24,8 +25,14 @@ type conn struct {
 	// processStart. It is 0 from the end of a request's head to the end of its reply.
 	idleSince atomic.Int64
 	// eager, if set, takes all writes. It is set before the connection is shared.
-	eager *eagerWriter
+	eager *eager.Writer
 	http2 atomic.Pointer[h2.Conn]
+}
+
+// writeEagerly ends the connection's deadlines, and has no write wait from now on.
+func (c *conn) writeEagerly(timeout time.Duration) {
+	_ = c.SetDeadline(time.Time{})
+	c.eager = eager.NewWriter(c.TCPConn, timeout)
 }
 
 func (c *conn) Write(p []byte) (int, error) {

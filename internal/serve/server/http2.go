@@ -26,8 +26,8 @@ type http2Lane struct {
 	peer   netip.Addr
 }
 
-func (l *http2Lane) Backlogged() bool         { return l.conn.eager.backlogged() }
-func (l *http2Lane) CatchUp() error           { return l.conn.eager.catchUp() }
+func (l *http2Lane) Backlogged() bool         { return l.conn.eager.Backlogged() }
+func (l *http2Lane) CatchUp() error           { return l.conn.eager.CatchUp() }
 func (l *http2Lane) MarkIdle(since time.Time) { l.conn.markIdle(since) }
 func (l *http2Lane) MarkBusy()                { l.conn.markBusy() }
 
@@ -36,8 +36,7 @@ func (l *http2Lane) Abort() { _ = l.conn.TCPConn.Close() }
 
 func (s *Server) serveHTTP2(c *conn, secure *tls.Conn) {
 	defer c.Close()
-	_ = c.SetDeadline(time.Time{})
-	c.eager = newEagerWriter(c.TCPConn, s.opts.WriteTimeout)
+	c.writeEagerly(s.opts.WriteTimeout)
 	l := &http2Lane{Conn: secure, server: s, conn: c, peer: c.peer()}
 	session := h2.NewConn(l, &s.http2, l.answer)
 
@@ -116,7 +115,7 @@ func (l *http2Lane) send(st *h2.Stream, w *route.Reply, now time.Time) {
 		}
 		st.Reply(head, nil, deadline)
 	case w.Stream != nil:
-		l.server.streams.multiplex(st, head, w.Body, w.Stream)
+		l.server.streams.Multiplex(st, head, w.Body, w.Stream)
 	default:
 		st.Reply(head, w.Body, deadline)
 	}

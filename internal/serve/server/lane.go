@@ -76,7 +76,8 @@ func (l *lane) run() {
 		var more bool
 		now, more = l.answer(entry, last)
 		if l.reply.Stream != nil {
-			l.server.streams.park(l.conn, l.stream, l.reply.Stream)
+			l.conn.writeEagerly(l.server.opts.WriteTimeout)
+			l.server.streams.Park(l.conn.eager, l.stream, l.reply.Stream)
 			return
 		}
 		if !more {

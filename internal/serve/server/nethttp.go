@@ -71,7 +71,7 @@ func (s *Server) serveRoute(e *entry, w http.ResponseWriter, r *http.Request) {
 	reply.Finish()
 	s.record(e.meter, r.Method, cmp.Or(e.LogAs, request.Path), request.Addr, reply.Status, took)
 	if reply.Stream != nil {
-		s.streams.follow(w, r, reply.Stream)
+		s.streams.Follow(w, r, reply.Stream)
 	}
 }
 

@@ -1,6 +1,7 @@
 // Package server listens for HTTP. Plain HTTP/1.1 requests for a route.Route are answered on the
 // fast lane, straight off the connection; any other request hands its connection to net/http for
 // good. HTTP/2 has a lane of its own, on package h2, which serves routes and mounts alike.
+// A reply that goes on as a stream is left to package streams.
 package server
 
 import (
@@ -20,6 +21,7 @@ import (
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/streams"
 )
 
 const (
@@ -58,7 +60,7 @@ type Server struct {
 	http2    h2.Options
 	handoffs *handoffListener
 	conns    *connSet
-	streams  *streamSet
+	streams  *streams.Set
 	draining atomic.Bool
 	loops    sync.WaitGroup
 
@@ -85,7 +87,7 @@ func Listen(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.streams, err = newStreamSet(opts.WriteTimeout)
+	s.streams, err = streams.NewSet(opts.WriteTimeout)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -170,8 +172,8 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.Drain()
 	s.conns.stopAdmitting()
 	_ = s.listener.Close()
-	s.streams.end()
-	defer s.streams.close()
+	s.streams.End()
+	defer s.streams.Close()
 	defer s.http2.Workers.Stop()
 
 	quiet, cancel := context.WithTimeout(ctx, quietPeriod)

@@ -1,4 +1,4 @@
-package server
+package streams
 
 import (
 	"net/http"
@@ -18,8 +18,8 @@ type follower struct {
 	control *http.ResponseController // nil once cut or finished
 }
 
-// follow sends the stream of a reply whose head and body are already in w.
-func (s *streamSet) follow(w http.ResponseWriter, r *http.Request, stream route.Stream) {
+// Follow sends the stream of a reply whose head and body are already in w.
+func (s *Set) Follow(w http.ResponseWriter, r *http.Request, stream route.Stream) {
 	defer stream.Close()
 	if r.Method == http.MethodHead {
 		return
@@ -32,7 +32,7 @@ func (s *streamSet) follow(w http.ResponseWriter, r *http.Request, stream route.
 	stream.Start(f.wake, f.cut)
 	for {
 		chunk, last := s.next(stream)
-		for piece := range slices.Chunk(chunk, streamPiece) {
+		for piece := range slices.Chunk(chunk, pieceSize) {
 			f.setDeadline(time.Now().Add(s.writeTimeout))
 			if _, err := w.Write(piece); err != nil {
 				return

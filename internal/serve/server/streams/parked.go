@@ -1,11 +1,11 @@
-package server
+package streams
 
 import (
-	"net"
+	"io"
 	"sync/atomic"
-	"time"
 
 	"hotpath/internal/platform/route"
+	"hotpath/internal/serve/server/eager"
 )
 
 // A parked connection carries a stream for the fast lane. While its client keeps up it has neither
@@ -13,9 +13,9 @@ import (
 // socket is full does it get a goroutine to wait on, so a slow client delays no other.
 type parked struct {
 	alarm
-	set    *streamSet
-	conn   *conn
-	out    net.Conn // conn, or TLS over it
+	set    *Set
+	socket *eager.Writer
+	out    io.WriteCloser
 	stream route.Stream
 
 	gone atomic.Bool
@@ -25,12 +25,11 @@ type parked struct {
 	watch int32  // the hangupWatcher's name for it
 }
 
-// park takes over a connection on which a reply's head has been sent.
-func (s *streamSet) park(c *conn, out net.Conn, stream route.Stream) {
-	p := &parked{set: s, conn: c, out: out, stream: stream}
+// Park takes over a connection on which a reply's head has been sent. What is written to out, which
+// may be TLS, must go to socket.
+func (s *Set) Park(socket *eager.Writer, out io.WriteCloser, stream route.Stream) {
+	p := &parked{set: s, socket: socket, out: out, stream: stream}
 	p.hold(s.writers, p)
-	_ = c.SetDeadline(time.Time{})
-	c.eager = newEagerWriter(c.TCPConn, s.writeTimeout)
 	s.add(p)
 	stream.Start(p.wake, p.cut)
 	if s.hangups.watch(p) != nil {
@@ -42,7 +41,7 @@ func (s *streamSet) park(c *conn, out net.Conn, stream route.Stream) {
 
 func (p *parked) cut() {
 	p.gone.Store(true)
-	_ = p.conn.TCPConn.Close()
+	_ = p.socket.Conn().Close()
 	p.wake()
 }
 
@@ -63,12 +62,12 @@ func (p *parked) send() {
 			}
 			continue
 		}
-		n, err := p.out.Write(p.rest[:min(len(p.rest), streamPiece)])
+		n, err := p.out.Write(p.rest[:min(len(p.rest), pieceSize)])
 		if err != nil {
 			break
 		}
 		p.rest = p.rest[n:]
-		if p.conn.eager.backlogged() {
+		if p.socket.Backlogged() {
 			p.set.writers.run(p.catchUp)
 			return
 		}
@@ -78,7 +77,7 @@ func (p *parked) send() {
 
 // catchUp waits for the client to make room, and goes on sending.
 func (p *parked) catchUp() {
-	if p.conn.eager.catchUp() != nil {
+	if p.socket.CatchUp() != nil {
 		p.finish()
 		return
 	}

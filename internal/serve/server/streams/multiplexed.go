@@ -1,4 +1,4 @@
-package server
+package streams
 
 import (
 	"bytes"
@@ -11,13 +11,13 @@ import (
 // of its own: the shared writers hand its chunks to the connection.
 type multiplexed struct {
 	alarm
-	set    *streamSet
+	set    *Set
 	to     *h2.Stream
 	stream route.Stream
 }
 
-// multiplex sends a reply's head and body, and then its stream.
-func (s *streamSet) multiplex(to *h2.Stream, head h2.Head, body []byte, stream route.Stream) {
+// Multiplex sends a reply's head and body, and then its stream.
+func (s *Set) Multiplex(to *h2.Stream, head h2.Head, body []byte, stream route.Stream) {
 	m := &multiplexed{set: s, to: to, stream: stream}
 	m.hold(s.writers, m)
 	wake := m.wake

@@ -1,17 +1,6 @@
 //go:build !linux
 
-package server
-
-import (
-	"net"
-	"time"
-)
-
-// nonblocking writes what a socket takes at once. Here that is nothing, and catchUp sends it all.
-type nonblocking struct{}
-
-func (*nonblocking) init(*net.TCPConn, time.Duration) {}
-func (*nonblocking) write([]byte) (int, error)        { return 0, nil }
+package streams
 
 // A hangupWatcher cuts parked connections whose clients have left. Here that takes a goroutine for
 // each, which ends when its connection closes.
@@ -22,7 +11,7 @@ func newHangupWatcher() (*hangupWatcher, error) { return new(hangupWatcher), nil
 func (*hangupWatcher) watch(p *parked) error {
 	p.set.writers.run(func() {
 		for scrap, err := make([]byte, 64), error(nil); err == nil; {
-			_, err = p.conn.Read(scrap)
+			_, err = p.socket.Conn().Read(scrap)
 		}
 		p.cut()
 	})

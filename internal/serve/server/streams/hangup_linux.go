@@ -1,53 +1,13 @@
-package server
+package streams
 
 import (
 	"errors"
-	"net"
 	"os"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
-
-// nonblocking writes what a socket takes at once.
-type nonblocking struct {
-	raw syscall.RawConn
-
-	// try works on the fields below. It is bound once, as a closure for every write would be garbage.
-	try  func(fd uintptr)
-	data []byte
-	sent int
-	err  error
-}
-
-func (s *nonblocking) init(c *net.TCPConn, timeout time.Duration) {
-	s.raw, _ = c.SyscallConn() // It fails only for a nil connection.
-	s.try = func(fd uintptr) { s.sent, s.err = unix.Write(int(fd), s.data) }
-	// Both are refinements, so a kernel that lacks one is no reason to refuse the client.
-	_ = s.raw.Control(func(fd uintptr) {
-		// Left alone, the kernel queues megabytes for a slow client, all of it out of date.
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 2*streamPiece)
-		// And it retransmits for a quarter of an hour to a phone that has lost its signal.
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(timeout.Milliseconds()))
-	})
-}
-
-func (s *nonblocking) write(p []byte) (int, error) {
-	s.data = p
-	err := s.raw.Control(s.try)
-	s.data = nil
-	switch {
-	case err != nil:
-		return 0, err
-	case s.err == nil:
-		return s.sent, nil
-	case errors.Is(s.err, unix.EAGAIN), errors.Is(s.err, unix.EINTR):
-		return 0, nil
-	}
-	return 0, s.err
-}
 
 // A hangupWatcher cuts parked connections whose clients have left. One epoll set does for all of
 // them what would otherwise take a goroutine each, blocked in a read.
@@ -110,9 +70,10 @@ func (h *hangupWatcher) watch(p *parked) error {
 	p.watch, h.watched[h.serial] = h.serial, p
 	h.mu.Unlock()
 
+	raw, _ := p.socket.Conn().SyscallConn() // It fails only for a nil connection.
 	var added, socketOpen error
 	setOpen := h.raw.Control(func(set uintptr) {
-		socketOpen = p.conn.eager.socket.raw.Control(func(socket uintptr) {
+		socketOpen = raw.Control(func(socket uintptr) {
 			added = unix.EpollCtl(int(set), unix.EPOLL_CTL_ADD, int(socket), &unix.EpollEvent{Events: unix.EPOLLRDHUP | unix.EPOLLONESHOT, Fd: p.watch})
 		})
 	})

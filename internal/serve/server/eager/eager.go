@@ -1,4 +1,5 @@
-package server
+// Package eager writes to a socket without waiting for it, so that one goroutine can serve many clients.
+package eager
 
 import (
 	"errors"
@@ -13,9 +14,9 @@ const maxBacklog = 512 << 10
 
 var errBacklog = errors.New("the client does not read")
 
-// An eagerWriter never waits: what the socket does not take at once becomes its backlog. It sits
+// A Writer never waits: what the socket does not take at once becomes its backlog. It sits
 // below TLS, which cannot resume a write that came back short.
-type eagerWriter struct {
+type Writer struct {
 	tcp     *net.TCPConn
 	timeout time.Duration
 
@@ -24,13 +25,17 @@ type eagerWriter struct {
 	backlog []byte
 }
 
-func newEagerWriter(c *net.TCPConn, timeout time.Duration) *eagerWriter {
-	w := &eagerWriter{tcp: c, timeout: timeout}
+// NewWriter takes over c's writes. A client that is behind has timeout to catch up.
+func NewWriter(c *net.TCPConn, timeout time.Duration) *Writer {
+	w := &Writer{tcp: c, timeout: timeout}
 	w.socket.init(c, timeout)
 	return w
 }
 
-func (w *eagerWriter) Write(p []byte) (int, error) {
+// Conn is the socket, which must not be written to directly.
+func (w *Writer) Conn() *net.TCPConn { return w.tcp }
+
+func (w *Writer) Write(p []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	sent := 0
@@ -48,10 +53,11 @@ func (w *eagerWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *eagerWriter) backlogged() bool { return len(w.advance(0)) > 0 }
+// Backlogged reports whether the socket has yet to take some of what was written.
+func (w *Writer) Backlogged() bool { return len(w.advance(0)) > 0 }
 
-// catchUp waits for the client to take the backlog. One goroutine may call it at a time.
-func (w *eagerWriter) catchUp() error {
+// CatchUp waits for the client to take the backlog. One goroutine may call it at a time.
+func (w *Writer) CatchUp() error {
 	backlog := w.advance(0)
 	if len(backlog) == 0 {
 		return nil
@@ -69,7 +75,7 @@ func (w *eagerWriter) catchUp() error {
 }
 
 // advance drops n bytes that have been sent, and returns the rest.
-func (w *eagerWriter) advance(n int) []byte {
+func (w *Writer) advance(n int) []byte {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.backlog = w.backlog[n:]

@@ -1,4 +1,6 @@
-package server
+// Package streams carries each route.Stream to its client. There is a carrier for each way that a
+// request comes in: [Set.Park] for the fast lane, [Set.Multiplex] for HTTP/2 and [Set.Follow] for net/http.
+package streams
 
 import (
 	"maps"
@@ -11,9 +13,9 @@ import (
 )
 
 const (
-	// streamPiece is how much of a stream is written at a time. A client must take that much
+	// pieceSize is how much of a stream is written at a time. A client must take that much
 	// within write_timeout, and it is the most that is ever copied for one that is slow.
-	streamPiece = 32 << 10
+	pieceSize = 32 << 10
 	// farewellTime is how long a stream has, once the server stops, to take what is left for it.
 	farewellTime = time.Second
 )
@@ -26,8 +28,8 @@ type carrier interface {
 	cut()
 }
 
-// A streamSet holds a listener's streams, whichever way they came in.
-type streamSet struct {
+// A Set holds a listener's streams, whichever way they came in.
+type Set struct {
 	writeTimeout time.Duration
 	hangups      *hangupWatcher
 	writers      *writerPool
@@ -38,24 +40,25 @@ type streamSet struct {
 	cutoff *time.Timer
 }
 
-func newStreamSet(writeTimeout time.Duration) (*streamSet, error) {
+// NewSet returns a Set that cuts a client which takes nothing for writeTimeout.
+func NewSet(writeTimeout time.Duration) (*Set, error) {
 	hangups, err := newHangupWatcher()
-	return &streamSet{writeTimeout: writeTimeout, hangups: hangups, writers: newWriterPool(), open: map[carrier]struct{}{}}, err
+	return &Set{writeTimeout: writeTimeout, hangups: hangups, writers: newWriterPool(), open: map[carrier]struct{}{}}, err
 }
 
-func (s *streamSet) add(c carrier) {
+func (s *Set) add(c carrier) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open[c] = struct{}{}
 }
 
-func (s *streamSet) remove(c carrier) {
+func (s *Set) remove(c carrier) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.open, c)
 }
 
-func (s *streamSet) each(f func(carrier)) {
+func (s *Set) each(f func(carrier)) {
 	s.mu.Lock()
 	all := slices.Collect(maps.Keys(s.open))
 	s.mu.Unlock()
@@ -65,15 +68,15 @@ func (s *streamSet) each(f func(carrier)) {
 }
 
 // next returns what a stream has to send, and whether that is the last of it.
-func (s *streamSet) next(stream route.Stream) (chunk []byte, last bool) {
+func (s *Set) next(stream route.Stream) (chunk []byte, last bool) {
 	if s.ending.Load() {
 		return stream.Farewell(), true
 	}
 	return stream.Next(), false
 }
 
-// end gives every stream its farewell, and soon cuts those whose clients are not reading.
-func (s *streamSet) end() {
+// End gives every stream its farewell, and soon cuts those whose clients are not reading.
+func (s *Set) End() {
 	if s.ending.Swap(true) {
 		return
 	}
@@ -83,8 +86,8 @@ func (s *streamSet) end() {
 	s.cutoff = time.AfterFunc(farewellTime, func() { s.each(carrier.cut) })
 }
 
-// close follows end. It cuts what is left and waits for the set's goroutines.
-func (s *streamSet) close() {
+// Close follows End. It cuts what is left and waits for the set's goroutines.
+func (s *Set) Close() {
 	s.mu.Lock()
 	if s.cutoff != nil {
 		s.cutoff.Stop()
