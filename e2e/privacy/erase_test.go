@@ -103,7 +103,8 @@ ingest:
 				require.Zero(t, h.Stop())
 			}
 
-			want := map[string]int64{"sink archive": 6, "sink parquet": 6, "sink hook": 0, "rejected": 3, "set-aside": 1, "spool": 6, "spool/damaged": 0}
+			// Bob's body that does not parse goes too.
+			want := map[string]int64{"sink archive": 6, "sink parquet": 6, "sink hook": 0, "rejected": 4, "set-aside": 1, "spool": 6, "spool/damaged": 0}
 			assert.Equal(t, want, counts(erase(t, h, "--user", ann, "--dry-run")))
 			assert.NoDirExists(t, filepath.Join(h.Command.Dir, "data", "erased"))
 			receipt := erase(t, h, "--user", ann)
@@ -134,7 +135,8 @@ ingest:
 			assertGone(t, h)
 			assert.Equal(t, []string{"bob", "guest"}, sortedIDs(hook.Lines()[sent:]))
 			rejected := fmt.Sprint(unpackedFiles(t, filepath.Join(h.Command.Dir, "data", "rejected")))
-			assert.Equal(t, 3, strings.Count(rejected, `"reason"`), "bob's stay")
+			assert.Equal(t, 2, strings.Count(rejected, `"body`), "bob's events stay")
+			assert.Equal(t, 3, strings.Count(rejected, `"withheld_bytes"`), "two from before the erasure, and one from after")
 
 			h.Send(page("back", ann, ""), page("back-too", "", "ann-laptop"))
 			require.Zero(t, h.Stop())

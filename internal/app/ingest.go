@@ -12,8 +12,11 @@ import (
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/watch"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/platform/health"
@@ -95,17 +98,23 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		}
 		folder.close()
 	}
-	store, err := ingest.NewSpoolStore(&c.Ingest.Config, folder.spool, sinks)
+	var awaited store.Sinks
+	if c.Ingest.Ack == ingest.AckSinks {
+		awaited = sinks
+	}
+	local, err := store.NewLocal(folder.spool, c.Ingest.DuplicateWindow, awaited)
 	if err != nil {
 		stopDelivery(ctx)
 		return nil, err
 	}
-	store.RegisterMetrics(env.registry)
-	owner := &folderOwner{store: relay.NewSwitch(store)}
-	owner.forPredecessor = ingest.WithoutErased(owner.store, folder.erased)
+	local.SetAckTimeout(c.Ingest.AckTimeout)
+	local.RegisterMetrics(env.registry)
+	owner := &folderOwner{store: relay.NewSwitch(local)}
+	owner.forPredecessor = store.WithoutErased(owner.store, folder.erased)
+	invalid := rejected.Open(filepath.Join(c.DataDir, "rejected"), folder.erased, env.log)
 	intake := ingest.New(ingest.Options{
 		Config: c.Ingest.Config, Store: owner.store, Spool: folder.spool, Erased: folder.erased, Loopback: server.IsLoopback(c.Listen),
-		RejectedDir: filepath.Join(c.DataDir, "rejected"), Log: env.log, Registry: env.registry,
+		Rejected: invalid, Log: env.log, Registry: env.registry,
 	})
 	closed := false // An upgrade and a stop never run at once.
 	owner.release = func() error {
@@ -118,13 +127,14 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		}
 		closed = true
 		folder.erased.Close()
-		intake.LeaveFolder(erased.NewGuard(c.DataDir))
+		invalid.LeaveFolder(erased.NewGuard(c.DataDir))
 		folder.close()
 		return nil
 	}
 	intake.Register(env.admin)
+	watch.Register(env.admin, watch.Options{Spool: folder.spool, Erased: folder.erased, Rejected: invalid, Refused: intake.Refused})
 	sinks.Register(env.admin)
-	erasures := &erase.Server{List: folder.erased, Spool: folder.spool, Sinks: sinks, Intake: intake, Log: env.log}
+	erasures := &erase.Server{List: folder.erased, Spool: folder.spool, Sinks: sinks, Rejected: invalid, Log: env.log}
 	erasures.Register(env.admin)
 	return &part{
 		routes: intake.Routes(), ready: intake.Ready, folder: owner,
@@ -138,12 +148,12 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 			}
 			change.OnCommit(func() { sinks.SetMaxSetAside(next.Ingest.MaxSetAside) })
 			change.OnCommit(func() { folder.spool.SetConfig(next.Ingest.Spool) })
-			store.Prepare(change, &next.Ingest.Config)
+			change.OnCommit(func() { local.SetAckTimeout(next.Ingest.AckTimeout) })
 			return intake.Prepare(change, &next.Ingest.Config)
 		},
 		describe: func(url string) []string { return c.describeIngest(url, sinks.Status()) },
 		stop: func(ctx context.Context) error {
-			intake.Close()
+			invalid.Close()
 			if !closed {
 				closed = true
 				stopDelivery(ctx)

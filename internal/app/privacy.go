@@ -2,7 +2,7 @@ package app
 
 import (
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/config"
 )
@@ -14,10 +14,10 @@ func (c *Config) checkPrivacy(at config.Place) {
 	for i := range in.Sinks {
 		in.Sinks[i].CheckPrivacy(at.Key("sinks").Index(i), beforeSpool)
 	}
-	in.Consent = map[string]ingest.Consent{}
+	in.Consent = map[string]browsersdk.Consent{}
 	for _, source := range in.SourceNames() {
 		categories, unconditional := deliver.ConsentCategories(in.Sinks, source)
-		in.Consent[source] = ingest.Consent{Categories: categories, Unconditional: unconditional}
+		in.Consent[source] = browsersdk.Consent{Categories: categories, Unconditional: unconditional}
 	}
 	c.Server.HideAddress = privacy.AddressHider(beforeSpool)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/daemon"
 
-	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/relay"
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
@@ -22,7 +22,7 @@ type folderOwner struct {
 	// store is where the part's requests put their events.
 	store *relay.Switch
 	// forPredecessor is store for the requests of the part that had the folder before.
-	forPredecessor ingest.Store
+	forPredecessor store.Store
 	// release gives up the folder at once, and leaves the spool's backlog in it. After an error
 	// the folder is still locked, and release may be called again.
 	release func() error
@@ -99,7 +99,7 @@ func (a *App) takeBack(ctx context.Context, old *part) error {
 	return err
 }
 
-func (a *App) restartIngest(ctx context.Context, old *part) (ingest.Store, error) {
+func (a *App) restartIngest(ctx context.Context, old *part) (store.Store, error) {
 	if err := old.folder.release(); err != nil {
 		return nil, err
 	}

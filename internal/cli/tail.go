@@ -13,7 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/watch"
 	"hotpath/internal/platform/terminal"
 )
 
@@ -54,7 +54,7 @@ func tailCommand(g *globals) *cobra.Command {
 
 func printEvents(stream io.Reader, stored, notes io.Writer) error {
 	for decoder := jsontext.NewDecoder(bufio.NewReader(stream)); ; {
-		var seen ingest.Observation
+		var seen watch.Observation
 		switch err := json.UnmarshalDecode(decoder, &seen); {
 		case errors.Is(err, io.EOF):
 			fmt.Fprintln(notes, "the server has stopped")

@@ -1,27 +1,27 @@
 package backfill
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
+	rejectedlog "hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/platform/route"
 )
 
 // restoreRejected emits what intake would have stored, had the request been as it is now mended.
-func (r *reader) restoreRejected(rejected gjson.Result) error {
-	events, stillRejected, err := r.rebuild(rejected)
+func (r *reader) restoreRejected(record []byte) error {
+	kept, err := rejectedlog.Parse(record)
 	if err != nil {
-		r.skip("the rejected event cannot be restored: " + err.Error())
-		return nil //nolint:nilerr // A bad record is reported, and the file goes on.
+		return r.cannotRestore(err)
 	}
-	source := string(route.Marshal(rejected.Get("sourceName").Str))
+	events, stillRejected, err := r.rebuild(&kept)
+	if err != nil {
+		return r.cannotRestore(err)
+	}
+	source := string(route.Marshal(kept.SourceName))
 	for _, e := range events {
 		line := with(e.Line, "sourceName", source)
 		if e.ID == nil { // Intake has made one up, which would differ in the next run.
@@ -37,50 +37,31 @@ func (r *reader) restoreRejected(rejected gjson.Result) error {
 	return nil
 }
 
-func (r *reader) rebuild(rejected gjson.Result) ([]event.Event, []event.Rejection, error) {
-	receivedAt, err := time.Parse(time.RFC3339, rejected.Get("receivedAt").Str)
-	if err != nil {
-		return nil, nil, errors.New("its receivedAt is not like 2026-03-01T09:00:00Z")
+// cannotRestore reports a bad record, and lets the file go on.
+func (r *reader) cannotRestore(cause error) error {
+	r.skip("the rejected event cannot be restored: " + cause.Error())
+	return nil
+}
+
+func (r *reader) rebuild(kept *rejectedlog.Rejection) ([]event.Event, []event.Rejection, error) {
+	if len(kept.Body) == 0 {
+		return nil, nil, errors.New("its body was not kept")
 	}
-	request, err := requestOf(rejected)
-	if err != nil {
-		return nil, nil, err
-	}
-	arrival := event.Arrival{ReceivedAt: receivedAt, Type: rejected.Get("type").Str, ClockTolerance: r.ClockTolerance}
+	arrival := event.Arrival{ReceivedAt: kept.ReceivedAt, Type: kept.Type, ClockTolerance: r.ClockTolerance}
 	if arrival.Type != "" && !slices.Contains(event.Types, arrival.Type) {
 		return nil, nil, fmt.Errorf("its type %.40q is not one of %s", arrival.Type, strings.Join(event.Types, ", "))
 	}
 	var parser event.Parser
-	if err := parser.Scan([]byte(request), true); err != nil {
+	if err := parser.Scan(requestOf(kept), true); err != nil {
 		return nil, nil, err
 	}
 	return parser.Build(make([]byte, 0, parser.SizeHint(&arrival)), &arrival)
 }
 
 // requestOf puts the body back into its batch's envelope, if it had one.
-func requestOf(rejected gjson.Result) (string, error) {
-	body, err := part(rejected, "body")
-	if err != nil {
-		return "", err
+func requestOf(kept *rejectedlog.Rejection) []byte {
+	if len(kept.Envelope) == 0 {
+		return kept.Body
 	}
-	if body == "" {
-		return "", errors.New("its body was not kept")
-	}
-	envelope, err := part(rejected, "envelope")
-	if err != nil || envelope == "" {
-		return body, err
-	}
-	return string(appendMember(compact([]byte(envelope)), `"batch"`, "["+body+"]")), nil
-}
-
-// part returns a member that was kept as text or as base64, or that has been mended into JSON.
-func part(rejected gjson.Result, key string) (string, error) {
-	if value := rejected.Get(key); value.Exists() {
-		return value.String(), nil
-	}
-	decoded, err := base64.StdEncoding.DecodeString(rejected.Get(key + "_base64").Str)
-	if err != nil {
-		return "", fmt.Errorf("its %s_base64 is not base64", key)
-	}
-	return string(decoded), nil
+	return appendMember(compact(kept.Envelope), `"batch"`, "["+string(kept.Body)+"]")
 }

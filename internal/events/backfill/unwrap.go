@@ -30,7 +30,7 @@ func (r *reader) unwrap(text []byte) error {
 	case wrapper.Get("event").IsObject():
 		return r.scanAndEmit([]byte(wrapper.Get("event").Raw), false)
 	}
-	return r.restoreRejected(wrapper)
+	return r.restoreRejected(text)
 }
 
 // skip reports what stands in the place of one event.

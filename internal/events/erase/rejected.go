@@ -2,9 +2,9 @@ package erase
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,10 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/platform/disk"
 )
 
@@ -61,8 +59,7 @@ func isOwnFile(path, extension string, report *Report) bool {
 func (f *rejectedFolder) discover(ctx context.Context, _ []string, found *devices) error {
 	return f.eachFile(ctx, func(path string) error {
 		return eachLine(path, func(line []byte) {
-			body, _ := partsOf(line)
-			found.notice(event.Line(body).IDs())
+			found.notice(rejected.IDsIn(line))
 		})
 	})
 }
@@ -74,22 +71,6 @@ func (f *rejectedFolder) remove(ctx context.Context, ids IDs) error {
 
 func (f *rejectedFolder) close() error { return nil }
 
-// partsOf returns what the client sent. A line that a crash or an edit has broken is all body.
-func partsOf(line []byte) (body, envelope []byte) {
-	rejected := gjson.ParseBytes(line)
-	if !gjson.ValidBytes(line) || !rejected.Get("reason").Exists() {
-		return line, nil
-	}
-	part := func(key string) []byte {
-		if value := rejected.Get(key); value.Exists() {
-			return []byte(value.String())
-		}
-		decoded, _ := base64.StdEncoding.DecodeString(rejected.Get(key + "_base64").Str) // It gives all that it can.
-		return decoded
-	}
-	return part("body"), part("envelope")
-}
-
 func (f *rejectedFolder) scrub(path string, wanted erased.Set) error {
 	if strings.HasSuffix(path, disk.TempSuffix) { // A run that was killed left it, and the original is whole.
 		if f.DryRun {
@@ -99,12 +80,12 @@ func (f *rejectedFolder) scrub(path string, wanted erased.Set) error {
 	}
 	var matches int64
 	err := eachLine(path, func(line []byte) {
-		if wanted.OwnsSent(partsOf(line)) {
+		if !bytes.Equal(rejected.Scrub(line, wanted), line) {
 			matches++
 		}
 	})
 	if err == nil && matches > 0 && !f.DryRun {
-		err = keepLines(path, func(line []byte) bool { return !wanted.OwnsSent(partsOf(line)) })
+		err = editLines(path, func(line []byte) []byte { return rejected.Scrub(line, wanted) })
 	}
 	if err == nil && matches > 0 {
 		f.report.Events += matches
@@ -135,8 +116,8 @@ func eachLine(path string, visit func(line []byte)) error {
 	}
 }
 
-// keepLines replaces a file, durably and all at once, by those of its lines for which keep is true.
-func keepLines(path string, keep func(line []byte) bool) error {
+// editLines replaces a file, durably and all at once, by what edit makes of its lines.
+func editLines(path string, edit func(line []byte) []byte) error {
 	temporary := path + disk.TempSuffix
 	file, err := disk.OS.Create(temporary)
 	if err != nil {
@@ -145,9 +126,7 @@ func keepLines(path string, keep func(line []byte) bool) error {
 	defer os.Remove(temporary) // After the rename there is none.
 	out := bufio.NewWriter(io.NewOffsetWriter(file, 0))
 	err = eachLine(path, func(line []byte) {
-		if keep(line) {
-			_, _ = out.Write(line) // Flush has the error.
-		}
+		_, _ = out.Write(edit(line)) // Flush has the error.
 	})
 	if err := cmp.Or(err, out.Flush(), file.Sync(), file.Close()); err != nil {
 		return err

@@ -11,18 +11,18 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
 
 // A Server is a running node's half of an erasure.
 type Server struct {
-	List   *erased.Store
-	Spool  *spool.Log
-	Sinks  *deliver.Service
-	Intake *ingest.Service
-	Log    *slog.Logger
+	List     *erased.Store
+	Spool    *spool.Log
+	Sinks    *deliver.Service
+	Rejected *rejected.Log
+	Log      *slog.Logger
 }
 
 // Register adds the admin API.
@@ -58,7 +58,7 @@ func (s *Server) apply(ctx context.Context, changes *erased.List) (applied Appli
 	if after := s.List.List(); after != before {
 		s.Log.Info("the list of erased ids has changed", "ids", after.Summary().IDs)
 	}
-	applied.RejectedFiles, err = s.Intake.SealRejected()
+	applied.RejectedFiles, err = s.Rejected.Seal()
 	if err != nil {
 		return applied, fmt.Errorf("cannot list the rejected events: %w", err)
 	}

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/budget"
+	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
@@ -79,7 +82,7 @@ func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.
 type submission struct {
 	service  *Service
 	settings *settings
-	loan     loan
+	loan     budget.Loan
 	arrival  event.Arrival
 
 	// source is nil until a valid key has been found.
@@ -88,7 +91,7 @@ type submission struct {
 	// passedGate says that the body inflated further than one without a valid key may.
 	passedGate bool
 
-	body, lines *buffer
+	body, lines *budget.Buffer
 	events      []event.Event
 	invalid     []event.Rejection
 
@@ -125,7 +128,7 @@ func (p *pendingEvents) release() {
 
 // releaseBody gives back the body and its parser. The events, valid or not, go with them.
 func (sub *submission) releaseBody() {
-	sub.loan.giveBack(sub.body)
+	sub.loan.GiveBack(sub.body)
 	if sub.parser != nil {
 		sub.parser.Reset()
 		parsers.Put(sub.parser)
@@ -135,7 +138,7 @@ func (sub *submission) releaseBody() {
 
 func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Request) *submission {
 	sub := submissions.Get().(*submission)
-	sub.service, sub.settings, sub.loan = s, current, s.budget.newLoan()
+	sub.service, sub.settings, sub.loan = s, current, s.budget.NewLoan()
 	sub.arrival = event.Arrival{
 		Type: at.eventType, ClockTolerance: current.ClockTolerance, Edit: current.edit,
 		Direct: at.direct || r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent"),
@@ -151,8 +154,8 @@ func (sub *submission) release() {
 		sub.pending.release()
 	}
 	sub.releaseBody()
-	sub.loan.giveBack(sub.lines)
-	sub.loan.end()
+	sub.loan.GiveBack(sub.lines)
+	sub.loan.End()
 	*sub = submission{}
 	submissions.Put(sub)
 }
@@ -165,7 +168,7 @@ func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
 	if refusal != nil {
 		return refusal
 	}
-	return parseRefusal(sub.parser.ScanWithin(sub.body.bytes, at.eventType == "", sub.loan.reserve))
+	return parseRefusal(sub.parser.ScanWithin(sub.body.Bytes, at.eventType == "", sub.loan.Reserve))
 }
 
 // refuseBody keeps a broken body if it has a valid key and is within the limits, and returns what to answer.
@@ -176,11 +179,11 @@ func (sub *submission) refuseBody(r *route.Request, refusal *route.Error) *route
 	if refusal.Status != http.StatusBadRequest {
 		return refusal
 	}
-	sub.searchForKey(sub.body.bytes)
+	sub.searchForKey(sub.body.Bytes)
 	if sub.source == nil {
 		return refusal
 	}
-	sub.invalid = []event.Rejection{{Reason: refusal.Message, Raw: sub.body.bytes}}
+	sub.invalid = []event.Rejection{{Reason: refusal.Message, Raw: sub.body.Bytes}}
 	if overLimit := sub.admitSender(r); overLimit != nil {
 		return overLimit
 	}
@@ -190,19 +193,19 @@ func (sub *submission) refuseBody(r *route.Request, refusal *route.Error) *route
 
 // build makes the lines to store, and sets the invalid events apart.
 func (sub *submission) build() *route.Error {
-	sub.loan.lastStep = true
-	sub.lines = sub.loan.borrow(sub.parser.SizeHint(&sub.arrival))
+	sub.loan.LastStep()
+	sub.lines = sub.loan.Borrow(sub.parser.SizeHint(&sub.arrival))
 	if sub.lines == nil {
 		return errBusy
 	}
 	sub.watchForErased()
 	var err error
-	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.bytes, &sub.arrival)
+	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.Bytes, &sub.arrival)
 	if err != nil {
 		return parseRefusal(err)
 	}
 	// Hashes can make the lines outgrow their buffer.
-	if beyond := sub.parser.BuiltSize() - cap(sub.lines.bytes); beyond > 0 && !sub.loan.reserve(beyond) {
+	if beyond := sub.parser.BuiltSize() - cap(sub.lines.Bytes); beyond > 0 && !sub.loan.Reserve(beyond) {
 		return errBusy
 	}
 	return nil
@@ -239,7 +242,7 @@ func (sub *submission) makeRecords() {
 		if e.Source != from.Name {
 			from = sub.settings.byName[e.Source]
 		}
-		p.records = append(p.records, spool.Record{Time: received, Tag: tagOf(e.Source, e.ID), Data: e.Line})
+		p.records = append(p.records, spool.Record{Time: received, Tag: store.TagOf(e.Source, e.ID), Data: e.Line})
 		p.labels = append(p.labels, countLabel{from, e.TimeUnreadable})
 	}
 	sub.pending = p
@@ -255,6 +258,16 @@ func (sub *submission) keepInvalid() *route.Error {
 		return nil
 	}
 	return route.Errorf(http.StatusBadRequest, "invalid_event", "%s", sub.invalid[0].Reason)
+}
+
+// reject counts and keeps what a submission with a valid key could not store.
+func (sub *submission) reject(invalid []event.Rejection) {
+	sub.source.counters.rejected.Add(float64(len(invalid)))
+	sub.service.options.Rejected.Add(&rejected.Request{
+		ReceivedAt: sub.arrival.ReceivedAt, SourceName: sub.source.Name, Type: sub.arrival.Type,
+		Envelope: sub.parser.Envelope(), Invalid: invalid, Hide: sub.rejectedHider(),
+		IsKey: func(text string) bool { return text == sub.key || sub.settings.byKey[text] != nil },
+	})
 }
 
 func parseRefusal(err error) *route.Error {

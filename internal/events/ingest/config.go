@@ -29,21 +29,13 @@ type Config struct {
 	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
 
 	// Consent is by source, and comes from the sinks' settings.
-	Consent     map[string]Consent
+	Consent     map[string]browsersdk.Consent
 	rules       *privacy.Rules
 	sourceRules map[string]*privacy.Rules
 
 	// BrowserSDKFiles lets a reload notice another version under the same name.
 	BrowserSDKFiles config.Fingerprint `diff:"browser_sdk (its files)"`
 	browserSDK      *browsersdk.Package
-}
-
-// Consent is what Segment's consent wrapper needs to know of a source's sinks.
-type Consent struct {
-	Categories []string `json:"allCategories"`
-	// Unconditional is true if a sink takes events whatever the user chooses. Otherwise the wrapper
-	// stays silent for a user who refuses every category.
-	Unconditional bool `json:"hasUnmappedDestinations"`
 }
 
 // SetDefaults implements config.Defaulter.

@@ -14,45 +14,14 @@ import (
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
-	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/disk/disktest"
-	"hotpath/internal/platform/route"
 )
-
-// A lineStore keeps what it is given, but for the first record, which it takes for a repeat.
-type lineStore struct {
-	ingest.Store
-	lines []string
-}
-
-func (s *lineStore) Put(records []spool.Record) (uint64, *route.Error) {
-	records[0].Data = nil
-	for _, r := range records[1:] {
-		s.lines = append(s.lines, string(r.Data))
-	}
-	return 7, nil
-}
 
 func eraseUser(t *testing.T, list *erased.Store, user string) {
 	change := list.List().NewChange(time.Now(), func(id string) []string { return []string{id} })
 	change.Erase(erased.User, user)
 	require.NoError(t, list.Merge(change.List()))
-}
-
-func TestAPredecessorsRequestsCannotStoreWhatWasErasedSince(t *testing.T) {
-	list, err := erased.Open(disktest.New(), "/data")
-	require.NoError(t, err)
-	eraseUser(t, list, "ann")
-
-	const bob = `{"userId":"bob"}`
-	store := new(lineStore)
-	records := []spool.Record{{Data: []byte(`{"userId":"ann"}`)}, {Data: []byte(`{"userId":"repeat"}`)}, {Data: []byte(bob)}}
-	ticket, refusal := ingest.WithoutErased(store, list).Put(records)
-	require.Nil(t, refusal)
-	assert.EqualValues(t, 7, ticket)
-	assert.Equal(t, []string{bob}, store.lines)
-	assert.Equal(t, []spool.Record{{}, {}, {Data: []byte(bob)}}, records)
 }
 
 func TestAnErasureLeavesOtherUsersRejectionsInMemory(t *testing.T) {
@@ -71,16 +40,18 @@ func TestAnErasureLeavesOtherUsersRejectionsInMemory(t *testing.T) {
 	sendInvalid("ann")
 	sendInvalid("bob")
 	eraseUser(t, list, "ann")
-	_, err = n.SealRejected()
+	_, err = n.options.Rejected.Seal()
 	require.NoError(t, err)
 
 	before := kept()
 	sendInvalid("ann")
-	assert.Equal(t, before, kept())
+	assert.JSONEq(t, `[{"withheld_bytes":16},{"withheld_bytes":2126}]`, gjson.Get(strings.TrimPrefix(kept(), before), "..#.{body,envelope,withheld_bytes}").Raw)
 	n.post("/v1/track?writeKey=test-key", `{"userId":"carol"}`)
 	w := httptest.NewRecorder()
 	admin.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/api/ingest/rejected", nil))
-	assert.Equal(t, "[5,6,7,9]", gjson.Get(w.Body.String(), "rejected.#.seq").Raw)
+	assert.Equal(t, "[2,5,6,7,9,10,11]", gjson.Get(w.Body.String(), "rejected.#.seq").Raw)
+	assert.Equal(t, "[2,6,9,10]", gjson.Get(w.Body.String(), "rejected.#(rejected.withheld_bytes>0)#.seq").Raw)
+	assert.NotContains(t, w.Body.String(), "ann")
 }
 
 func TestAProcessThatHasLeftTheFolderKeepsNoBodyOnceAnErasureHasBegun(t *testing.T) {
@@ -100,7 +71,7 @@ func TestAProcessThatHasLeftTheFolderKeepsNoBodyOnceAnErasureHasBegun(t *testing
 				eraseUser(t, successors, "earlier")
 			}
 			n, kept := startKeeping(t)
-			n.LeaveFolder(erased.NewGuard(dataDir))
+			n.options.Rejected.LeaveFolder(erased.NewGuard(dataDir))
 			n.post("/v1/track?writeKey=test-key", `{"userId":"bob"}`)
 			begin(dataDir, successors)
 			n.post("/v1/batch?writeKey=test-key", `{"batch":[{"userId":"ann"}],"context":{"name":"Ann"}}`)

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/budget"
 	"hotpath/internal/platform/route"
 )
 
@@ -46,36 +47,39 @@ var inflaters = sync.Pool{New: func() any { return new(gzip.Reader) }}
 func (sub *submission) inflate() *route.Error {
 	inflated, err := sub.readGzip()
 	if errors.Is(err, io.EOF) && inflated != nil {
-		sub.loan.giveBack(sub.body)
+		sub.loan.GiveBack(sub.body)
 		sub.body = inflated
 		return nil
 	}
-	defer sub.loan.giveBack(inflated)
+	defer sub.loan.GiveBack(inflated)
 	if refusal, ok := errors.AsType[*route.Error](err); ok {
 		return refusal
 	}
-	if errors.Is(err, errOverLimit) {
+	if errors.Is(err, budget.ErrExhausted) {
+		return errBusy
+	}
+	if errors.Is(err, budget.ErrOverLimit) {
 		return errInflated
 	}
 	if inflated != nil {
-		sub.searchForKey(inflated.bytes)
+		sub.searchForKey(inflated.Bytes)
 	}
 	return invalidBody("the body is not valid gzip: %v", err)
 }
 
 // readGzip returns as much as it has inflated, and io.EOF if that is all.
-func (sub *submission) readGzip() (inflated *buffer, err error) {
+func (sub *submission) readGzip() (inflated *budget.Buffer, err error) {
 	inflater := inflaters.Get().(*gzip.Reader)
 	defer inflaters.Put(inflater)
-	compressed := bytes.NewReader(sub.body.bytes)
+	compressed := bytes.NewReader(sub.body.Bytes)
 	defer compressed.Reset(nil) // The pooled inflater still points to it.
 	if err := inflater.Reset(compressed); err != nil {
 		return nil, err
 	}
 
-	allowance := max(keylessInflation, keylessRatio*len(sub.body.bytes))
+	allowance := max(keylessInflation, keylessRatio*len(sub.body.Bytes))
 	if sub.source == nil && allowance < event.MaxBodySize {
-		inflated, err = sub.loan.readUpTo(nil, inflater, allowance)
+		inflated, err = sub.loan.ReadUpTo(nil, inflater, allowance)
 		if err != nil {
 			return inflated, err
 		}
@@ -84,5 +88,5 @@ func (sub *submission) readGzip() (inflated *buffer, err error) {
 		}
 		sub.passedGate = true
 	}
-	return sub.loan.readAtMost(inflated, inflater, event.MaxBodySize)
+	return sub.loan.ReadAtMost(inflated, inflater, event.MaxBodySize)
 }

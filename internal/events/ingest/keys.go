@@ -52,6 +52,15 @@ func (s *settings) authenticate(key string) (*source, *route.Error) {
 	return src, nil
 }
 
+// nameOf is authenticate for those who need only the source's name.
+func (s *settings) nameOf(key string) (string, *route.Error) {
+	src, refusal := s.authenticate(key)
+	if refusal != nil {
+		return "", refusal
+	}
+	return src.Name, nil
+}
+
 // useKey makes key the submission's, and refuses one that is unknown. It does nothing with "".
 func (sub *submission) useKey(key string) *route.Error {
 	if key == "" {
@@ -62,7 +71,7 @@ func (sub *submission) useKey(key string) *route.Error {
 		return refusal
 	}
 	sub.key, sub.source, sub.arrival.Source = key, src, src.Name
-	sub.loan.moveTo(src.share)
+	sub.loan.MoveTo(src.share)
 	return nil
 }
 

@@ -3,6 +3,8 @@ package ingest
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"hotpath/internal/events/ingest/budget"
 )
 
 type metrics struct{ events, unreadableTimes, refused *prometheus.CounterVec }
@@ -10,10 +12,10 @@ type metrics struct{ events, unreadableTimes, refused *prometheus.CounterVec }
 // counters are those of one source.
 type counters struct{ stored, duplicate, rejected, erased, unreadableTimes prometheus.Counter }
 
-func newMetrics(registry prometheus.Registerer, b *budget) *metrics {
+func newMetrics(registry prometheus.Registerer, b *budget.Budget) *metrics {
 	auto := promauto.With(registry)
 	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "hotpath_ingest_in_flight_bytes", Help: "Memory that requests hold now."},
-		func() float64 { return float64(b.inUse()) })
+		func() float64 { return float64(b.InUse()) })
 	return &metrics{
 		events: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate, rejected or erased.",

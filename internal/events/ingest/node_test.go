@@ -17,9 +17,12 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/watch"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/platform/objstore/folder"
@@ -32,6 +35,7 @@ type node struct {
 	*ingest.Service
 	options ingest.Options
 	fs      *disktest.FS
+	store   *store.Local
 	sinks   *deliver.Service
 }
 
@@ -58,10 +62,19 @@ func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n
 		return nil, err
 	}
 	t.Cleanup(n.kill)
-	n.options.Store, err = ingest.NewSpoolStore(&n.options.Config, n.options.Spool, n.sinks)
+	var awaited store.Sinks
+	if n.options.Ack == ingest.AckSinks {
+		awaited = n.sinks
+	}
+	n.store, err = store.NewLocal(n.options.Spool, n.options.DuplicateWindow, awaited)
 	if err != nil {
 		n.kill()
 		return nil, err
+	}
+	n.store.SetAckTimeout(n.options.AckTimeout)
+	n.options.Store = n.store
+	if n.options.Rejected == nil {
+		n.options.Rejected = rejected.Open("", n.options.Erased, quiet)
 	}
 	n.Service = ingest.New(n.options)
 	return n, nil
@@ -78,8 +91,13 @@ func (n *node) stop(ctx context.Context) {
 	n.sinks.Stop(ctx)
 	n.options.Spool.Close()
 	if n.Service != nil {
-		n.Close()
+		n.options.Rejected.Close()
 	}
+}
+
+// Register adds the part of the admin API that shows events.
+func (n *node) Register(admin *http.ServeMux) {
+	watch.Register(admin, watch.Options{Spool: n.options.Spool, Erased: n.options.Erased, Rejected: n.options.Rejected, Refused: n.Refused})
 }
 
 func (n *node) kill() {

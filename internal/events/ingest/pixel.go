@@ -45,11 +45,11 @@ func (sub *submission) readQuery(r *route.Request) *route.Error {
 	if refusal != nil {
 		body = []byte(r.Query)
 	}
-	sub.body = sub.loan.borrow(len(body))
+	sub.body = sub.loan.Borrow(len(body))
 	if sub.body == nil {
 		return errBusy
 	}
-	sub.body.bytes = append(sub.body.bytes, body...)
+	sub.body.Bytes = append(sub.body.Bytes, body...)
 	return refusal
 }
 

@@ -3,9 +3,11 @@ package ingest
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/platform/route"
 )
 
@@ -75,9 +77,14 @@ func (l *refusedLog) addEvents(r *route.Request, src *source, refusal *route.Err
 	l.add(cause, kind, r, refusal)
 }
 
-// addSDK notes a wrong key in a request for settings or the script. Their paths have the key, so it takes a pattern.
+// addSDK notes the refusal of a request for settings or the script, if that keeps an SDK from sending.
 func (l *refusedLog) addSDK(pattern string, r *route.Request, refusal *route.Error) {
-	l.add(causeSDKKey, Refused{Route: pattern}, r, refusal)
+	switch {
+	case refusal == browsersdk.ErrNoPackage:
+		l.add(causeNoSDK, Refused{Route: pattern}, r, refusal)
+	case refusal.Status == http.StatusUnauthorized:
+		l.add(causeSDKKey, Refused{Route: pattern}, r, refusal)
+	}
 }
 
 func (l *refusedLog) add(cause refusalCause, kind Refused, r *route.Request, refusal *route.Error) {
@@ -98,6 +105,9 @@ func (l *refusedLog) add(cause refusalCause, kind Refused, r *route.Request, ref
 	k.Last, k.Reason, k.Origin = now, refusal.Message, clip(r.Header("Origin"), 200)
 }
 
+// clip returns a copy, which does not keep a request's memory alive or change with it.
+func clip(text string, length int) string { return strings.Clone(text[:min(len(text), length)]) }
+
 func latestFirst(a, b Refused) int { return b.Last.Compare(a.Last) }
 
 func (l *refusedLog) makeRoom() {
@@ -107,7 +117,9 @@ func (l *refusedLog) makeRoom() {
 	}
 }
 
-func (l *refusedLog) list() []Refused {
+// Refused lists the requests that were turned away, the latest first.
+func (s *Service) Refused() []Refused {
+	l := &s.refused
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.SortedFunc(slices.Values(l.kinds), latestFirst)

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/testbed"
@@ -30,7 +31,9 @@ func startKeeping(t *testing.T, adjust ...func(*ingest.Options)) (*node, func() 
 		}
 		return text
 	}
-	keep := func(o *ingest.Options) { o.RejectedDir, o.MaxRejected = dir, 16*config.KiB }
+	keep := func(o *ingest.Options) {
+		o.Rejected, o.MaxRejected = rejected.Open(dir, o.Erased, o.Log), 16*config.KiB
+	}
 	return start(t, disktest.New(), append(adjust, withSources, keep)...), kept
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/budget"
 	"hotpath/internal/platform/route"
 )
 
@@ -16,7 +17,7 @@ type receipt struct {
 	// end is the number behind the last record that holds one of its events.
 	end uint64
 	// loan, if set, counts a long body against the source's share until the client has taken it.
-	loan *loan
+	loan *budget.Loan
 }
 
 var acceptedOne = []byte(`{"success":true,"accepted":1,"rejected":[]}`)
@@ -24,7 +25,7 @@ var acceptedOne = []byte(`{"success":true,"accepted":1,"rejected":[]}`)
 func (sub *submission) receipt() receipt {
 	r := receipt{body: successBody(sub.accepted, sub.invalid), duplicates: sub.duplicates, end: sub.end}
 	if len(r.body) > 4<<10 {
-		r.loan = sub.loan.splitOff(cap(r.body))
+		r.loan = sub.loan.SplitOff(cap(r.body))
 	}
 	return r
 }
@@ -47,13 +48,13 @@ func (r receipt) send(w *route.Reply) {
 		w.Add(event.DuplicatesHeader, strconv.Itoa(r.duplicates))
 	}
 	if r.loan != nil {
-		w.Sent = r.loan.end
+		w.Sent = r.loan.End
 	}
 }
 
 func (r receipt) discard() {
 	if r.loan != nil {
-		r.loan.end()
+		r.loan.End()
 	}
 }
 

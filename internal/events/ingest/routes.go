@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/platform/route"
 )
 
@@ -47,14 +48,14 @@ func (s *Service) Routes() (routes []route.Route) {
 	add(batch, "/v1/import", "/import", "/beacon/v1/batch")
 
 	addWithOrWithoutV1(post("ingest_sdk", dropMetrics), "/m")
-	addWithOrWithoutV1(get("ingest_sdk", "/projects/{key}/settings", s.segmentSettings), "/projects/*")
-	add(get("ingest_sdk", "", s.rudderStackSettings), "/sourceConfig")
+	addWithOrWithoutV1(get("ingest_sdk", "/projects/{key}/settings", s.sdk(browsersdk.SettingsPath, (*browsersdk.Site).SegmentSettings)), "/projects/*")
+	add(get("ingest_sdk", "", s.sdk("/sourceConfig", (*browsersdk.Site).RudderStackSettings)), "/sourceConfig")
 
 	file := func(logAs string, handler route.Handler) route.Route {
 		return route.Route{Name: "ingest_sdk", LogAs: logAs, Methods: []string{http.MethodGet, http.MethodHead}, Handler: handler}
 	}
-	add(file(scriptPath, s.script), scriptPrefix+"*")
-	add(file("", s.bundle), bundlePrefix+"*")
+	add(file(browsersdk.ScriptPath, s.sdk(browsersdk.ScriptPath, (*browsersdk.Site).Script)), browsersdk.ScriptPrefix+"*")
+	add(file("", s.sdk("", (*browsersdk.Site).Bundle)), browsersdk.BundlePrefix+"*")
 	return routes
 }
 
@@ -68,6 +69,26 @@ func (s *Service) post(eventType string) route.Handler {
 			return
 		}
 		taken.send(w)
+	}
+}
+
+// sdk serves a request that an SDK makes before it sends events. Its path may have a write key, so
+// a refusal is listed under pattern, or with "" not at all.
+func (s *Service) sdk(pattern string, serve func(*browsersdk.Site, *route.Reply, *route.Request) *route.Error) route.Handler {
+	return func(w *route.Reply, r *route.Request) {
+		refusal := serve(&s.settings.Load().site, w, r)
+		if refusal == nil {
+			return
+		}
+		refuse(w, refusal)
+		if refusal == browsersdk.ErrNoPackage {
+			s.noSDKWarning.Do(func() {
+				s.options.Log.Warn("a page has Segment's snippet, and its events are not being sent", "error", refusal)
+			})
+		}
+		if pattern != "" {
+			s.refused.addSDK(pattern, r, refusal)
+		}
 	}
 }
 

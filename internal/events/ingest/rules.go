@@ -63,7 +63,7 @@ func (sub *submission) rejectedHider() hider {
 	// The request's events may have keys of their own, and so be under another source's rules.
 	for _, other := range sub.settings.Sources {
 		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
-		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.bytes, []byte(other.WriteKey)) {
+		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.Bytes, []byte(other.WriteKey)) {
 			return withholdAll
 		}
 	}

@@ -5,19 +5,16 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/platform/reload"
-	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 
@@ -28,25 +25,6 @@ func TestSettingsPointTheSDKAtTheHostItAsked(t *testing.T) {
 		"metrics":{"host":"events.example/v1","sampleRate":0}}`, string(n.post("/v1/projects/ios-key/settings/", "").Body))
 	assert.Equal(t, "401 unknown_write_key", code(n.post("/v1/projects/wrong/settings", "")))
 	assert.Equal(t, "404 not_found", code(n.post("/v1/projects/ios-key", "")))
-}
-
-func TestTheBrowserIsToldHTTPSOnAnySignOfIt(t *testing.T) {
-	routes := start(t, disktest.New()).Routes()
-	settings := routes[slices.IndexFunc(routes, func(r route.Route) bool { return r.Path == "/projects/*" })].Handler
-	for _, c := range []struct{ host, header, value, want string }{
-		{"events.example", "Origin", "http://shop.example", "http"},
-		{"events.example", "Origin", "https://shop.example", "https"},
-		{"localhost:8080", "Origin", "https://shop.example", "http"},
-		{"[::1]:8080", "Origin", "https://shop.example", "http"},
-		{"localhost:8080", "X-Forwarded-Proto", "HTTPS, http", "https"},
-		{"events.example", "X-Forwarded-Proto", "http", "http"},
-	} {
-		var w route.Reply
-		settings(&w, &route.Request{
-			Path: "/projects/k/settings", Fields: []route.Field{{Name: c.header, Value: c.value}}, Client: route.Client{Scheme: "http", Host: c.host},
-		})
-		assert.Equal(t, c.want, gjson.GetBytes(w.Body, `integrations.Segment\.io.protocol`).Str, c)
-	}
 }
 
 func TestTheSDKsFilesAreCompressedAndCached(t *testing.T) {

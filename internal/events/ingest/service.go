@@ -10,6 +10,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/ingest/budget"
+	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
@@ -18,28 +21,27 @@ import (
 type Options struct {
 	// Config is what the service starts with. See [Service.Prepare].
 	Config
-	Store Store
+	Store store.Store
 	// Spool is only read, for readiness and the admin API.
 	Spool *spool.Log
-	// Erased has the users whose events are dropped, and not shown. It may be nil.
+	// Rejected keeps the invalid events. The service sets its limit.
+	Rejected *rejected.Log
+	// Erased has the users whose events are dropped. It may be nil.
 	Erased *erased.Store
 	// Loopback says that only this machine can reach the routes. Without sources, any key is then taken.
-	Loopback    bool
-	RejectedDir string
-	Log         *slog.Logger
-	Registry    prometheus.Registerer
+	Loopback bool
+	Log      *slog.Logger
+	Registry prometheus.Registerer
 }
 
 // A Service takes events in.
 type Service struct {
 	options   Options
 	settings  atomic.Pointer[settings]
-	budget    *budget
+	budget    *budget.Budget
 	inflation inflationGate
 	limits    *rateLimits
-	rejected  *rejectedLog
 	refused   refusedLog
-	searching searchTurn
 	metrics   *metrics
 	// noSDKWarning paces the log's advice on ingest.browser_sdk.
 	noSDKWarning rate.Sometimes
@@ -47,17 +49,12 @@ type Service struct {
 
 // New returns a service that is ready.
 func New(o Options) *Service {
-	s := &Service{options: o, budget: newBudget(), limits: newRateLimits(), rejected: newRejectedLog(o.RejectedDir, o.Log)}
-	s.rejected.restore(o.Erased.List())
-	s.searching = newSearchTurn()
+	s := &Service{options: o, budget: budget.New(), limits: newRateLimits()}
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)
 	return s
 }
-
-// Close is called once no request is left.
-func (s *Service) Close() { s.rejected.close() }
 
 // Ready says why events would be refused now, or is nil.
 func (s *Service) Ready() error {
@@ -65,7 +62,7 @@ func (s *Service) Ready() error {
 		return refusal
 	}
 	if err := s.options.Spool.Trouble(); err != nil {
-		return spoolRefusal(err)
+		return store.Refusal(err)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@ package ingest
 import (
 	"slices"
 
+	"hotpath/internal/events/ingest/browsersdk"
+	"hotpath/internal/events/ingest/budget"
 	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/reload"
 )
@@ -15,6 +17,7 @@ type settings struct {
 	byName map[string]*source
 	// anyKey is the source of every key while none is configured, and otherwise nil.
 	anyKey *source
+	site   browsersdk.Site
 	// sourceName is for event.Arrival.SourceOf.
 	sourceName func(key string) (name string, ok bool)
 	// edit is for event.Arrival.Edit.
@@ -28,7 +31,7 @@ type settings struct {
 // A source is all that a request needs to know about its write key.
 type source struct {
 	Source
-	share    *share
+	share    *budget.Share
 	counters counters
 }
 
@@ -43,7 +46,7 @@ func (s *Service) apply(c *Config) {
 	next.hashesIDs = slices.ContainsFunc(c.PrivacyGroups(), (*privacy.Config).HashesIDs)
 	next.limitsSenders = c.RateLimitPerAddress > 0 || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.RateLimit > 0 || s.Origins != nil })
 	add := func(configured Source) *source {
-		src := &source{Source: configured, share: s.budget.shareOf(configured.Name), counters: s.metrics.of(configured.Name)}
+		src := &source{Source: configured, share: s.budget.ShareOf(configured.Name), counters: s.metrics.of(configured.Name)}
 		next.byName[src.Name] = src
 		return src
 	}
@@ -60,8 +63,9 @@ func (s *Service) apply(c *Config) {
 		}
 		return src.Name, true
 	}
-	s.budget.setLimit(int(c.MaxInFlight))
-	s.rejected.setLimit(int64(c.MaxRejected))
+	next.site = browsersdk.Site{Package: c.browserSDK, Consent: c.Consent, KeyOf: keyOutsideBody, Authenticate: next.nameOf}
+	s.budget.SetLimit(int(c.MaxInFlight))
+	s.options.Rejected.SetLimit(int64(c.MaxRejected))
 	old := s.settings.Swap(next)
 	if old != nil && !hasSameRates(&old.Config, c) {
 		s.limits.forget()

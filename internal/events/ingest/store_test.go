@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/disk/disktest"
@@ -52,11 +53,11 @@ func (passingSinks) Await(uint64, time.Duration) error { return nil }
 func TestALostEventIsNotAcknowledgedAndItsRetryIsNoDuplicate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		n := start(t, disktest.New(), ackSinks)
-		store, err := ingest.NewSpoolStore(&n.options.Config, n.options.Spool, passingSinks{})
+		local, err := store.NewLocal(n.options.Spool, n.options.DuplicateWindow, passingSinks{})
 		require.NoError(t, err)
 		put := func(id byte) (ticket uint64, isNew bool) {
 			records := []spool.Record{{Tag: [16]byte{id}, Data: []byte(strings.Repeat("x", 3000))}} // fills a segment
-			ticket, refusal := store.Put(records)
+			ticket, refusal := local.Put(records)
 			require.Nil(t, refusal)
 			return ticket, records[0].Data != nil
 		}
@@ -64,12 +65,12 @@ func TestALostEventIsNotAcknowledgedAndItsRetryIsNoDuplicate(t *testing.T) {
 		put(2)
 		removeSegments(t, n.fs) // The open one, with the second event, is restored.
 		time.Sleep(11 * time.Second)
-		assert.Equal(t, http.StatusServiceUnavailable, store.Await(first).Status)
+		assert.Equal(t, http.StatusServiceUnavailable, local.Await(first).Status)
 
 		for id, wasLost := range map[byte]bool{1: true, 2: false} {
 			retry, isNew := put(id)
 			assert.Equal(t, wasLost, isNew)
-			assert.Nil(t, store.Await(retry))
+			assert.Nil(t, local.Await(retry))
 		}
 	})
 }
@@ -129,7 +130,7 @@ func TestTheDuplicateWindowSaysHowFarBackItReaches(t *testing.T) {
 		two := func(o *ingest.Options) { o.DuplicateWindow = 2 }
 		covered := func(n *node) float64 {
 			registry := prometheus.NewRegistry()
-			n.options.Store.(*ingest.SpoolStore).RegisterMetrics(registry)
+			n.store.RegisterMetrics(registry)
 			families, err := registry.Gather()
 			require.NoError(t, err)
 			return families[0].GetMetric()[0].GetGauge().GetValue()

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/rpc"
 
-	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
@@ -35,14 +35,14 @@ type Answer struct {
 	Refusal *route.Error
 }
 
-// Serve offers store to the process at the other end of link, until that closes it.
-func Serve(link io.ReadWriteCloser, store ingest.Store) {
+// Serve offers a store to the process at the other end of link, until that closes it.
+func Serve(link io.ReadWriteCloser, to store.Store) {
 	server := rpc.NewServer()
-	_ = server.RegisterName(service, methods{store}) // It fails only for a type without methods.
+	_ = server.RegisterName(service, methods{to}) // It fails only for a type without methods.
 	server.ServeConn(link)
 }
 
-type methods struct{ store ingest.Store }
+type methods struct{ store store.Store }
 
 func (m methods) Down(_ Call, answer *Answer) error {
 	answer.Refusal = m.store.Down()
@@ -68,7 +68,7 @@ func (m methods) Await(call Call, answer *Answer) error {
 	return nil
 }
 
-// A Remote is the ingest.Store that another process offers with [Serve].
+// A Remote is the store.Store that another process offers with [Serve].
 type Remote struct{ client *rpc.Client }
 
 // NewRemote calls over link. Closing the link ends the calls that are running.
@@ -82,10 +82,10 @@ func (r *Remote) call(method string, call Call) Answer {
 	return answer
 }
 
-// Down implements ingest.Store.
+// Down implements store.Store.
 func (r *Remote) Down() *route.Error { return r.call("Down", Call{}).Refusal }
 
-// Put implements ingest.Store.
+// Put implements store.Store.
 func (r *Remote) Put(records []spool.Record) (end uint64, refusal *route.Error) {
 	events := make([]Event, len(records))
 	for i, record := range records {
@@ -98,5 +98,5 @@ func (r *Remote) Put(records []spool.Record) (end uint64, refusal *route.Error) 
 	return answer.End, answer.Refusal
 }
 
-// Await implements ingest.Store.
+// Await implements store.Store.
 func (r *Remote) Await(end uint64) *route.Error { return r.call("Await", Call{End: end}).Refusal }

@@ -2,9 +2,6 @@ package erased_test
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
-	"io"
 	"os"
 	"strings"
 	"testing"
@@ -58,44 +55,28 @@ func TestAUsersEventsIncludeThoseOfTheirDevicesAndNobodyElses(t *testing.T) {
 	assert.Equal(t, erased.Summary{IDs: 2, LastErasure: time.UnixMilli(1000).UTC()}, list.Summary())
 }
 
-// cutShort compresses a body, and leaves out the end of its checksum.
-func cutShort[W io.WriteCloser](compress func(io.Writer) W, body string) string {
-	var packed bytes.Buffer
-	w := compress(&packed)
-	_, _ = io.WriteString(w, body+strings.Repeat(" ", 500))
-	_ = w.Close()
-	return packed.String()[:packed.Len()-2]
-}
-
-func TestABrokenBodyIsKnownByItsBytes(t *testing.T) {
+func TestTextThatIsNoEventIsKnownByItsBytes(t *testing.T) {
 	list := change(t, new(erased.List), 1000, func(c *erased.Change) {
 		eraseAnn(c)
 		c.Erase(erased.User, "42")
 		c.Erase(erased.User, "auth0|a b:c")
 	})
 	for body, want := range map[string]bool{
-		`{"userId":"ann@example.com","event":`:                       true,
-		`{'who': 'ann@example.com'}`:                                 true,
-		`userId=ann%40example.com&bad=%zz`:                           true,
-		`{"user_id":42,"event":"E"}`:                                 true,
-		`{"userId":"auth0|a b:c",`:                                   true,
-		`"{\"userId\":\"42\"}"`:                                      true,
-		`{"batch":[{"userId":"bob"},{"userId":"42"}]}`:               true,
-		`{'userId': 'auth0|a b:c'}`:                                  true,
-		`data=%7B%22userId%22%3A+%2242%22%7D&bad=%z`:                 true,
-		`writeKey=k&data=eyJ1c2VySWQiOiI0MiIsImV2ZW50IjoiRSJ9*`:      true,
-		"\xff\xfe{\x00u\x00s\x00e\x00r\x00I\x00d\x00:\x004\x002\x00": true,
-		"\x00{\x00u\x00s\x00e\x00r\x00I\x00d\x00:\x004\x002":         true,
-		cutShort(gzip.NewWriter, `{"userId":"42"}`):                  true,
-		cutShort(zlib.NewWriter, `{"userId":"42"}`):                  true,
-		cutShort(gzip.NewWriter, `{"userId":"bob","price":42}`):      false,
-		`{"user\u0049d":"\u00342",`:                                  true,
-		`"{\"who\":\"ann\\u0040example.com\"}"`:                      true,
-		`{"userId":"joann@example.com",`:                             false,
-		`{"userId":"421","price":42,`:                                false,
-		`{"userId":"bob","note":"a friend of ann@example.com"}`:      false,
+		`{"userId":"ann@example.com","event":`:                  true,
+		`{'who': 'ann@example.com'}`:                            true,
+		`userId=ann%40example.com&bad=%zz`:                      true,
+		`{"user_id":42,"event":"E"}`:                            true,
+		`{"userId":"auth0|a b:c",`:                              true,
+		`"{\"userId\":\"42\"}"`:                                 true,
+		`{"batch":[{"userId":"bob"},{"userId":"42"}]}`:          true,
+		`{'userId': 'auth0|a b:c'}`:                             true,
+		`{"traits":{"user\u0049d":"\u00342"}}`:                  true,
+		`{"who":"ann\u0040example.com"}`:                        true,
+		`{"userId":"joann@example.com",`:                        false,
+		`{"userId":"421","price":42,`:                           false,
+		`{"userId":"bob","note":"a friend of ann@example.com"}`: false,
 	} {
-		assert.Equal(t, want, list.HidesSent([]byte(body), nil, 5000), body)
+		assert.Equal(t, want, list.At(5000).OwnsSent([]byte(body), nil), body)
 	}
 }
 

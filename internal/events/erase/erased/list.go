@@ -86,12 +86,12 @@ func (l *List) Hides(line event.Line, receivedAt int64) bool {
 
 // HidesIDs is Hides for an event whose ids are in hand.
 func (l *List) HidesIDs(ids event.IDs, receivedAt int64) bool {
-	return Set(func(kind Kind, id []byte) bool { return l.has(kind, id, receivedAt) }).Owns(ids)
+	return l.At(receivedAt).Owns(ids)
 }
 
-// HidesSent is Hides for a rejected body. See [Set.OwnsSent].
-func (l *List) HidesSent(body, envelope []byte, receivedAt int64) bool {
-	return !l.IsEmpty() && Set(func(kind Kind, id []byte) bool { return l.has(kind, id, receivedAt) }).OwnsSent(body, envelope)
+// At returns the ids whose events are hidden if they were received at that time.
+func (l *List) At(receivedAt int64) Set {
+	return func(kind Kind, id []byte) bool { return l.has(kind, id, receivedAt) }
 }
 
 func (l *List) has(kind Kind, id []byte, receivedAt int64) bool {

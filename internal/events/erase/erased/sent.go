@@ -2,8 +2,8 @@ package erased
 
 import (
 	"bytes"
+	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -31,11 +31,23 @@ func (s Set) OwnsSent(body, envelope []byte) bool {
 	if isEvent {
 		return false
 	}
-	return s.isIn(envelope) || slices.ContainsFunc(decodings(body), s.isIn)
+	return s.isIn(plainly(envelope)) || s.isIn(plainly(body))
+}
+
+// plainly writes JSON with no needless escapes, which would hide an id from a search. Other text stays as it is.
+func plainly(text []byte) []byte {
+	if !bytes.Contains(text, []byte(`\`)) {
+		return text
+	}
+	plain, err := jsontext.AppendFormat(nil, text, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return text
+	}
+	return plain
 }
 
 // A word shorter than this counts only as the value of an id's key. Otherwise, erasing the user 42
-// would take every broken body with a price of 42.
+// would take every body with a price of 42.
 const leastBareID = 8
 
 // idValue finds what follows an id's key, in JSON, near-JSON, JSON within a string, or a query.
@@ -73,7 +85,8 @@ func (s Set) isIDValue(text []byte, match []int) bool {
 		return s.isID(text[match[4]:match[5]])
 	}
 	bare := text[match[6]:match[7]]
-	return s.isID(bare) || s.isID(unescapeQuery(bare))
+	unescaped, _ := url.QueryUnescape(string(bare)) // With a malformed escape it is "", which is no id.
+	return s.isID(bare) || s.isID([]byte(unescaped))
 }
 
 func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'\,:;&=?/<>(){}[]`, r) }

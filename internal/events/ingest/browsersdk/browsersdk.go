@@ -1,4 +1,5 @@
-// Package browsersdk reads Segment's browser SDK from its npm package, @segment/analytics-next.
+// Package browsersdk serves SDKs their settings, and Segment's browser SDK from its npm package,
+// @segment/analytics-next.
 package browsersdk
 
 import (

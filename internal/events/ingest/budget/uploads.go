@@ -1,4 +1,4 @@
-package ingest
+package budget
 
 import (
 	"container/list"
@@ -43,7 +43,7 @@ func (u *upload) isStalled(now time.Time) bool {
 }
 
 // startUpload returns the reader through which to read body, until endUpload. length may be -1.
-func (l *loan) startUpload(body io.Reader, length int) io.Reader {
+func (l *Loan) startUpload(body io.Reader, length int) io.Reader {
 	l.announced = max(length, 0)
 	if _, ok := body.(route.Interrupter); !ok {
 		return body
@@ -56,7 +56,7 @@ func (l *loan) startUpload(body io.Reader, length int) io.Reader {
 }
 
 // endUpload reports whether the upload was evicted. After it, nothing interrupts the body.
-func (l *loan) endUpload() (evicted bool) {
+func (l *Loan) endUpload() (evicted bool) {
 	l.announced = 0
 	if l.upload.body == nil {
 		return false
@@ -69,7 +69,7 @@ func (l *loan) endUpload() (evicted bool) {
 
 // makeRoom evicts uploads, waits for their memory, and reports whether size more bytes then fit.
 // The caller has the lock, which it lets go of meanwhile.
-func (l *loan) makeRoom(size int) bool {
+func (l *Loan) makeRoom(size int) bool {
 	b := l.budget
 	b.evict(l.share)
 	if b.leaving == 0 {
@@ -99,7 +99,7 @@ func (l *loan) makeRoom(size int) bool {
 // evict interrupts every upload that has stalled. Those that trickle could still fill the share
 // that is short of memory, so there slow uploads keep only a quarter of the budget. The oldest stay,
 // and thus some always finish.
-func (b *budget) evict(short *share) {
+func (b *Budget) evict(short *Share) {
 	now := time.Now()
 	if now.Sub(b.lastEvicted) < evictEvery {
 		return
@@ -107,7 +107,7 @@ func (b *budget) evict(short *share) {
 	b.lastEvicted = now
 	heldBySlow := 0
 	for place := b.uploads.Front(); place != nil; place = place.Next() {
-		l := place.Value.(*loan)
+		l := place.Value.(*Loan)
 		if now.Sub(l.upload.started) < uploadPatience {
 			return // The rest are younger still.
 		}

@@ -1,4 +1,4 @@
-package ingest
+package budget
 
 import (
 	"math/bits"
@@ -6,8 +6,8 @@ import (
 	"weak"
 )
 
-// A buffer has a capacity that is a power of two, whose exponent is its class.
-type buffer struct{ bytes []byte }
+// A Buffer has a capacity that is a power of two, whose exponent is its class.
+type Buffer struct{ Bytes []byte }
 
 // maxPooledClass is the largest that goes in a sync.Pool. The collector counts what is in one as
 // in use, and so lets as much garbage again pile up.
@@ -20,25 +20,25 @@ type bufferPool struct {
 	mu sync.Mutex
 	// large buffers are garbage that has not been collected yet. Using them again keeps a run of large
 	// requests from piling up more of it, and they keep no memory from being freed.
-	large [bits.UintSize][]weak.Pointer[buffer]
+	large [bits.UintSize][]weak.Pointer[Buffer]
 }
 
 func classOf(size int) int { return bits.Len(uint(max(size, 512) - 1)) }
 
-func (p *bufferPool) get(class int) *buffer {
-	var spare *buffer
+func (p *bufferPool) get(class int) *Buffer {
+	var spare *Buffer
 	if class <= maxPooledClass {
-		spare, _ = p.small[class].Get().(*buffer)
+		spare, _ = p.small[class].Get().(*Buffer)
 	} else {
 		spare = p.getLarge(class)
 	}
 	if spare == nil {
-		return &buffer{make([]byte, 0, 1<<class)}
+		return &Buffer{make([]byte, 0, 1<<class)}
 	}
 	return spare
 }
 
-func (p *bufferPool) getLarge(class int) (spare *buffer) {
+func (p *bufferPool) getLarge(class int) (spare *Buffer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for spare == nil && len(p.large[class]) > 0 {
@@ -49,9 +49,9 @@ func (p *bufferPool) getLarge(class int) (spare *buffer) {
 	return spare
 }
 
-func (p *bufferPool) put(buf *buffer) {
-	buf.bytes = buf.bytes[:0]
-	class := classOf(cap(buf.bytes))
+func (p *bufferPool) put(buf *Buffer) {
+	buf.Bytes = buf.Bytes[:0]
+	class := classOf(cap(buf.Bytes))
 	if class <= maxPooledClass {
 		p.small[class].Put(buf)
 		return

@@ -1,7 +1,8 @@
-package ingest_test
+package watch_test
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -11,20 +12,26 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"hotpath/internal/events/spool"
+	"hotpath/internal/events/watch"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/testbed"
 )
 
-func (n *node) get(t *testing.T, path string) gjson.Result {
-	admin, w := http.NewServeMux(), httptest.NewRecorder()
-	n.Register(admin)
+func get(t *testing.T, admin *http.ServeMux, path string) gjson.Result {
+	w := httptest.NewRecorder()
 	admin.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 	require.Equal(t, http.StatusOK, w.Code, w.Body.String())
 	return gjson.Parse(w.Body.String())
 }
 
 func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
-	n := start(t, disktest.New(), withSources)
+	log, err := spool.Open(spool.Options{Config: *config.Defaults[spool.Config](), FS: disktest.New(), Dir: "/spool", Log: slog.New(slog.DiscardHandler)})
+	require.NoError(t, err)
+	defer log.Close()
+	admin := http.NewServeMux()
+	watch.Register(admin, watch.Options{Spool: log})
 	var events, want []string
 	for i := range 1500 {
 		user, id := fmt.Sprint("u", i%3), fmt.Sprint("m", i)
@@ -33,11 +40,15 @@ func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
 			want = append(want, id)
 		}
 	}
-	n.post("/v1/batch", testbed.Batch(events...))
+	require.NoError(t, log.Append(func(group *spool.Group) {
+		for _, line := range events {
+			group.Add(spool.Record{Data: []byte(line)})
+		}
+	}))
 
 	var found []string
 	for until, isComplete := int64(9999), false; !isComplete; {
-		page := n.get(t, fmt.Sprint("/api/ingest/search?user=u1&after=100&until=", until))
+		page := get(t, admin, fmt.Sprint("/api/ingest/search?user=u1&after=100&until=", until))
 		var ids []string
 		for _, id := range page.Get("stored.#.event.messageId").Array() {
 			ids = append(ids, id.Str)
@@ -47,16 +58,4 @@ func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
 		until, isComplete = page.Get("after").Int(), page.Get("complete").Bool()
 	}
 	assert.Equal(t, want, found)
-}
-
-func TestAFloodOfRefusalsDoesNotPushOutARareOne(t *testing.T) {
-	n := start(t, disktest.New(), withSources)
-	n.post("/v1/page", `{"userId":"u"}`)
-	for i := range 300 {
-		n.post("/v1/track", fmt.Sprintf(`{"writeKey":"secret-%d"}`, i))
-	}
-	refused := n.get(t, "/api/ingest/rejected").Get("refused")
-	assert.ElementsMatch(t, []any{"/v1/track", "/v1/page"}, refused.Get("#.route").Value())
-	assert.EqualValues(t, 300, refused.Get(`#(code=="unknown_write_key").count`).Int())
-	assert.NotContains(t, refused.Raw, "secret")
 }

@@ -1,4 +1,4 @@
-package ingest
+package store
 
 import (
 	"encoding/binary"
@@ -62,13 +62,14 @@ func (u unsynced) Open(name string) (disk.File, error) {
 // BenchmarkReopen times the pause of an upgrade: closing the spool, opening it, and rebuilding a window
 // of a million. A quiet node has a block for each event, and a busy one few.
 func BenchmarkReopen(b *testing.B) {
-	c, events := config.Defaults[Config](), testbed.MixedEvents(1000, "0000abcd")
+	const windowSize = 1_000_000
+	events := testbed.MixedEvents(1000, "0000abcd")
 	for name, perCommit := range map[string]int{"busy": 1000, "quiet": 1} {
 		b.Run(name, func(b *testing.B) {
 			options := spool.Options{Config: *config.Defaults[spool.Config](), FS: unsynced{disk.OS}, Dir: b.TempDir(), Log: slog.New(slog.DiscardHandler)}
 			log, err := spool.Open(options)
 			require.NoError(b, err)
-			for range c.DuplicateWindow / len(events) {
+			for range windowSize / len(events) {
 				for commit := range slices.Chunk(events, perCommit) {
 					require.NoError(b, log.Append(func(g *spool.Group) {
 						for _, event := range commit {
@@ -83,7 +84,7 @@ func BenchmarkReopen(b *testing.B) {
 				log.Close()
 				log, err = spool.Open(options)
 				require.NoError(b, err)
-				store, err := NewSpoolStore(c, log, nil)
+				store, err := NewLocal(log, windowSize, nil)
 				require.NoError(b, err)
 				_, found := store.window.find(new(nthTag(0)))
 				require.True(b, found)

@@ -1,4 +1,4 @@
-package ingest
+package store
 
 import (
 	"encoding/binary"
@@ -16,7 +16,8 @@ import (
 // made is part of the spool's format. The zero tag is that of an event with no id of its own.
 type tag = [16]byte
 
-func tagOf(source string, id []byte) tag {
+// TagOf returns the tag for an event's record. id is nil if the sender gave none.
+func TagOf(source string, id []byte) [16]byte {
 	if id == nil {
 		return tag{}
 	}

@@ -1,4 +1,4 @@
-package ingest
+package watch
 
 import (
 	"bytes"
@@ -63,7 +63,7 @@ func (turn searchTurn) run(ctx context.Context, search func()) {
 	next = time.Now().Add(restFactor * min(time.Since(began), 2*searchTime))
 }
 
-func (s *Service) serveSearch(w http.ResponseWriter, r *http.Request) {
+func (s *watcher) serveSearch(w http.ResponseWriter, r *http.Request) {
 	after, afterErr := eventNumber(r, "after", 0)
 	until, untilErr := eventNumber(r, "until", math.MaxUint64)
 	if afterErr != nil || untilErr != nil {
@@ -88,11 +88,11 @@ func eventNumber(r *http.Request, name string, otherwise uint64) (uint64, error)
 }
 
 // search goes back from until. An event's number is that of the position behind it.
-func (s *Service) search(r *http.Request, after, until uint64) (SearchResult, error) {
+func (s *watcher) search(r *http.Request, after, until uint64) (SearchResult, error) {
 	deadline := time.Now().Add(searchTime)
-	head, _ := s.options.Spool.Head()
+	head, _ := s.Spool.Head()
 	until = min(until, head.Seq)
-	floor := max(after, s.options.Spool.Oldest().Seq)
+	floor := max(after, s.Spool.Oldest().Seq)
 	result := SearchResult{After: until, Until: until}
 	for result.After > floor && len(result.Stored) < searchMatches {
 		from := result.After - min(searchStep, result.After-floor)
@@ -114,7 +114,7 @@ func (s *Service) search(r *http.Request, after, until uint64) (SearchResult, er
 	return result, nil
 }
 
-func (s *Service) matchesBetween(r *http.Request, from, to uint64) (found []Observation, err error) {
+func (s *watcher) matchesBetween(r *http.Request, from, to uint64) (found []Observation, err error) {
 	o := s.observe(r, spool.Position{Seq: from})
 	defer o.reader.Close()
 	err = o.stored(spool.Position{Seq: to}, func(seen Observation) bool {
@@ -126,8 +126,8 @@ func (s *Service) matchesBetween(r *http.Request, from, to uint64) (found []Obse
 }
 
 // receivedAt is the time of the first record that can be read between two positions, or zero.
-func (s *Service) receivedAt(from, to uint64) time.Time {
-	reader := s.options.Spool.NewReader(spool.Position{Seq: from})
+func (s *watcher) receivedAt(from, to uint64) time.Time {
+	reader := s.Spool.NewReader(spool.Position{Seq: from})
 	defer reader.Close()
 	first, ok, _ := reader.NextKept(spool.Position{Seq: to})
 	if !ok {

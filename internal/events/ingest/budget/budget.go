@@ -1,4 +1,5 @@
-package ingest
+// Package budget lends requests their memory, within a limit that no one sender can use up.
+package budget
 
 import (
 	"container/list"
@@ -6,17 +7,17 @@ import (
 	"time"
 )
 
-// A budget bounds the memory that requests hold, and shares it out so that no client can take it all.
-type budget struct {
+// A Budget bounds the memory that requests hold, and shares it out so that no client can take it all.
+type Budget struct {
 	buffers bufferPool
 
 	mu          sync.Mutex
 	limit, lent int
 	// keyless is the share of the requests whose write key is not known yet.
-	keyless  share
-	bySource map[string]*share
+	keyless  Share
+	bySource map[string]*Share
 
-	uploads     list.List // of *loan, oldest first
+	uploads     list.List // of *Loan, oldest first
 	lastEvicted time.Time
 	// leaving counts the evicted requests that have yet to give their memory back, and left is
 	// closed when one does.
@@ -24,56 +25,62 @@ type budget struct {
 	left    chan struct{}
 }
 
-// A share is what the requests of one source hold. It is guarded by the budget's lock.
-type share struct{ held int }
+// A Share is what the requests of one source hold. It is guarded by the budget's lock.
+type Share struct{ held int }
 
-func newBudget() *budget {
-	return &budget{bySource: map[string]*share{}, left: make(chan struct{})}
+// New returns a budget that lends nothing until it has a limit.
+func New() *Budget {
+	return &Budget{bySource: map[string]*Share{}, left: make(chan struct{})}
 }
 
-func (b *budget) setLimit(limit int) {
+// SetLimit is in bytes, and takes back nothing that has been lent.
+func (b *Budget) SetLimit(limit int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.limit = limit
 }
 
-func (b *budget) inUse() int {
+// InUse is how many bytes are lent.
+func (b *Budget) InUse() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.lent
 }
 
-// shareOf returns the same share across reloads, since requests outlast those.
-func (b *budget) shareOf(source string) *share {
+// ShareOf returns the same share across reloads, since requests outlast those.
+func (b *Budget) ShareOf(source string) *Share {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.bySource[source] == nil {
-		b.bySource[source] = new(share)
+		b.bySource[source] = new(Share)
 	}
 	return b.bySource[source]
 }
 
-// A loan is the memory that one request holds. It starts in the keyless share.
-type loan struct {
-	budget *budget
-	share  *share
+// A Loan is the memory that one request holds. It starts in the keyless share.
+type Loan struct {
+	budget *Budget
+	share  *Share
 	held   int
 	// announced is the body's Content-Length while it is arriving, and otherwise 0.
 	announced int
-	// lastStep says that the request needs no more memory after what it now asks for.
-	lastStep bool
-	upload   upload
+	lastStep  bool
+	upload    upload
 }
 
-func (b *budget) newLoan() loan { return loan{budget: b, share: &b.keyless} }
+// NewLoan returns an empty loan, which must not be copied once it is in use.
+func (b *Budget) NewLoan() Loan { return Loan{budget: b, share: &b.keyless} }
+
+// LastStep says that the request will finish with what it now asks for, which puts it ahead of others.
+func (l *Loan) LastStep() { l.lastStep = true }
 
 // fits says whether the loan may grow by size. The caller has the lock.
 //
-// A share has no fixed size. It may hold some percentage of what is still free, as a queue may in a
+// A Share has no fixed size. It may hold some percentage of what is still free, as a queue may in a
 // network switch. So one busy source can use most of the budget, and yet any number of them leave
 // room for one more. The request's own memory is left out of the count, or the largest could never
 // be served.
-func (l *loan) fits(size int) bool {
+func (l *Loan) fits(size int) bool {
 	size = max(size, l.announced-l.held)
 	free := l.budget.limit - l.budget.lent - size
 	others := l.share.held - l.held
@@ -81,7 +88,7 @@ func (l *loan) fits(size int) bool {
 }
 
 // percentOfFree is how full the share may be for a loan that wants that total.
-func (l *loan) percentOfFree(total int) int64 {
+func (l *Loan) percentOfFree(total int) int64 {
 	// A browser's event gets through a share that large uploads have filled.
 	var percent int64
 	switch {
@@ -104,15 +111,15 @@ func (l *loan) percentOfFree(total int) int64 {
 }
 
 // add is called with the lock.
-func (l *loan) add(size int) {
+func (l *Loan) add(size int) {
 	l.held += size
 	l.share.held += size
 	l.budget.lent += size
 }
 
-// reserve adds size bytes to the loan, if need be at the cost of stalled uploads, and reports
+// Reserve adds size bytes to the loan, if need be at the cost of stalled uploads, and reports
 // whether it could.
-func (l *loan) reserve(size int) bool {
+func (l *Loan) Reserve(size int) bool {
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	if !l.fits(size) && !l.makeRoom(size) {
@@ -122,29 +129,29 @@ func (l *loan) reserve(size int) bool {
 	return true
 }
 
-// borrow returns an empty buffer with room for size bytes, or nil if the loan cannot grow.
-func (l *loan) borrow(size int) *buffer {
+// Borrow returns an empty buffer with room for size bytes, or nil if the loan cannot grow.
+func (l *Loan) Borrow(size int) *Buffer {
 	class := classOf(size)
-	if !l.reserve(1 << class) {
+	if !l.Reserve(1 << class) {
 		return nil
 	}
 	return l.budget.buffers.get(class)
 }
 
-// giveBack takes a buffer from borrow, or nil.
-func (l *loan) giveBack(buf *buffer) {
+// GiveBack takes a buffer from Borrow, or nil.
+func (l *Loan) GiveBack(buf *Buffer) {
 	if buf == nil {
 		return
 	}
-	size := cap(buf.bytes)
+	size := cap(buf.Bytes)
 	l.budget.buffers.put(buf)
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	l.add(-size)
 }
 
-// moveTo puts the loan in a source's share. That may overfill it, and then the loan cannot grow.
-func (l *loan) moveTo(to *share) {
+// MoveTo puts the loan in a source's share. That may overfill it, and then the loan cannot grow.
+func (l *Loan) MoveTo(to *Share) {
 	if l.held == 0 { // Nothing else knows of the loan yet.
 		l.share = to
 		return
@@ -156,17 +163,17 @@ func (l *loan) moveTo(to *share) {
 	l.share.held += l.held
 }
 
-// splitOff moves size bytes to a loan of their own, for something that outlasts the request.
-func (l *loan) splitOff(size int) *loan {
+// SplitOff moves size bytes to a loan of their own, for something that outlasts the request.
+func (l *Loan) SplitOff(size int) *Loan {
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
 	size = min(size, l.held)
 	l.held -= size
-	return &loan{budget: l.budget, share: l.share, held: size}
+	return &Loan{budget: l.budget, share: l.share, held: size}
 }
 
-// end gives back all that the loan still holds.
-func (l *loan) end() {
+// End gives back all that the loan still holds.
+func (l *Loan) End() {
 	b := l.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()

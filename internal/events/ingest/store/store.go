@@ -1,4 +1,5 @@
-package ingest
+// Package store puts checked events into the spool, less the repeats, and says when they are safe.
+package store
 
 import (
 	"errors"
@@ -14,7 +15,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"hotpath/internal/events/spool"
-	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 )
 
@@ -41,35 +41,30 @@ type Sinks interface {
 	IsForgotten(seq uint64) bool
 }
 
-// A SpoolStore is the Store of the process that has the data folder. It must be the only writer of
+// A Local is the Store of the process that has the data folder. It must be the only writer of
 // its spool.
-type SpoolStore struct {
+type Local struct {
 	spool      *spool.Log
 	window     *window      // used only within spool.Append
 	sinks      Sinks        // nil if a 200 does not wait for them
 	ackTimeout atomic.Int64 // a time.Duration
 }
 
-// NewSpoolStore rebuilds the duplicate window from the spool.
-func NewSpoolStore(c *Config, log *spool.Log, sinks Sinks) (*SpoolStore, error) {
-	s := &SpoolStore{spool: log, window: newWindow(c.DuplicateWindow)}
-	s.ackTimeout.Store(int64(c.AckTimeout))
-	if c.Ack == AckSinks {
-		s.sinks = sinks
-	}
+// NewLocal rebuilds from the spool a duplicate window of that many events. sinks is nil unless a 200
+// waits for them, which it does for as long as [Local.SetAckTimeout] says.
+func NewLocal(log *spool.Log, windowSize int, sinks Sinks) (*Local, error) {
+	s := &Local{spool: log, window: newWindow(windowSize), sinks: sinks}
 	if err := s.window.rebuild(log); err != nil {
 		return nil, fmt.Errorf("cannot read the spool: %w", err)
 	}
 	return s, nil
 }
 
-// Prepare readies the store for new settings.
-func (s *SpoolStore) Prepare(change *reload.Change, next *Config) {
-	change.OnCommit(func() { s.ackTimeout.Store(int64(next.AckTimeout)) })
-}
+// SetAckTimeout limits how long Await waits for the sinks.
+func (s *Local) SetAckTimeout(timeout time.Duration) { s.ackTimeout.Store(int64(timeout)) }
 
 // Down implements Store.
-func (s *SpoolStore) Down() *route.Error {
+func (s *Local) Down() *route.Error {
 	if s.sinks == nil {
 		return nil
 	}
@@ -90,7 +85,7 @@ const ticketOverlooked = math.MaxUint64
 var errOverlooked = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", "a sink that was removed has yet to take the events that were sent before")
 
 // Put implements Store.
-func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
+func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
 	var end uint64
 	var repeats []uint64 // only if a 200 waits for sinks
 	err := s.spool.Append(func(group *spool.Group) {
@@ -116,7 +111,7 @@ func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.
 		ticket = uint64(group.Losses())<<ticketEndBits | end
 	})
 	if err != nil {
-		return 0, spoolRefusal(err)
+		return 0, Refusal(err)
 	}
 	if len(repeats) > 0 && s.sinks.Overlooks(repeats, end) {
 		return ticketOverlooked, nil
@@ -124,13 +119,13 @@ func (s *SpoolStore) Put(records []spool.Record) (ticket uint64, refusal *route.
 	return ticket, nil
 }
 
-func (s *SpoolStore) isForgotten(seq uint64) bool { return s.sinks != nil && s.sinks.IsForgotten(seq) }
+func (s *Local) isForgotten(seq uint64) bool { return s.sinks != nil && s.sinks.IsForgotten(seq) }
 
 var errLost = route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool was damaged before the sinks had the events; send them again")
 
 // Await implements Store. After a timeout the events stay in the spool and the window, so a retry
 // waits for the same delivery.
-func (s *SpoolStore) Await(ticket uint64) *route.Error {
+func (s *Local) Await(ticket uint64) *route.Error {
 	if s.sinks == nil {
 		return nil
 	}
@@ -153,13 +148,14 @@ func (s *SpoolStore) Await(ticket uint64) *route.Error {
 }
 
 // RegisterMetrics adds the store's metrics.
-func (s *SpoolStore) RegisterMetrics(r prometheus.Registerer) {
+func (s *Local) RegisterMetrics(r prometheus.Registerer) {
 	promauto.With(r).NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "hotpath_ingest_duplicate_window_seconds", Help: "Age of the oldest event whose repeat would be dropped, or 0.",
 	}, func() float64 { return s.window.covers(time.Now()).Seconds() })
 }
 
-func spoolRefusal(err error) *route.Error {
+// Refusal is what a client is told of an error of the spool.
+func Refusal(err error) *route.Error {
 	if errors.Is(err, spool.ErrFull) {
 		return route.Errorf(http.StatusServiceUnavailable, "spool_full", "%v", err)
 	}

@@ -1,4 +1,4 @@
-package ingest
+package store
 
 import (
 	"math/rand/v2"
@@ -25,7 +25,7 @@ func TestTheWindowAgreesWithAList(t *testing.T) {
 			}
 			id := tag{}
 			if n := rng.IntN(30); n > 3 {
-				id = tagOf("web", []byte(strconv.Itoa(n)))
+				id = TagOf("web", []byte(strconv.Itoa(n)))
 			}
 			want := slices.Index(list[floor:], id)
 			seq, found := w.find(&id)
