@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+
+	"hotpath/internal/events/sink/warehouse"
 )
 
 // describeSQL looks at types too: a table brings a type of its own name, so a type can take the name.
@@ -16,8 +18,7 @@ SELECT c.relname, c.relkind IN ('r', 'p'), c.relnatts,
 			AND i.indisunique AND i.indisvalid AND i.indnkeyatts = 1 AND i.indpred IS NULL
 	), (
 		SELECT coalesce(json_agg(json_build_object(
-			'Name', attname,
-			'Type', json_build_object('OID', atttypid::bigint, 'Modifier', atttypmod, 'SQL', format_type(atttypid, atttypmod)),
+			'Name', attname, 'OID', atttypid::bigint, 'Modifier', atttypmod, 'TypeName', format_type(atttypid, atttypmod),
 			'Generated', attgenerated <> '' OR attidentity <> '')), '[]')
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 	)
@@ -28,12 +29,11 @@ SELECT t.typname, false, 0, false, '[]'
 FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
 WHERE n.nspname = $1 AND t.typname = ANY ($2::name[]) AND t.typrelid = 0`
 
-// describe reads the tables with these names, and has an entry for each. With no names it reads all
-// the schema's tables and materialized views.
-func (db *database) describe(ctx context.Context, schema string, names ...string) (map[string]*table, error) {
-	tables := map[string]*table{}
+// Describe implements warehouse.Catalog. With no names it reads all the schema's tables and materialized views.
+func (db *database) Describe(ctx context.Context, schema string, names ...string) (map[string]*warehouse.Table, error) {
+	tables := map[string]*warehouse.Table{}
 	for _, name := range names {
-		tables[name] = newTable(schema, name)
+		tables[name] = dialect.NewTable(schema, name)
 	}
 	var (
 		name           string
@@ -42,14 +42,17 @@ func (db *database) describe(ctx context.Context, schema string, names ...string
 		columnsJSON    []byte
 	)
 	err := db.query(ctx, describeSQL, []any{schema, names}, []any{&name, &isTable, &numbered, &keyed, &columnsJSON}, func() error {
-		t := newTable(schema, name)
-		t.exists, t.isTable, t.keyed, t.numbered = true, isTable, keyed, numbered
+		t := dialect.NewTable(schema, name)
+		t.Exists, t.IsTable, t.Keyed, t.Numbered = true, isTable, keyed, numbered
 		tables[name] = t
-		var columns []*column
+		var columns []struct {
+			Name, TypeName string
+			OID, Modifier  int
+			Generated      bool
+		}
 		err := json.Unmarshal(columnsJSON, &columns)
-		for i, c := range columns {
-			c.index = i
-			t.columns[c.Name] = c
+		for _, c := range columns {
+			t.Add(c.Name, typeOf(c.TypeName, c.OID, c.Modifier)).Generated = c.Generated
 		}
 		return err
 	})
@@ -59,11 +62,11 @@ func (db *database) describe(ctx context.Context, schema string, names ...string
 	return tables, nil
 }
 
-// countEventTables counts the tables to which max_tables applies.
-func (db *database) countEventTables(ctx context.Context, schema string) (count int, err error) {
+// CountEventTables implements warehouse.Catalog.
+func (db *database) CountEventTables(ctx context.Context, schema string) (count int, err error) {
 	const sql = `
 SELECT count(*) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE n.nspname = $1 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL ($2::name[])`
-	err = db.queryRow(ctx, sql, []any{schema, fixedTables}, &count)
+	err = db.queryRow(ctx, sql, []any{schema, warehouse.FixedTables}, &count)
 	return count, err
 }

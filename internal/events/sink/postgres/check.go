@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"hotpath/internal/events/sink/warehouse"
 )
 
 // Check implements deliver.Sink. It changes nothing in the database.
@@ -53,22 +55,22 @@ func (s *Sink) checkSchema(ctx context.Context, schema, role string) error {
 		return fmt.Errorf("there is no schema %[1]s, and the role may not make it; run CREATE SCHEMA %[1]s AUTHORIZATION %s", quoted(schema), role)
 	}
 
-	tables, err := s.db.describe(ctx, schema)
+	tables, err := s.db.Describe(ctx, schema)
 	if err != nil {
 		return err
 	}
-	fixed, err := s.db.describe(ctx, schema, fixedTables...)
+	fixed, err := s.db.Describe(ctx, schema, warehouse.FixedTables...)
 	if err != nil {
 		return err
 	}
 	maps.Copy(tables, fixed)
 	var loaded []string
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		err := tables[name].checkShape()
-		if err != nil && isFixed(name) {
+		err := tables[name].CheckShape()
+		if err != nil && warehouse.IsFixed(name) {
 			return fmt.Errorf("cannot load %s: %w", tables[name], err)
 		}
-		if err == nil && identifier(name) == name {
+		if err == nil && dialect.Identifier(name) == name {
 			loaded = append(loaded, name)
 		}
 	}

@@ -43,7 +43,7 @@ func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, e
 func (c *Config) Check(at config.Place, scope deliver.Scope) {
 	c.sources = scope.Chosen
 	c.Wait.Check(at)
-	config.Between(at.Key("max_columns"), c.MaxColumns, 10, maxColumns)
+	config.Between(at.Key("max_columns"), c.MaxColumns, 10, dialect.MaxNumbered)
 	config.Between(at.Key("max_tables"), c.MaxTables, 0, 10_000)
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
@@ -75,16 +75,16 @@ func (c *Config) Check(at config.Place, scope deliver.Scope) {
 func (c *Config) schemaOf(source string) (string, error) {
 	schema, mapped := c.Schemas[source]
 	if !mapped {
-		schema = identifier(source)
+		schema = dialect.Identifier(source)
 		for _, other := range slices.Sorted(maps.Keys(c.Schemas)) {
 			if c.Schemas[other] == schema {
 				return "", sharedSchemaError(other, source, schema)
 			}
 		}
 	}
-	malformed := schema == "" || len(schema) > maxNameSize || strings.ContainsRune(schema, 0)
+	malformed := schema == "" || len(schema) > dialect.MaxNameSize || strings.ContainsRune(schema, 0)
 	if malformed || strings.HasPrefix(schema, "pg_") || schema == "information_schema" {
-		return "", fmt.Errorf("the source %.70q cannot have the schema %.70q; in `schemas`, give it a name of 1 to %d bytes that Postgres does not reserve", source, schema, maxNameSize)
+		return "", fmt.Errorf("the source %.70q cannot have the schema %.70q; in `schemas`, give it a name of 1 to %d bytes that Postgres does not reserve", source, schema, dialect.MaxNameSize)
 	}
 	return schema, nil
 }

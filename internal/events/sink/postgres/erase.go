@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/warehouse"
 )
 
 // scanTimeout is how long reading through one table may take. No index leads to a user's rows.
@@ -24,12 +25,12 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 		given[stored[i]] = id
 	}
 	found := map[string][]string{}
-	_, err := s.scan(ctx, func(t *table) error {
-		if t.name == usersTable {
+	_, _, err := s.scan(ctx, func(t *warehouse.Table) error {
+		if t.Name == warehouse.UsersTable {
 			return nil
 		}
 		sql := fmt.Sprintf("SELECT DISTINCT %[4]s, coalesce(other, '') FROM %[1]s, unnest(ARRAY[%[2]s, %[3]s]) other WHERE %[4]s IN (SELECT unnest($1::text[]))",
-			t, t.idSQL("anonymousId"), t.idSQL("previousId"), t.idSQL("userId"))
+			t, idSQL(t, "anonymousId"), idSQL(t, "previousId"), idSQL(t, "userId"))
 		var user, id string
 		return s.db.query(ctx, sql, []any{stored}, []any{&user, &id}, func() error {
 			found[given[user]] = append(found[given[user]], id)
@@ -57,18 +58,18 @@ func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (deliv
 // match runs a statement that counts rows on each table. format takes the table and the condition.
 func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
 	args := []any{asStored(userIDs), asStored(anonymousIDs)}
-	counts := map[*table]int64{}
-	result, err := s.scan(ctx, func(t *table) error {
+	counts := map[*warehouse.Table]int64{}
+	done, skipped, err := s.scan(ctx, func(t *warehouse.Table) error {
 		var count int64
-		err := s.db.queryRow(ctx, fmt.Sprintf(format, t, t.erasedSQL()), args, &count)
+		err := s.db.queryRow(ctx, fmt.Sprintf(format, t, erasedSQL(t)), args, &count)
 		counts[t] = count
 		return err
 	})
-	erasure := deliver.Erasure{Rows: map[string]int64{}, Skipped: result.skipped}
+	erasure := deliver.Erasure{Rows: map[string]int64{}, Skipped: skipped}
 	erasure.Remains = "deleted rows on the disk until a VACUUM, the WAL, backups and the server's log"
-	for _, t := range result.done {
+	for _, t := range done {
 		erasure.Rows[t.String()] = counts[t]
-		if isFixed(t.name) && t.name != usersTable {
+		if warehouse.IsFixed(t.Name) && t.Name != warehouse.UsersTable {
 			erasure.Events += counts[t]
 		}
 	}
@@ -76,29 +77,25 @@ func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs [
 }
 
 // erasedSQL is the condition for the rows of the users in $1 and the anonymous ids in $2.
-func (t *table) erasedSQL() string {
+func erasedSQL(t *warehouse.Table) string {
 	return fmt.Sprintf(`%[1]s IN (SELECT unnest($1::text[])) OR %[3]s IN (SELECT unnest($1::text[]))
 		OR %[1]s IS NULL AND (%[2]s IN (SELECT unnest($2::text[])) OR %[3]s IN (SELECT unnest($2::text[])))`,
-		t.idSQL("userId"), t.idSQL("anonymousId"), t.idSQL("previousId"))
+		idSQL(t, "userId"), idSQL(t, "anonymousId"), idSQL(t, "previousId"))
 }
 
 // idSQL is the expression for one of a row's ids, by its key in the event. An id that is too long for an
 // inherited column is in _extra.
-func (t *table) idSQL(key string) string {
-	if t.name == usersTable && key == "userId" {
+func idSQL(t *warehouse.Table, key string) string {
+	if t.Name == warehouse.UsersTable && key == "userId" {
 		return "id"
 	}
 	places := []string{"NULL::text"}
-	for _, standard := range t.standard {
-		if standard.key != key {
-			continue
-		}
-		if t.columns[standard.name] != nil {
-			places = append(places, fmt.Sprintf("nullif(%s::text, '')", quoted(standard.name)))
-		}
-		if t.columns[extraColumn] != nil {
-			places = append(places, fmt.Sprintf("CASE jsonb_typeof(_extra -> '%[1]s') WHEN 'string' THEN nullif(_extra ->> '%[1]s', '') END", key))
-		}
+	column := t.ColumnOf(key)
+	if t.Columns[column] != nil {
+		places = append(places, fmt.Sprintf("nullif(%s::text, '')", quoted(column)))
+	}
+	if column != "" && t.Columns[warehouse.ExtraColumn] != nil {
+		places = append(places, fmt.Sprintf("CASE jsonb_typeof(_extra -> '%[1]s') WHEN 'string' THEN nullif(_extra ->> '%[1]s', '') END", key))
 	}
 	return "coalesce(" + strings.Join(places, ", ") + ")"
 }
@@ -106,46 +103,41 @@ func (t *table) idSQL(key string) string {
 func asStored(ids []string) []string {
 	stored := make([]string, len(ids))
 	for i, id := range ids {
-		stored[i] = replaceNUL(id)
+		stored[i] = warehouse.StoredText(id)
 	}
 	return stored
 }
 
-type scanResult struct {
-	done    []*table
-	skipped []string
-}
-
 // scan calls visit for each of Segment's tables in each schema that the sink writes or has written.
-func (s *Sink) scan(ctx context.Context, visit func(*table) error) (result scanResult, err error) {
+func (s *Sink) scan(ctx context.Context, visit func(*warehouse.Table) error) (done []*warehouse.Table, skipped []string, err error) {
 	if err := s.db.connect(ctx); err != nil {
-		return result, err
+		return done, skipped, err
 	}
 	schemas, err := s.writtenSchemas(ctx)
 	if err != nil {
-		return result, err
+		return done, skipped, err
 	}
 	for _, schema := range schemas {
-		tables, err := s.db.describe(ctx, schema)
+		tables, err := s.db.Describe(ctx, schema)
 		if err != nil {
-			return result, err
+			return done, skipped, err
 		}
 		for _, name := range slices.Sorted(maps.Keys(tables)) {
 			t := tables[name]
-			if t.checkShape() != nil {
-				result.skipped = append(result.skipped, t.String())
+			if t.CheckShape() != nil {
+				skipped = append(skipped, t.String())
 				continue
 			}
 			if err := s.scanTable(ctx, t, visit); err != nil {
-				return result, fmt.Errorf("cannot go through %s: %w", t, err)
+				return done, skipped, fmt.Errorf("cannot go through %s: %w", t, err)
 			}
-			result.done = append(result.done, t)
+			done = append(done, t)
 		}
 	}
-	return result, nil
+	return done, skipped, nil
 }
 
-func (s *Sink) scanTable(ctx context.Context, t *table, visit func(*table) error) error {
+func (s *Sink) scanTable(ctx context.Context, t *warehouse.Table, visit func(*warehouse.Table) error) error {
 	s.db.timeout = scanTimeout
 	defer func() { s.db.timeout = s.config.Wait.Timeout }()
 	return s.db.transact(ctx, func() error {
@@ -169,7 +161,7 @@ WHERE a.attname = '_extra' AND a.atttypid = 'jsonb'::regtype
 		return nil, err
 	}
 	var schema string
-	err = s.db.query(ctx, sql, []any{fixedTables}, []any{&schema}, func() error {
+	err = s.db.query(ctx, sql, []any{warehouse.FixedTables}, []any{&schema}, func() error {
 		schemas = append(schemas, schema)
 		return nil
 	})

@@ -7,7 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink/warehouse"
 )
 
 const (
@@ -18,16 +21,23 @@ const (
 	lockPause = 2 * time.Second
 )
 
-// migrate changes one table in a transaction of its own. It never waits for a table while it holds
+// A catalog is the warehouse.Catalog of a database.
+type catalog struct {
+	*database
+	config       Config
+	columnsAdded prometheus.Counter
+}
+
+// Migrate changes one table in a transaction of its own. It never waits for a table while it holds
 // another that others can see, so it cannot deadlock with a node that loads or migrates.
-func (s *Sink) migrate(ctx context.Context, t *table) error {
-	change, action := s.create, "create"
-	if t.exists {
-		change, action = s.addColumns, "add a column to"
+func (db catalog) Migrate(ctx context.Context, t *warehouse.Table) error {
+	change, action := db.create, "create"
+	if t.Exists {
+		change, action = db.addColumns, "add a column to"
 	}
-	var added []*column
-	err := s.db.transact(ctx, func() (err error) {
-		if err := s.db.exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", lockTimeout.Milliseconds())); err != nil {
+	var added []*warehouse.Column
+	err := db.transact(ctx, func() (err error) {
+		if err := db.exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", lockTimeout.Milliseconds())); err != nil {
 			return err
 		}
 		added, err = change(ctx, t)
@@ -41,65 +51,63 @@ func (s *Sink) migrate(ctx context.Context, t *table) error {
 		return fmt.Errorf("cannot %s %s: %w", action, t, err)
 	}
 	for _, c := range added {
-		if t.exists || !isStandard(t.standard, c.Name) {
-			s.columnsAdded.Inc()
+		if t.Exists || !t.IsStandard(c.Name) {
+			db.columnsAdded.Inc()
 		}
 	}
 	return nil
 }
 
 // addColumns adds those of the missing columns that no other node has added or left no room for.
-func (s *Sink) addColumns(ctx context.Context, planned *table) (added []*column, err error) {
-	if err := s.db.exec(ctx, "LOCK TABLE "+planned.String()+" IN ACCESS EXCLUSIVE MODE"); err != nil {
+func (db catalog) addColumns(ctx context.Context, planned *warehouse.Table) (added []*warehouse.Column, err error) {
+	if err := db.exec(ctx, "LOCK TABLE "+planned.String()+" IN ACCESS EXCLUSIVE MODE"); err != nil {
 		return nil, err
 	}
-	tables, err := s.db.describe(ctx, planned.schema, planned.name)
+	tables, err := db.Describe(ctx, planned.Schema, planned.Name)
 	if err != nil {
 		return nil, err
 	}
-	t := tables[planned.name]
-	for _, c := range planned.missing {
-		if t.need(c.Name) == nil && t.hasRoom(s.config.MaxColumns) {
-			t.addMissing(c.Name, c.Type)
-		}
+	t := tables[planned.Name]
+	for _, c := range planned.Missing {
+		t.Need(c.Name, c.Type, db.config.MaxColumns)
 	}
-	if len(t.missing) == 0 {
+	if len(t.Missing) == 0 {
 		return nil, nil
 	}
-	return t.missing, s.db.exec(ctx, "ALTER TABLE "+t.String()+" "+definitions("ADD COLUMN ", t.missing))
+	return t.Missing, db.exec(ctx, "ALTER TABLE "+t.String()+" "+definitions("ADD COLUMN ", t.Missing))
 }
 
 // create makes a table, unless another node has made it or left no room for it. With one fixed table
 // it makes the others, since queries and models expect them all.
-func (s *Sink) create(ctx context.Context, planned *table) (added []*column, err error) {
-	if err := s.db.lock(ctx, quoted(planned.schema)); err != nil {
+func (db catalog) create(ctx context.Context, planned *warehouse.Table) (added []*warehouse.Column, err error) {
+	if err := db.lock(ctx, quoted(planned.Schema)); err != nil {
 		return nil, err
 	}
-	if err := s.createSchema(ctx, planned.schema); err != nil {
+	if err := db.createSchema(ctx, planned.Schema); err != nil {
 		return nil, err
 	}
-	names := fixedTables
-	if !isFixed(planned.name) {
-		names = []string{planned.name}
-		count, err := s.db.countEventTables(ctx, planned.schema)
-		if err != nil || count >= s.config.MaxTables {
+	names := warehouse.FixedTables
+	if !warehouse.IsFixed(planned.Name) {
+		names = []string{planned.Name}
+		count, err := db.CountEventTables(ctx, planned.Schema)
+		if err != nil || count >= db.config.MaxTables {
 			return nil, err
 		}
 	}
-	tables, err := s.db.describe(ctx, planned.schema, names...)
+	tables, err := db.Describe(ctx, planned.Schema, names...)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range names {
 		t := tables[name]
-		if t.exists {
+		if t.Exists {
 			continue
 		}
-		t.needAlways()
-		if name == planned.name {
-			t, added = planned, planned.missing
+		t.NeedAlways()
+		if name == planned.Name {
+			t, added = planned, planned.Missing
 		}
-		if err := s.db.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (id))", t, definitions("", t.missing))); err != nil {
+		if err := db.exec(ctx, fmt.Sprintf("CREATE TABLE %s (%s, PRIMARY KEY (id))", t, definitions("", t.Missing))); err != nil {
 			return nil, err
 		}
 	}
@@ -107,19 +115,19 @@ func (s *Sink) create(ctx context.Context, planned *table) (added []*column, err
 }
 
 // createSchema looks first, because IF NOT EXISTS needs the right to create schemas even if it exists.
-func (s *Sink) createSchema(ctx context.Context, schema string) error {
+func (db catalog) createSchema(ctx context.Context, schema string) error {
 	var exists bool
-	err := s.db.queryRow(ctx, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", []any{schema}, &exists)
+	err := db.queryRow(ctx, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)", []any{schema}, &exists)
 	if err != nil || exists {
 		return err
 	}
-	return s.db.exec(ctx, "CREATE SCHEMA "+quoted(schema))
+	return db.exec(ctx, "CREATE SCHEMA "+quoted(schema))
 }
 
-func definitions(prefix string, columns []*column) string {
+func definitions(prefix string, columns []*warehouse.Column) string {
 	list := make([]string, len(columns))
 	for i, c := range columns {
-		list[i] = prefix + quoted(c.Name) + " " + c.Type.SQL
+		list[i] = prefix + quoted(c.Name) + " " + c.Type.Name
 	}
 	return strings.Join(list, ", ")
 }

@@ -1,8 +1,7 @@
-// Package postgres is the sink that loads Segment's warehouse tables. docs/warehouse.md has the rules.
+// Package postgres is the sink that loads Segment's warehouse tables, as package warehouse lays them out.
 //
-// A batch is cut into groups, and each takes four steps. The catalog is read (prepare.go). The events are
-// flattened, and each value is given a column or a place in _extra (plan.go). Missing tables and columns
-// are made (migrate.go). Then one transaction writes the rows (load.go), while the next group is planned.
+// A batch is cut into groups. For each, the catalog is read (catalog.go) and what it lacks is made
+// (migrate.go). Then one transaction writes the rows (load.go), while the next group is planned.
 package postgres
 
 import (
@@ -17,6 +16,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink/warehouse"
 )
 
 // A batch has several groups, so that planning and writing can overlap. Each COPY has a cost of its own,
@@ -29,12 +29,13 @@ const (
 
 // A Sink writes to one database.
 type Sink struct {
-	config Config
-	db     database
-	log    *slog.Logger
-	warned map[string]bool
+	config  Config
+	db      database
+	planner warehouse.Planner
+	log     *slog.Logger
+	warned  map[string]bool
 
-	columnsAdded, extraValues prometheus.Counter
+	extraValues prometheus.Counter
 
 	pending []*group
 	// expectRepeats says that the last rows had some that were there already, as in a replay.
@@ -50,14 +51,16 @@ type group struct {
 
 // New makes a sink, which connects when it is first used.
 func New(c Config, o deliver.OpenOptions) *Sink {
-	return &Sink{
-		config:       c,
-		db:           database{url: o.URL, tls: c.TLS, timeout: c.Wait.Timeout},
-		log:          o.Log,
-		warned:       map[string]bool{},
-		columnsAdded: o.Counter("hotpath_sink_columns_added_total", "Columns added to Postgres tables."),
-		extraValues:  o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column."),
+	s := &Sink{
+		config:      c,
+		db:          database{url: o.URL, tls: c.TLS, timeout: c.Wait.Timeout},
+		log:         o.Log,
+		warned:      map[string]bool{},
+		extraValues: o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column."),
 	}
+	tables := catalog{&s.db, c, o.Counter("hotpath_sink_columns_added_total", "Columns added to Postgres tables.")}
+	s.planner = warehouse.Planner{Dialect: dialect, Catalog: tables, MaxColumns: c.MaxColumns, MaxTables: c.MaxTables, Warn: s.warnOnce}
+	return s
 }
 
 // Policy implements deliver.Sink. A repeat is known by its id, so batches need not be exact.
@@ -97,7 +100,7 @@ func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
 			return nil
 		}
 		lines := s.pending[0].lines
-		_, refused := errors.AsType[*rowError](err)
+		_, refused := errors.AsType[*warehouse.RowError](err)
 		// A transaction that locks thousands of tables can outgrow the server's table of locks.
 		tooMany := codeOf(err) == outOfMemory
 		switch {
@@ -114,12 +117,12 @@ func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
 
 // writePending writes and removes groups until one fails.
 func (s *Sink) writePending(ctx context.Context) (err error) {
-	known := map[string]knownTables{} // by source
-	var next *plan
+	known := map[string]warehouse.KnownTables{} // by source
+	var next *warehouse.Plan
 	for len(s.pending) > 0 {
 		g, current := s.pending[0], next
 		if known[g.source] == nil {
-			known[g.source] = knownTables{}
+			known[g.source] = warehouse.KnownTables{}
 		}
 		if current == nil {
 			current, err = s.prepare(ctx, g, known[g.source])
@@ -131,7 +134,7 @@ func (s *Sink) writePending(ctx context.Context) (err error) {
 		var planning sync.WaitGroup
 		if len(s.pending) > 1 {
 			following := s.pending[1]
-			planning.Go(func() { next = s.planAhead(following, known[following.source]) })
+			planning.Go(func() { next = s.planner.PlanAhead(following.lines, known[following.source]) })
 		}
 		err = s.write(ctx, current)
 		planning.Wait()
@@ -143,13 +146,16 @@ func (s *Sink) writePending(ctx context.Context) (err error) {
 	return nil
 }
 
-// planAhead returns a group's plan, or nil if that takes the connection.
-func (s *Sink) planAhead(g *group, known knownTables) *plan {
-	p, err := newPlan(g.lines, known, s.config.MaxColumns)
-	if err != nil || len(p.incomplete()) > 0 {
-		return nil
+// prepare connects, makes the tables and columns that a group needs, and returns its plan.
+func (s *Sink) prepare(ctx context.Context, g *group, known warehouse.KnownTables) (*warehouse.Plan, error) {
+	schema, err := s.config.schemaOf(g.source)
+	if err != nil {
+		return nil, &warehouse.RowError{Err: err}
 	}
-	return p
+	if err := s.db.connect(ctx); err != nil {
+		return nil, err
+	}
+	return s.planner.Prepare(ctx, schema, g.lines, known)
 }
 
 func (s *Sink) removeFirst() { s.pending = slices.Delete(s.pending, 0, 1) }

@@ -1,4 +1,4 @@
-package postgres
+package warehouse
 
 import (
 	"strings"
@@ -6,40 +6,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
-
-	"hotpath/internal/platform/rawjson"
 )
 
-// memberText returns the text of an object's member, or "" if it has no such string.
-func memberText(object, key string) string {
-	for quotedKey, value := range rawjson.Members(object) {
-		if value[0] == '"' && rawjson.Text(quotedKey) == key {
-			return rawjson.Text(value)
-		}
-	}
-	return ""
-}
-
-func kindOf(value string) gjson.Type {
-	switch value[0] {
-	case '"':
-		return gjson.String
-	case '{', '[':
-		return gjson.JSON
-	case 't':
-		return gjson.True
-	case 'f':
-		return gjson.False
-	case 'n':
-		return gjson.Null
-	}
-	return gjson.Number
-}
-
-// nulStandIn takes the place of NUL, which neither text nor jsonb can hold.
-const nulStandIn = "\ufffd"
-
-func replaceNUL(text string) string { return strings.ReplaceAll(text, "\x00", nulStandIn) }
+// StoredText is text as a warehouse has it. Not all can hold NUL, so U+FFFD takes its place in each.
+func StoredText(text string) string { return strings.ReplaceAll(text, "\x00", "\ufffd") }
 
 // withoutNUL replaces NUL in all the keys and strings of some JSON.
 func withoutNUL(raw string) string {
@@ -48,16 +18,16 @@ func withoutNUL(raw string) string {
 	}
 	return string(appendRewritten(nil, gjson.Parse(raw), func(b []byte, v gjson.Result) []byte {
 		if strings.ContainsRune(v.Str, 0) {
-			return appendQuoted(b, replaceNUL(v.Str))
+			return appendQuoted(b, StoredText(v.Str))
 		}
 		return append(b, v.Raw...)
 	}))
 }
 
-// forJSONB makes a string of each number in some JSON that is beyond what jsonb holds.
-func forJSONB(raw string) []byte {
+// forJSONColumn makes a string of each number in some JSON that is not bounded.
+func forJSONColumn(raw string) []byte {
 	return appendRewritten(nil, gjson.Parse(raw), func(b []byte, v gjson.Result) []byte {
-		if v.Type == gjson.Number && !fitsNumeric(v.Raw) {
+		if v.Type == gjson.Number && !isBounded(v.Raw) {
 			return appendQuoted(b, v.Raw)
 		}
 		return append(b, v.Raw...)
@@ -86,8 +56,8 @@ func appendRewritten(b []byte, v gjson.Result, appendScalar func([]byte, gjson.R
 	return append(b, v.Raw[len(v.Raw)-1])
 }
 
-// A keyRenamer takes NUL out of one object's keys, and keeps them distinct: of two equal keys, jsonb
-// would discard one's value.
+// A keyRenamer takes NUL out of one object's keys, and keeps them distinct: of two equal keys, a JSON
+// column would discard one's value.
 type keyRenamer struct {
 	object  gjson.Result
 	taken   map[string]bool
@@ -104,10 +74,10 @@ func (r *keyRenamer) rename(key string) string {
 			r.taken[other.Str] = true
 		}
 	}
-	name := replaceNUL(key)
+	name := StoredText(key)
 	for r.taken[name] {
 		r.repeats++
-		name = replaceNUL(key) + string(unicode.MaxRune-r.repeats) // which adds nothing to a column's name
+		name = StoredText(key) + string(unicode.MaxRune-r.repeats) // which adds nothing to a column's name
 	}
 	r.taken[name] = true
 	return name

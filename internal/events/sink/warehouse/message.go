@@ -1,25 +1,27 @@
-package postgres
+package warehouse
 
 import (
 	"errors"
 	"fmt"
-	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // A field is one value of an event.
 type field struct {
 	path *path
-	kind gjson.Type
 	// raw is its JSON, and text the same without a string's quotes and escapes.
 	raw, text string
 	// column is the path's, or "" if that is not for this value.
 	column string
 }
 
-// isPlain reports whether the value is a scalar that JSON did not have to escape, and so COPY need not.
-func (f *field) isPlain() bool { return f.kind != gjson.JSON && len(f.raw) <= len(f.text)+len(`""`) }
+func (f *field) isNull() bool { return f.raw[0] == 'n' }
+
+func (f *field) isNumber() bool { return f.raw[0] == '-' || '0' <= f.raw[0] && f.raw[0] <= '9' }
+
+// isPlain reports whether the value is a scalar in which JSON had nothing to escape.
+func (f *field) isPlain() bool {
+	return f.raw[0] != '{' && f.raw[0] != '[' && len(f.raw) <= len(f.text)+len(`""`)
+}
 
 // repeats reports whether one field is a page's name or category, and the other an SDK's copy of it.
 func (f *field) repeats(other *field) bool {
@@ -33,7 +35,7 @@ func (f *field) rank() int {
 	if f.path.renamed {
 		rank++
 	}
-	if f.kind == gjson.Null {
+	if f.isNull() {
 		rank += 10
 	}
 	return rank
@@ -50,7 +52,7 @@ type message struct {
 	timestamp, receivedAt string
 }
 
-func (m *message) note(key, text string) {
+func (m *message) note(key, text string, d *Dialect) {
 	switch key {
 	case "messageId":
 		m.id = text
@@ -62,12 +64,12 @@ func (m *message) note(key, text string) {
 		m.receivedAt = text
 	case "event":
 		if m.layout.table == tracksTable {
-			m.event = identifier(text)
+			m.event = d.Identifier(text)
 		}
 	}
 }
 
-func (m *message) checkKeys() error {
+func (m *message) checkKeys(maxIDSize int) error {
 	switch {
 	case m.id == "":
 		return errors.New("the event has no messageId")
@@ -79,11 +81,4 @@ func (m *message) checkKeys() error {
 	return nil
 }
 
-func (m *message) identifiesUser() bool { return m.layout.table == identifiesTable && m.userID != "" }
-
-// times returns the timestamp and the receivedAt, which ingest writes in one format.
-func (m *message) times() (timestamp, receivedAt time.Time) {
-	timestamp, _ = time.Parse(time.RFC3339, m.timestamp)
-	receivedAt, _ = time.Parse(time.RFC3339, m.receivedAt)
-	return timestamp, receivedAt
-}
+func (m *message) identifiesUser() bool { return m.layout.table == IdentifiesTable && m.userID != "" }

@@ -1,8 +1,6 @@
-package postgres
+package warehouse
 
-import (
-	"github.com/tidwall/gjson"
-)
+import "github.com/tidwall/gjson"
 
 // An extra is the content of an _extra column. It is nested as the event was, and so no key can be
 // mistaken for a path. Each member is another extra, or JSON as a []byte.
@@ -21,7 +19,7 @@ func parseExtra(object gjson.Result) extra {
 }
 
 // set puts a field at its path.
-func (e extra) set(f *field) { e.objectAt(f.path.parent)[f.path.key] = forJSONB(f.raw) }
+func (e extra) set(f *field) { e.objectAt(f.path.parent)[f.path.key] = forJSONColumn(f.raw) }
 
 func (e extra) objectAt(p *path) extra {
 	if p.parent == nil {

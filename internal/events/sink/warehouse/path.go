@@ -1,6 +1,7 @@
-package postgres
+package warehouse
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,15 +46,15 @@ type slot struct {
 	// message numbers the last message that had a value for the column, and field is that value's index.
 	message, field int
 	// columns has the column in the first few tables of a plan, which are most often the busy ones.
-	columns [16]*column
+	columns [16]*Column
 }
 
-func (p *path) addChild(key string) *path {
+func (p *path) addChild(key string, d *Dialect) *path {
 	child := &path{layout: p.layout, parent: p, key: key, section: p.section}
 	if p.parent == nil {
 		child.nameTopLevel()
 	} else {
-		child.nameNested()
+		child.nameNested(d)
 	}
 	if p.children == nil {
 		p.children = map[string]*path{}
@@ -70,27 +71,23 @@ func (p *path) nameTopLevel() {
 		p.section, p.flattens = inBody, true
 	case p.key == "category" && p.layout.isPageOrScreen():
 		p.column = p.key
-	case p.key != "":
-		for _, standard := range p.layout.standard {
-			if standard.key == p.key {
-				p.column = standard.name
-			}
-		}
+	default:
+		p.column = columnOf(p.layout.standard, p.key)
 	}
 }
 
-func (p *path) nameNested() {
-	own := identifier(p.key)
+func (p *path) nameNested(d *Dialect) {
+	own := d.Identifier(p.key)
 	if own == "" {
 		return
 	}
-	name := truncated(p.parent.prefix + own)
-	if !p.layout.reserves(name) {
+	name := d.truncated(p.parent.prefix + own)
+	if !p.layout.reserves(name) && !slices.Contains(d.Reserved, name) {
 		p.column = name
 	}
 	p.renamed = p.parent.renamed || own != p.key
 	p.prefix = name + "_"
-	p.flattens = len(p.prefix) < maxNameSize && len(p.key) <= maxFlattenedKey
+	p.flattens = len(p.prefix) < d.MaxNameSize && len(p.key) <= maxFlattenedKey
 }
 
 func (p *path) isTopLevel() bool { return p.parent != nil && p.parent.parent == nil }

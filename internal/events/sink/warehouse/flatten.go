@@ -1,4 +1,4 @@
-package postgres
+package warehouse
 
 import (
 	"fmt"
@@ -14,9 +14,10 @@ const maxPaths = 20_000
 
 // A flattener takes events apart.
 type flattener struct {
-	roots map[*layout]*path
-	paths int
-	slots map[string]*slot // by column
+	dialect *Dialect
+	roots   map[*layout]*path
+	paths   int
+	slots   map[string]*slot // by column
 	// messages counts those that have been taken apart.
 	messages int
 	fields   []field
@@ -24,8 +25,8 @@ type flattener struct {
 	hasEscapes bool
 }
 
-func newFlattener() *flattener {
-	return &flattener{roots: map[*layout]*path{}, slots: map[string]*slot{}}
+func newFlattener(d *Dialect) *flattener {
+	return &flattener{dialect: d, roots: map[*layout]*path{}, slots: map[string]*slot{}}
 }
 
 func (f *flattener) root(l *layout) *path {
@@ -45,7 +46,7 @@ func (f *flattener) child(parent *path, key string) *path {
 		return known
 	}
 	f.paths++
-	child := parent.addChild(key)
+	child := parent.addChild(key, f.dialect)
 	if child.column != "" && f.slots[child.column] == nil {
 		f.slots[child.column] = new(slot)
 	}
@@ -57,7 +58,7 @@ func (f *flattener) child(parent *path, key string) *path {
 // can ever hold the event.
 func (f *flattener) flatten(line string) (*message, error) {
 	line = withoutNUL(line)
-	eventType := memberText(line, "type")
+	eventType := gjson.Get(line, "type").Str
 	m := &message{layout: layouts[eventType]}
 	if m.layout == nil {
 		return nil, fmt.Errorf("there is no table for events of type %.40q", eventType)
@@ -72,12 +73,12 @@ func (f *flattener) flatten(line string) (*message, error) {
 			continue
 		}
 		if value[0] == '"' {
-			m.note(key, f.textOf(value))
+			m.note(key, f.textOf(value), f.dialect)
 		}
 		f.add(f.child(root, key), value)
 	}
 	m.fields = f.fields
-	return m, m.checkKeys()
+	return m, m.checkKeys(f.dialect.MaxIDSize)
 }
 
 func (f *flattener) textOf(quoted string) string {
@@ -104,12 +105,12 @@ func (f *flattener) add(p *path, value string) {
 }
 
 func (f *flattener) addField(p *path, value, column string) {
-	next := field{path: p, kind: kindOf(value), raw: value, text: value, column: column}
-	if next.kind == gjson.String {
+	next := field{path: p, raw: value, text: value, column: column}
+	if value[0] == '"' {
 		next.text = f.textOf(value)
 	}
 	// Queries take user_id or else anonymous_id, so an id that identifies nobody must leave NULL.
-	if p.isID() && (next.kind != gjson.String || next.text == "") {
+	if p.isID() && (value[0] != '"' || next.text == "") {
 		next.column = ""
 	}
 

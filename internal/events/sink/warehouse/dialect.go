@@ -1,0 +1,33 @@
+// Package warehouse lays events out in Segment's tables, for any warehouse. docs/warehouse.md has the rules.
+//
+// Events are flattened (flatten.go), and each value is converted for its column or kept in _extra (row.go).
+// A Planner has the missing tables and columns made, and returns a Plan of rows. A sink supplies a Dialect
+// and a Catalog, stores the rows, and has the Plan merge identifies into the users that it reads (user.go).
+package warehouse
+
+import "github.com/segmentio/go-snakecase"
+
+// A Dialect is what the layout must know of one kind of warehouse.
+type Dialect struct {
+	// MaxNameSize limits the name of a table or column, and MaxIDSize the id of a row, in bytes.
+	MaxNameSize, MaxIDSize int
+	// MaxNumbered limits a table's Numbered. Only standard columns are added beyond it.
+	MaxNumbered int
+	// MaxRowSize is what properties, traits and context may take of a row, as SizeInRow counts it.
+	MaxRowSize int
+	SizeInRow  func(kind Kind, text string) int
+	// Reserved names are the warehouse's own, and no column can have one.
+	Reserved []string
+	// Types has the type of a new column for Boolean, Decimal, Time, Text and JSON.
+	Types map[Kind]Type
+	// Quote writes the name of a schema, or of a table in one.
+	Quote func(parts ...string) string
+	// AppendRow encodes a row for loading. A nil cell is NULL.
+	AppendRow func(b []byte, cells []*Cell) []byte
+}
+
+// Identifier is the name of the schema, table or column for some text. It has only a to z, digits and
+// underscores, starts with no underscore, and may be empty.
+func (d *Dialect) Identifier(text string) string { return d.truncated(snakecase.Snakecase(text)) }
+
+func (d *Dialect) truncated(name string) string { return name[:min(len(name), d.MaxNameSize)] }

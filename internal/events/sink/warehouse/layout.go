@@ -1,0 +1,117 @@
+package warehouse
+
+import "slices"
+
+// Columns that no event has a key for.
+const (
+	eventColumn  = "event"
+	loadedColumn = "uuid_ts"
+	// ExtraColumn has the values that fit no other.
+	ExtraColumn = "_extra"
+	timesColumn = "_trait_times"
+)
+
+// The fixed tables that have rules of their own.
+const (
+	IdentifiesTable = "identifies"
+	tracksTable     = "tracks"
+	UsersTable      = "users"
+)
+
+// A standardColumn is one that a table has from the start.
+type standardColumn struct {
+	name string
+	kind Kind
+	// key is the event's top-level key that fills it, if one does.
+	key string
+}
+
+// A layout says how one type of event is stored.
+type layout struct {
+	table string
+	// body is the key of the object whose members become columns without a prefix.
+	body     string
+	standard []standardColumn
+}
+
+func newLayout(table, body string, own ...standardColumn) *layout {
+	common := []standardColumn{
+		{"id", Text, "messageId"},
+		{"user_id", Text, "userId"},
+		{"anonymous_id", Text, "anonymousId"},
+		{"timestamp", Time, "timestamp"},
+		{"original_timestamp", Time, "originalTimestamp"},
+		{"sent_at", Time, "sentAt"},
+		{"received_at", Time, "receivedAt"},
+		{loadedColumn, Time, ""},
+	}
+	return &layout{table, body, slices.Concat(common, own, []standardColumn{{ExtraColumn, JSON, ""}})}
+}
+
+// layouts has a layout for each type of event. A table for one event name has that of tracks.
+var layouts = map[string]*layout{
+	"track":    newLayout(tracksTable, "properties", standardColumn{eventColumn, Text, ""}, standardColumn{"event_text", Text, "event"}),
+	"page":     newLayout("pages", "properties", standardColumn{"name", Text, "name"}),
+	"screen":   newLayout("screens", "properties", standardColumn{"name", Text, "name"}),
+	"identify": newLayout(IdentifiesTable, "traits"),
+	"group":    newLayout("groups", "traits", standardColumn{"group_id", Text, "groupId"}),
+	"alias":    newLayout("aliases", "traits", standardColumn{"previous_id", Text, "previousId"}),
+}
+
+var usersColumns = []standardColumn{
+	{"id", Text, ""},
+	{"received_at", Time, ""},
+	{loadedColumn, Time, ""},
+	{ExtraColumn, JSON, ""},
+	{timesColumn, JSON, ""},
+}
+
+// FixedTables are in every schema, whatever its events are called.
+var FixedTables = []string{"aliases", "groups", IdentifiesTable, "pages", "screens", tracksTable, UsersTable}
+
+// IsFixed reports whether a table is one of FixedTables.
+func IsFixed(table string) bool { return slices.Contains(FixedTables, table) }
+
+func standardColumnsOf(table string) []standardColumn {
+	if table == UsersTable {
+		return usersColumns
+	}
+	for _, l := range layouts {
+		if l.table == table {
+			return l.standard
+		}
+	}
+	return layouts["track"].standard
+}
+
+func isStandard(columns []standardColumn, name string) bool {
+	return slices.ContainsFunc(columns, func(c standardColumn) bool { return c.name == name })
+}
+
+func columnOf(columns []standardColumn, key string) string {
+	for _, c := range columns {
+		if c.key == key && key != "" {
+			return c.name
+		}
+	}
+	return ""
+}
+
+// secondTable names the table that an event fills besides its type's, or is "". event is its name as an identifier.
+func (l *layout) secondTable(event string) string {
+	switch {
+	case l.table == IdentifiesTable:
+		return UsersTable
+	case l.table == tracksTable && !IsFixed(event):
+		return event
+	}
+	return ""
+}
+
+func (l *layout) isPageOrScreen() bool { return l.table == "pages" || l.table == "screens" }
+
+// reserves reports whether no property or trait may fill a column. A page's name is not reserved,
+// because SDKs send it as a property too.
+func (l *layout) reserves(column string) bool {
+	return column != "name" && isStandard(l.standard, column)
+}

@@ -1,0 +1,73 @@
+package warehouse
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Cell is a value that is not NULL.
+type Cell struct {
+	Column *Column
+	Text   string
+	// Plain says that Text is known to have no backslash or control character.
+	Plain bool
+}
+
+// A Row is ready for loading.
+type Row struct {
+	ID string
+	// Text has the first Width columns of its set, as the dialect encodes them. The others are NULL.
+	Text  []byte
+	Width int
+	// Extras counts the values that it puts in _extra.
+	Extras int
+	// arrival orders the rows of a set as their events came.
+	arrival int
+}
+
+// A RowSet is the rows for one table. It names only the columns that they use, so others get their defaults.
+type RowSet struct {
+	Table   *Table
+	Columns []*Column
+	Rows    []*Row
+
+	// index numbers the sets of a plan.
+	index int
+	// places has, by each column's index, its place in Columns counted from 1.
+	places []int
+	line   []*Cell
+	buffer []byte
+}
+
+// add encodes a row. It does not keep cells.
+func (s *RowSet) add(id string, cells []Cell, extras int) *Row {
+	clear(s.line)
+	for i, c := range cells {
+		place := s.placeOf(c.Column)
+		s.line[place] = &cells[i]
+	}
+	s.buffer = s.Table.dialect.AppendRow(s.buffer[:0], s.line)
+	r := &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
+	s.Rows = append(s.Rows, r)
+	return r
+}
+
+func (s *RowSet) placeOf(c *Column) int {
+	for len(s.places) <= c.Index {
+		s.places = append(s.places, 0)
+	}
+	if s.places[c.Index] == 0 {
+		s.Columns = append(s.Columns, c)
+		s.line = append(s.line, nil)
+		s.places[c.Index] = len(s.Columns)
+	}
+	return s.places[c.Index] - 1
+}
+
+// sortByID keeps the first row of each id. Two nodes that insert the same ids wait for each other,
+// and would deadlock if they went in different orders.
+func (s *RowSet) sortByID() {
+	slices.SortFunc(s.Rows, func(a, b *Row) int { return cmp.Or(strings.Compare(a.ID, b.ID), a.arrival-b.arrival) })
+	s.Rows = slices.CompactFunc(s.Rows, func(a, b *Row) bool { return a.ID == b.ID })
+}
