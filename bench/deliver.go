@@ -40,6 +40,26 @@ func spoolBacklog(b *B, least int) (h *testbed.Hotpath, events int) {
 	return h, events
 }
 
+// spoolDistinctEvents is spoolBacklog without its sample that repeats, which zstd's long window would
+// find and gzip's would not.
+func spoolDistinctEvents(b *B, binary string, events int, newEvent func(*rand.Rand) string) *testbed.Hotpath {
+	rng, batch := rand.New(rand.NewPCG(1, 2)), make([]string, 2000)
+	h := testbed.NewHotpathOf(b, binary, "shutdown_timeout: 200ms\n"+sinkSettings(`url: "kafka://`+testbed.FreeAddress(b)+`/down"`)).Start()
+	for range events / len(batch) {
+		for i := range batch {
+			batch[i] = newEvent(rng)
+		}
+		body := `{"writeKey":"bench","batch":[` + strings.Join(batch, ",") + "]}"
+		if r := testbed.Do(b, http.MethodPost, h.URL+"/v1/batch", body); r.Status != http.StatusOK {
+			b.Fatalf("a batch got %d %s", r.Status, r.Body)
+		}
+	}
+	h.Stop()
+	return h
+}
+
+func distinctEvent(rng *rand.Rand) string { return sampleEvent(rng, fmt.Sprintf("%08x", rng.Uint32())) }
+
 // awaitDrained asks seldom, since the asking takes the server's time.
 func awaitDrained(h *testbed.Hotpath) {
 	h.WaitFor("the backlog to drain", func() bool {
@@ -76,9 +96,9 @@ func deliverBacklog(b *B) {
 	}
 }
 
-// copyData gives a new server a copy of another's data folder.
+// copyData gives a new server another's binary, and a copy of its data folder.
 func copyData(b *B, from *testbed.Hotpath, settings string) *testbed.Hotpath {
-	h := testbed.NewHotpath(b, settings)
+	h := testbed.NewHotpathOf(b, from.Command.Args[0], settings)
 	testbed.Must(b, os.CopyFS(filepath.Join(h.Command.Dir, "data"), os.DirFS(filepath.Join(from.Command.Dir, "data"))))
 	testbed.Command{Args: []string{testbed.Tool(b, "sync")}}.Output(b) // or the writing would fall in the measurement
 	return h

@@ -35,34 +35,48 @@ func h2load(b *B, url string, connections, requests int, extra ...string) time.D
 	return took
 }
 
-func ingestOverHTTP2(b *B) {
-	const rounds, connections, events = 5, 500, 50_000
-	cert := testbed.WriteCert(b, b.TempDir())
+const http2Events = 50_000
+
+// An http2Shape posts one event http2Events times.
+type http2Shape struct {
+	cert testbed.Cert
+	body string
+}
+
+func newHTTP2Shape(b *B) http2Shape {
 	// h2load repeats one body, so it has no messageId: all but the first would be duplicates.
 	event := regexp.MustCompile(`,"messageId":"[^"]*"`).ReplaceAllString(sampleEvent(rand.New(rand.NewPCG(1, 2)), ""), "")
-	body := testbed.WriteFile(b, b.TempDir(), "event.json", event)
-	load := func(b *B, name string, server *testbed.Process, address string) float64 {
-		took := h2load(b, "https://"+address+"/v1/track", connections, events, "-d", body, "-H", "authorization: Basic YmVuY2g6")
-		_, peak := server.Memory()
-		stopping := time.Now()
-		server.Stop()
-		rate := events / (took + time.Since(stopping)).Seconds()
-		b.Logf("%-8s %8.0f events/s  peak %3d MB", name, rate, peak>>20)
-		return rate
-	}
+	return http2Shape{testbed.WriteCert(b, b.TempDir()), testbed.WriteFile(b, b.TempDir(), "event.json", event)}
+}
+
+// load stops the server, and counts the time for that as well.
+func (s http2Shape) load(b *B, name string, server *testbed.Process, address string) (perSecond float64) {
+	const connections = 500
+	took := h2load(b, "https://"+address+"/v1/track", connections, http2Events, "-d", s.body, "-H", "authorization: Basic YmVuY2g6")
+	_, peak := server.Memory()
+	stopping := time.Now()
+	server.Stop()
+	perSecond = http2Events / (took + time.Since(stopping)).Seconds()
+	b.Logf("%-8s %8.0f events/s  peak %3d MB", name, perSecond, peak>>20)
+	return perSecond
+}
+
+func ingestOverHTTP2(b *B) {
+	const rounds = 5
+	shape := newHTTP2Shape(b)
 	hotpath := func(b *B) float64 {
-		h := testbed.NewHotpath(b, cert.Settings()+"ingest: {sources: [{name: web, write_key: bench}]}")
+		h := testbed.NewHotpath(b, shape.cert.Settings()+plainIngest)
 		h.Command.CPUs = serverCPU
-		rate := load(b, "hotpath", h.Start().Process, h.Address)
-		if archived := len(h.Archived()); archived != events {
-			b.Fatalf("%d events were acknowledged, and %d archived", events, archived)
+		rate := shape.load(b, "hotpath", h.Start().Process, h.Address)
+		if archived := len(h.Archived()); archived != http2Events {
+			b.Fatalf("%d events were acknowledged, and %d archived", http2Events, archived)
 		}
 		return rate
 	}
 	node := func(b *B) float64 {
 		address := testbed.FreeAddress(b)
-		args := []string{testbed.Tool(b, "node"), testbed.Path("bench/peers/ingest.mjs"), testbed.Port(address), cert.CertFile, cert.KeyFile}
-		return load(b, "node", testbed.Command{Args: args, Dir: b.TempDir(), CPUs: serverCPU}.Serve(b, address), address)
+		args := []string{testbed.Tool(b, "node"), testbed.Path("bench/peers/ingest.mjs"), testbed.Port(address), shape.cert.CertFile, shape.cert.KeyFile}
+		return shape.load(b, "node", testbed.Command{Args: args, Dir: b.TempDir(), CPUs: serverCPU}.Serve(b, address), address)
 	}
 	b.Logf("%.2fx Node's events a second (median of %d rounds)", medianRatio(b, rounds, hotpath, node), rounds)
 }

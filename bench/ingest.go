@@ -1,18 +1,30 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/testbed"
 )
 
 var ingestBenchmarks = []benchmark{
-	{"ingest-single", "durable events a second, one to a request, beside Node", ingestShape{"/v1/track", 1000, 1, sampleEvents}.compare},
-	{"ingest-batch", "durable events a second, in batches of 100, beside Node", ingestShape{"/v1/batch", 50, 100, sampleEvents}.compare},
-	{"ingest-mixed", "the same with 60 kinds of event, which compress less well", ingestShape{"/v1/batch", 50, 100, mixedEvents}.compare},
+	{"ingest-single", "durable events a second, one to a request, beside Node", singleShape.compare},
+	{"ingest-batch", "durable events a second, in batches of 100, beside Node", batchShape.compare},
+	{"ingest-mixed", "the same with 60 kinds of event, which compress less well", mixedShape.compare},
 }
+
+const plainIngest = "ingest: {sources: [{name: web, write_key: bench}]}"
+
+var (
+	singleShape = ingestShape{"/v1/track", 1000, 1, sampleEvents}
+	batchShape  = ingestShape{"/v1/batch", 50, 100, sampleEvents}
+	mixedShape  = ingestShape{"/v1/batch", 50, 100, mixedEvents}
+)
 
 type ingestShape struct {
 	path                    string
@@ -26,23 +38,33 @@ func (s ingestShape) compare(b *B) {
 }
 
 func (s ingestShape) hotpath(b *B) float64 {
-	h := testbed.NewHotpath(b, "ingest: {sources: [{name: web, write_key: bench}]}")
+	h := testbed.NewHotpath(b, plainIngest)
 	h.Command.CPUs = serverCPU
 	acked, rate := s.load(b, "hotpath", h.Start().Process, h.URL)
-	archived, text := 0, 0
-	for _, name := range testbed.ArchiveFiles(filepath.Join(h.Command.Dir, "data", "events")) {
+	text := requireArchived(b, filepath.Join(h.Command.Dir, "data", "events"), acked)
+	b.Logf("%-8s its spool takes %.2f of the events' size", "", float64(spoolSize(b, h))/float64(text))
+	return rate
+}
+
+// requireArchived fails if the archive in dir has fewer events than were acknowledged. It returns their size.
+func requireArchived(b *B, dir string, acked int) (text int) {
+	archived := 0
+	for _, name := range testbed.ArchiveFiles(dir) {
 		file, err := os.ReadFile(name)
 		testbed.Must(b, err)
-		for _, line := range testbed.GzipLines(b, file) {
+		unpacked, err := gzip.NewReader(bytes.NewReader(file))
+		testbed.Must(b, err)
+		lines := bufio.NewScanner(unpacked)
+		for lines.Scan() {
 			archived++
-			text += len(line)
+			text += len(lines.Bytes())
 		}
+		testbed.Must(b, lines.Err())
 	}
 	if archived < acked {
 		b.Fatalf("%d events were acknowledged, and only %d archived", acked, archived)
 	}
-	b.Logf("%-8s its spool takes %.2f of the events' size", "", float64(spoolSize(b, h))/float64(text))
-	return rate
+	return text
 }
 
 func spoolSize(b *B, h *testbed.Hotpath) (bytes int64) {

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -22,7 +20,7 @@ var parquetBenchmarks = []benchmark{
 // syncs every file. DuckDB does not sync, and is timed both on plain JSON Lines and on the gzipped archive.
 func parquetDrain(b *B) {
 	const rounds, events = 5, 600_000
-	spooled := spoolDistinctEvents(b, events)
+	spooled := spoolDistinctEvents(b, testbed.Build(b, "cmd/hotpath"), events, distinctEvent)
 	archiver := copyData(b, spooled, sinkSettings(`url: "file://events"`))
 	archiver.CLI("drain").Output(b)
 	gzipped := testbed.ArchiveFiles(filepath.Join(archiver.Command.Dir, "events"))
@@ -100,24 +98,4 @@ func timeToExit(b *B, command testbed.Command) (took time.Duration, peak int64) 
 	kilobytes, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
 	testbed.Must(b, err)
 	return took, kilobytes << 10
-}
-
-// spoolDistinctEvents is spoolBacklog without its sample that repeats, which zstd's long window would
-// find and gzip's would not.
-func spoolDistinctEvents(b *B, events int) *testbed.Hotpath {
-	const perRequest = 2000
-	rng := rand.New(rand.NewPCG(1, 2))
-	h := testbed.StartHotpath(b, "shutdown_timeout: 200ms\n"+sinkSettings(`url: "kafka://`+testbed.FreeAddress(b)+`/down"`))
-	for range events / perRequest {
-		batch := make([]string, perRequest)
-		for i := range batch {
-			batch[i] = sampleEvent(rng, fmt.Sprintf("%08x", rng.Uint32()))
-		}
-		body := `{"writeKey":"bench","batch":[` + strings.Join(batch, ",") + "]}"
-		if r := testbed.Do(b, http.MethodPost, h.URL+"/v1/batch", body); r.Status != http.StatusOK {
-			b.Fatalf("a batch got %d %s", r.Status, r.Body)
-		}
-	}
-	h.Stop()
-	return h
 }

@@ -17,14 +17,10 @@ var postgresBenchmarks = []benchmark{
 
 const warehouseEvents = 200_000
 
-func warehouseSettings(url string) string {
-	return `ingest: {sources: [{name: web, write_key: test-key}], sinks: [{name: out, url: "` + url + `"}]}`
-}
-
 // warehouseEvent is one of a mix of 70% tracks under five names, 20% pages, and 10% identifies.
 func warehouseEvent(rng *rand.Rand) string {
 	const asTrack = `"type":"track","event":"Article Read"`
-	event := sampleEvent(rng, fmt.Sprintf("%08x", rng.Uint32()))
+	event := distinctEvent(rng)
 	switch n := rng.IntN(100); {
 	case n < 10:
 		return strings.NewReplacer(asTrack, `"type":"identify"`, `"properties"`, `"traits"`).Replace(event)
@@ -35,30 +31,21 @@ func warehouseEvent(rng *rand.Rand) string {
 	}
 }
 
-func spoolWarehouseEvents(b *B) *testbed.Hotpath {
-	down := testbed.PostgresURL("postgres", testbed.FreeAddress(b), "down")
-	h := testbed.StartHotpath(b, "shutdown_timeout: 200ms\n"+warehouseSettings(down))
-	rng, batch := rand.New(rand.NewPCG(1, 2)), make([]string, 2000)
-	for range warehouseEvents / len(batch) {
-		for i := range batch {
-			batch[i] = warehouseEvent(rng)
-		}
-		h.Send(batch...)
-	}
-	h.Stop()
-	return h
+func startBenchPostgres(b *B) *testbed.Postgres {
+	server := testbed.StartPostgres(b, "fsync=on")
+	testbed.Command{Args: []string{"taskset", "-p", "-c", loadCPU, fmt.Sprint(server.PID())}}.Output(b)
+	return server
 }
 
 // deliverPostgres times Hotpath from its start until it has made and filled the tables. Bare COPY then
 // fills the same tables again, in one transaction, from rows that are ready in memory.
 func deliverPostgres(b *B) {
-	server := testbed.StartPostgres(b, "fsync=on")
-	testbed.Command{Args: []string{"taskset", "-p", "-c", loadCPU, fmt.Sprint(server.PID())}}.Output(b)
-	spooled := spoolWarehouseEvents(b)
+	server := startBenchPostgres(b)
+	spooled := spoolDistinctEvents(b, testbed.Build(b, "cmd/hotpath"), warehouseEvents, warehouseEvent)
 	db := server.NewDatabase(b)
 
 	ours := func(b *B) float64 {
-		h := copyData(b, spooled, warehouseSettings(db.URL))
+		h := copyData(b, spooled, sinkSettings(`url: "`+db.URL+`"`))
 		h.Command.CPUs = serverCPU
 		db.Query("DROP SCHEMA IF EXISTS web CASCADE; CHECKPOINT")
 		started := time.Now()

@@ -17,10 +17,14 @@ import (
 )
 
 var privacyBenchmarks = []benchmark{
-	{"privacy-batch", "intake in batches with two $.. rules, a masked IP and 100,000 erased ids, beside none", ingestShape{"/v1/batch", 50, 100, personalEvents}.compareRules},
+	{"privacy-batch", "intake in batches with two $.. rules, a masked IP and 100,000 erased ids, beside none", personalBatchShape.compareRules},
 	{"privacy-single", "the same with one event to a request", ingestShape{"/v1/track", 1000, 1, personalEvents}.compareRules},
 	{"privacy-erase", "erasing 1,000 users from 1 GB of archived events, beside zcat | gzip -1", eraseSpeed},
 }
+
+const privateIngest = "ingest: {sources: [{name: web, write_key: bench}], privacy: {drop: [$..password], hash: [$..email], hash_key: k, ip: mask}}"
+
+var personalBatchShape = ingestShape{"/v1/batch", 50, 100, personalEvents}
 
 // personalEvents each have an address to mask and an e-mail address to hash. One in ten has a password to drop.
 func personalEvents() []string {
@@ -45,8 +49,7 @@ func numberedIDs(b *B, prefix string, n int) (file string) {
 
 func (s ingestShape) compareRules(b *B) {
 	const rounds = 5
-	const sources, rules = "sources: [{name: web, write_key: bench}]", "privacy: {drop: [$..password], hash: [$..email], hash_key: k, ip: mask}"
-	maker := testbed.NewHotpath(b, "ingest: {"+sources+", "+rules+"}")
+	maker := testbed.NewHotpath(b, privateIngest)
 	list := filepath.Join(b.TempDir(), "list.json")
 	maker.CLI("erase", "--from", numberedIDs(b, "leaver-", 100_000)).Output(b)
 	maker.CLI("erase", "--export", list).Output(b)
@@ -56,9 +59,9 @@ func (s ingestShape) compareRules(b *B) {
 		_, rate := s.load(b, name, h.Start().Process, h.URL)
 		return rate
 	}
-	plain := func(b *B) float64 { return measure(b, "no rules", testbed.NewHotpath(b, "ingest: {"+sources+"}")) }
+	plain := func(b *B) float64 { return measure(b, "no rules", testbed.NewHotpath(b, plainIngest)) }
 	private := func(b *B) float64 {
-		h := testbed.NewHotpath(b, "ingest: {"+sources+", "+rules+"}")
+		h := testbed.NewHotpath(b, privateIngest)
 		h.CLI("erase", "--load", list).Output(b)
 		rate := measure(b, "rules", h)
 		file, err := os.ReadFile(testbed.ArchiveFiles(filepath.Join(h.Command.Dir, "data", "events"))[0])

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"hotpath/internal/testbed"
@@ -13,8 +14,10 @@ import (
 
 // A B owns the processes and folders of one measurement. It implements testbed.T.
 type B struct {
+	failed atomic.Bool
+
+	mu       sync.Mutex
 	cleanups []func()
-	failed   atomic.Bool
 }
 
 // run calls f, ends what f started, and reports whether it succeeded.
@@ -44,7 +47,12 @@ func scoped[T any](b *B, f func(*B) T) (result T) {
 func (*B) Helper()                         {}
 func (*B) Logf(format string, args ...any) { fmt.Printf(format+"\n", args...) }
 func (b *B) Failed() bool                  { return b.failed.Load() }
-func (b *B) Cleanup(f func())              { b.cleanups = append(b.cleanups, f) }
+
+func (b *B) Cleanup(f func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cleanups = append(b.cleanups, f)
+}
 
 func (b *B) Fatalf(format string, args ...any) {
 	b.failed.Store(true)
@@ -59,7 +67,8 @@ func (b *B) TempDir() string {
 	return dir
 }
 
-// medianRatio measures ours and theirs by turns, so that a noisy spell hits both.
+// medianRatio measures ours and theirs by turns, so that a noisy spell hits both. It is for peers;
+// compareBuilds is for two builds of Hotpath.
 func medianRatio(b *B, rounds int, ours, theirs func(*B) float64) float64 {
 	ratios := make([]float64, rounds)
 	for i := range ratios {

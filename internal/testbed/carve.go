@@ -3,7 +3,7 @@ package testbed
 // NewCount is NewHotpath for the binary of examples/count.
 func NewCount(t T, settings string) *Hotpath {
 	t.Helper()
-	return newServer(t, "examples/count", settings)
+	return NewHotpathOf(t, Build(t, "examples/count"), settings)
 }
 
 // CountMethod is the path of that binary's Twirp method.

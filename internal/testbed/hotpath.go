@@ -63,13 +63,14 @@ type Hotpath struct {
 // NewHotpath prepares a server with the given YAML, which leaves out listen and admin_listen.
 func NewHotpath(t T, settings string) *Hotpath {
 	t.Helper()
-	return newServer(t, "cmd/hotpath", settings)
+	return NewHotpathOf(t, Build(t, "cmd/hotpath"), settings)
 }
 
-func newServer(t T, pkg, settings string) *Hotpath {
+// NewHotpathOf is NewHotpath for a binary that is built already.
+func NewHotpathOf(t T, binary, settings string) *Hotpath {
 	t.Helper()
 	h := &Hotpath{t: t, Address: FreeAddress(t), AdminURL: "http://" + FreeAddress(t)}
-	h.Command = Command{Args: []string{Build(t, pkg), "serve"}, Dir: t.TempDir()}
+	h.Command = Command{Args: []string{binary, "serve"}, Dir: t.TempDir()}
 	h.Configure(settings)
 	return h
 }

@@ -181,6 +181,13 @@ func (p *Process) Output() string {
 	return string(output)
 }
 
+// CPUTime waits for the process to end, and returns all the time that it had on a core.
+func (p *Process) CPUTime() time.Duration {
+	p.t.Helper()
+	p.Wait()
+	return p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()
+}
+
 // Memory returns the resident size in bytes, now and at its peak. It works on Linux only.
 func (p *Process) Memory() (now, peak int64) {
 	p.t.Helper()
