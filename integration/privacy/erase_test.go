@@ -21,6 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
@@ -102,14 +103,15 @@ ingest:
 		h.CLI("import", "--sink", sink, testbed.WriteFile(t, t.TempDir(), "old.jsonl", signIn)).Output(t)
 	}
 	awaitSinks()
-	others := with("somebody-else")
+	others := slices.DeleteFunc(with("somebody-else"), func(row string) bool { return strings.Contains(row, "not valid JSON") })
 	require.Greater(t, len(others), 6*byRoute)
-	// Some rejected bodies are packed, and show no marker. The two users have as many.
-	rejected := len(with(`"reason"`)) / 2
+	// Some rejected bodies are packed, and show no marker. The two users have as many. Those that do not
+	// parse are removed whoever sent them: one for each pixel route, the packed one and the cut one.
+	rejected, broken := len(with(`"reason"`))/2, len(event.Types)+2
 
 	const counts = `[complete,devices,users_not_found,places.#(kind="sink")#.[name,events],places.#(kind="rejected").events]`
 	want := fmt.Sprintf(`[true,4,1,[["clickhouse",%[1]d],["folder",%[2]d],["folder-parquet",%[2]d],["webhook",0],["kafka",0],["kinesis",0],`+
-		`["postgres",%[1]d],["lines",%[2]d],["parquet",%[2]d]],%[3]d]`, 11+byRoute, 10+byRoute, rejected)
+		`["postgres",%[1]d],["lines",%[2]d],["parquet",%[2]d]],%[3]d]`, 11+byRoute, 10+byRoute, rejected+broken)
 	erase := []string{"erase", "--json", "--user", "PLANTED", "nobody"}
 	assert.Equal(t, want, gjson.Get(h.CLI(append(erase, "--dry-run")...).Output(t), counts).Raw)
 	receipt := h.CLI(erase...).Output(t)
@@ -126,7 +128,8 @@ ingest:
 	}
 	awaitSinks()
 	assert.Empty(t, with("PLANTED"))
-	assert.Len(t, with(`"reason"`), rejected)
+	assert.Len(t, with(`"reason"`), rejected+2*broken)
+	assert.Len(t, with(`"withheld_bytes"`), 3*broken)
 	for name, lines := range map[string][]string{"kafka": topic.Lines(), "kinesis": stream.Lines(), "webhook": hook.Lines()} {
 		byUser := sinktest.ByUser(lines)
 		assert.Len(t, byUser["PLANTED"], 6+byRoute, "%s must not get them again", name)

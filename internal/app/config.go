@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/carve"
 	"hotpath/internal/carve/mount"
+	"hotpath/internal/events/node"
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
 	"hotpath/internal/platform/config"
@@ -30,7 +31,7 @@ type Config struct {
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
 	Server          server.Config `yaml:",inline"`
 
-	Ingest *IngestConfig `yaml:"ingest" reload:"restart-to-switch"`
+	Ingest *node.Config  `yaml:"ingest" reload:"restart-to-switch"`
 	Fetch  *fetch.Config `yaml:"fetch"`
 	Live   *live.Config  `yaml:"live"`
 	Carve  *carve.Config `yaml:"carve" reload:"restart-to-switch"`

@@ -78,7 +78,7 @@ func (c *Config) Warnings() []string {
 
 func (c *Config) ingestWarnings() (warnings []string) {
 	// Ingest runs by default only until another part is added.
-	if _, err := os.Stat(c.spoolDir()); c.Ingest == nil && err == nil {
+	if c.Ingest == nil && c.Folder().CheckUsed() == nil {
 		return []string{"data_dir has a spool, but ingest is off, so events get 404; add `ingest:` to the settings to keep it on"}
 	}
 	if c.Ingest == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"hotpath/internal/events/node"
 	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
@@ -60,8 +61,8 @@ type part struct {
 	mounts      []route.Mount
 	// catchAll gets every request of a listener of the part's own.
 	catchAll *route.Mount
-	// folder is set for the part that has the data folder.
-	folder *folderOwner
+	// node is set for the part that has the data folder.
+	node *node.Node
 
 	// describe gives the part's lines of the start-up message, from the URL that it is served at.
 	describe func(url string) []string

@@ -21,12 +21,3 @@ func (c *Config) checkPrivacy(at config.Place) {
 	}
 	c.Server.HideAddress = privacy.AddressHider(beforeSpool)
 }
-
-// IDHasher knows what the privacy rules may have turned a user's id into.
-func (c *IngestConfig) IDHasher() *privacy.IDHasher {
-	var atSinks []*privacy.Config
-	for i := range c.Sinks {
-		atSinks = append(atSinks, &c.Sinks[i].Privacy)
-	}
-	return privacy.NewIDHasher(c.PrivacyGroups(), atSinks)
-}

@@ -17,17 +17,6 @@ import (
 	"hotpath/internal/serve/upgrade"
 )
 
-// A folderOwner is the part that has the data folder, as far as an upgrade is concerned.
-type folderOwner struct {
-	// store is where the part's requests put their events.
-	store *relay.Switch
-	// forPredecessor is store for the requests of the part that had the folder before.
-	forPredecessor store.Store
-	// release gives up the folder at once, and leaves the spool's backlog in it. After an error
-	// the folder is still locked, and release may be called again.
-	release func() error
-}
-
 // Upgrade starts the binary anew, and hands it the listeners and the data folder. After nil, the
 // caller stops this process. After an error, this process goes on as before.
 func (a *App) Upgrade(ctx context.Context) error {
@@ -58,8 +47,8 @@ func (a *App) handOver(ctx context.Context) (pid int, err error) {
 			return nil
 		}
 		released = p
-		p.folder.store.Pause()
-		return p.folder.release()
+		p.node.Store.Pause()
+		return p.node.Release()
 	})
 	if err == nil {
 		err = successor.Confirm(ctx)
@@ -70,7 +59,7 @@ func (a *App) handOver(ctx context.Context) (pid int, err error) {
 	}
 
 	if released != nil {
-		released.folder.store.Resume(relay.NewRemote(successor.Events))
+		released.node.Store.Resume(relay.NewRemote(successor.Events))
 	}
 	a.tellSystemd(fmt.Sprint("MAINPID=", successor.PID()))
 	a.admin.StopAccepting()
@@ -90,17 +79,17 @@ func (a *App) takeBack(ctx context.Context, old *part) error {
 	if old == nil {
 		return nil
 	}
-	store, err := a.restartIngest(context.WithoutCancel(ctx), old)
+	next, err := a.restartIngest(context.WithoutCancel(ctx), old)
 	if err != nil {
-		store = relay.Refusing{Reason: route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool did not open again after a failed upgrade; the log has the cause")}
+		next = relay.Refusing{Reason: route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool did not open again after a failed upgrade; the log has the cause")}
 		err = fmt.Errorf("cannot take the data folder back, so events are refused until an upgrade or a restart works: %w", err)
 	}
-	old.folder.store.Resume(store)
+	old.node.Store.Resume(next)
 	return err
 }
 
 func (a *App) restartIngest(ctx context.Context, old *part) (store.Store, error) {
-	if err := old.folder.release(); err != nil {
+	if err := old.node.Release(); err != nil {
 		return nil, err
 	}
 	current := a.state.Load()
@@ -116,7 +105,7 @@ func (a *App) restartIngest(ctx context.Context, old *part) (store.Store, error)
 	}
 	change.Commit()
 	a.cleanups = append(a.cleanups, func() { _ = old.stop(ctx) }) // It has no folder left to fail on.
-	return p.folder.forPredecessor, nil
+	return p.node.StoreForPredecessor(), nil
 }
 
 // askForDataFolder is the new process's last step before events have to wait for it. So it binds
@@ -143,7 +132,7 @@ func (a *App) announceReady() error {
 		return nil
 	}
 	if p := a.state.Load().parts[&ingestPart]; p != nil {
-		a.background.Go(func() { relay.Serve(a.predecessor.Events, p.folder.forPredecessor) })
+		a.background.Go(func() { relay.Serve(a.predecessor.Events, p.node.StoreForPredecessor()) })
 	}
 	return a.predecessor.Ready()
 }

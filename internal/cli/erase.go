@@ -43,7 +43,7 @@ func eraseCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := c.CheckNotRoot(); err != nil && f.export == "" { // An export only reads.
+			if err := c.Folder().CheckNotRoot(); err != nil && f.export == "" { // An export only reads.
 				return err
 			}
 			o.DryRun = f.dryRun

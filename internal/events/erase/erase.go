@@ -22,10 +22,11 @@ import (
 
 // Options say where to erase.
 type Options struct {
-	Node    Node
-	DataDir string
-	Spool   spool.Config
-	Sinks   []deliver.Config
+	Node Node
+	// DataDir has the list of erased ids, and the folders that follow.
+	DataDir, SpoolDir, RejectedDir, SetAsideDir string
+	Spool                                       spool.Config
+	Sinks                                       []deliver.Config
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
 	Forms func(id string) []string
 	// DryRun counts, and changes nothing.
@@ -182,7 +183,10 @@ func (e *erasure) searchSpool(ctx context.Context, search Search) (sum Found, er
 			return sum, err
 		}
 		e.devices.addAll(found.Devices)
-		sum = Found{Events: sum.Events + found.Events, Latest: latest(sum.Latest, found.Latest), Next: found.Next, Done: found.Done}
+		sum = Found{
+			Events: sum.Events + found.Events, Latest: latest(sum.Latest, found.Latest), Next: found.Next, Done: found.Done,
+			Damaged: sum.Damaged || found.Damaged,
+		}
 		search.From = found.Next
 	}
 	return sum, nil

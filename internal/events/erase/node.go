@@ -2,6 +2,7 @@ package erase
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,13 +47,15 @@ type Found struct {
 	// Next is where to go on. Done says that it was the spool's end.
 	Next uint64 `json:"next"`
 	Done bool   `json:"done"`
+	// Damaged says that records could not be read. A server need not say so, since it keeps a copy of them.
+	Damaged bool `json:"-"`
 }
 
 // callTime is how long one call of a Node works or waits, which is well within an admin client's patience.
 const callTime = 10 * time.Second
 
 // SearchSpool is [Node.Search] for the process that has the spool.
-func SearchSpool(ctx context.Context, log *spool.Log, search Search) (Found, error) {
+func SearchSpool(ctx context.Context, log spool.Readable, search Search) (Found, error) {
 	const recordsBetweenChecks = 1024
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
@@ -64,7 +67,11 @@ func SearchSpool(ctx context.Context, log *spool.Log, search Search) (Found, err
 	wanted := search.IDs.set()
 	seen := newDevices(search.IDs.Users, func(id string) []string { return []string{id} })
 	for read := 1; read%recordsBetweenChecks != 0 || ctx.Err() == nil; read++ {
-		entry, ok, err := reader.NextKept(head)
+		entry, ok, err := reader.Next(head)
+		if gap, isGap := errors.AsType[*spool.Gap](err); isGap {
+			found.Damaged = found.Damaged || !gap.Expired
+			continue
+		}
 		if err != nil {
 			return Found{}, fmt.Errorf("cannot read the spool: %w", err)
 		}

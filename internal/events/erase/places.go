@@ -53,12 +53,10 @@ func (e *erasure) openPlaces(ctx context.Context) {
 		}
 	}
 
-	dir := filepath.Join(e.DataDir, "rejected")
-	report := e.newReport("rejected", "", dir)
-	e.add(&rejectedFolder{erasure: e, dir: dir, report: report}, report)
-	dir = filepath.Join(e.DataDir, "set-aside")
-	report = e.newReport("set-aside", "", dir)
-	e.add(&setAsideFolder{dir: dir, dryRun: e.DryRun, report: report}, report)
+	report := e.newReport("rejected", "", e.RejectedDir)
+	e.add(&rejectedFolder{erasure: e, report: report}, report)
+	report = e.newReport("set-aside", "", e.SetAsideDir)
+	e.add(&setAsideFolder{dir: e.SetAsideDir, dryRun: e.DryRun, report: report}, report)
 }
 
 func archiveAddress(sink *deliver.Config) string {
@@ -70,8 +68,7 @@ func archiveAddress(sink *deliver.Config) string {
 }
 
 func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
-	dir := filepath.Join(e.DataDir, "spool")
-	report := e.newReport("spool", "", dir)
+	report := e.newReport("spool", "", e.SpoolDir)
 	if !e.DryRun {
 		report.Status = Hidden
 	}
@@ -85,11 +82,11 @@ func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
 		report.cannotReach("their bytes, which nothing reads again; retention removes them by %s, or once the server has run and every sink has caught up after that",
 			report.GoneBy.Format(time.RFC3339))
 	}
-	if isAbsent(dir) {
+	if isAbsent(e.SpoolDir) {
 		report.cannotReach("no server has used this data folder, so one that runs on another has not been told")
 	}
 
-	dir = filepath.Join(dir, "damaged")
+	dir := filepath.Join(e.SpoolDir, "damaged")
 	report = e.newReport("spool/damaged", "", dir)
 	copies, err := listIfThere(dir)
 	if err != nil {
@@ -97,6 +94,9 @@ func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
 	} else if len(copies) > 0 {
 		report.Status = Unreachable
 		report.cannotReach("its copies of damaged records cannot be searched; delete them")
+	} else if found.Damaged {
+		report.Status = Unreachable
+		report.cannotReach("the spool has damaged records, which cannot be searched; a server that meets them copies them here, so delete any copies")
 	}
 }
 

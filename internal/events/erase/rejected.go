@@ -21,7 +21,6 @@ import (
 // ones never get an erased user's event.
 type rejectedFolder struct {
 	*erasure
-	dir    string
 	report *Report
 }
 
@@ -29,13 +28,13 @@ type rejectedFolder struct {
 func (f *rejectedFolder) eachFile(ctx context.Context, visit func(path string) error) (err error) {
 	names := f.applied.RejectedFiles
 	if f.DryRun {
-		names, err = listIfThere(f.dir)
+		names, err = rejected.Files(disk.OS, f.RejectedDir)
 	}
 	for _, name := range names {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		path := filepath.Join(f.dir, name)
+		path := filepath.Join(f.RejectedDir, name)
 		if !isOwnFile(path, ".jsonl", f.report) {
 			continue
 		}

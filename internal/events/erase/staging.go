@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/objstore/folder"
 )
@@ -62,8 +62,8 @@ func holdsAny(file folder.StagedFile, wanted erased.Set) (bool, error) {
 // discard is safe only while the file's node is stopped.
 func (s *stagingFolder) discard(ctx context.Context, file folder.StagedFile) error {
 	notNow := fmt.Errorf("%s is a batch that its node has yet to publish, and may hold the events; run erase on that node, once it is stopped or has published again", file.Path)
-	id, err := os.ReadFile(filepath.Join(s.DataDir, "spool", "id"))
-	if err != nil || !strings.HasPrefix(file.Writer, strings.TrimSpace(string(id))+"-") {
+	id, err := spool.ReadID(disk.OS, s.SpoolDir)
+	if err != nil || !strings.HasPrefix(file.Writer, id+"-") {
 		return notNow
 	}
 	unlock, err := disk.Lock(ctx, s.DataDir, 0, slog.New(slog.DiscardHandler))

@@ -87,7 +87,7 @@ func (l *Log) logLoss(from, to uint64, details ...any) {
 func (r *Reader) damaged(from, to location) *Gap {
 	l := r.log
 	gap := &Gap{From: r.at, To: to.position()}
-	if l.noteLoss(from.seq, to.seq) == 0 {
+	if l.isReadOnly || l.noteLoss(from.seq, to.seq) == 0 {
 		return gap
 	}
 	details := []any{"file", l.path(r.file.segment)}

@@ -40,6 +40,8 @@ type Log struct {
 	log     *slog.Logger
 	metrics metrics
 	shared  sharedBlocks
+	// isReadOnly is set for a log that has no committer, and whose readers write nothing.
+	isReadOnly bool
 
 	mu       sync.Mutex
 	segments []*segment

@@ -19,15 +19,8 @@ func (l *Log) recover() error {
 	if err := disk.MkdirAll(l.fs, filepath.Join(l.dir, cursorDir)); err != nil {
 		return err
 	}
-	names, err := l.fs.List(l.dir)
+	names, reached, err := l.load()
 	if err != nil {
-		return err
-	}
-	reached, err := l.loadHead()
-	if err != nil {
-		return err
-	}
-	if err := l.loadSegments(names); err != nil {
 		return err
 	}
 	damagedCursors, err := l.loadCursors()
@@ -54,24 +47,42 @@ func (l *Log) recover() error {
 	return errors.Join(l.fs.SyncDir(l.dir), l.fs.SyncDir(filepath.Join(l.dir, cursorDir)))
 }
 
+// load finds the segments, and changes nothing. It returns the folder's names, and a position that the
+// log is known to have reached.
+func (l *Log) load() (names []string, reached Position, err error) {
+	names, err = l.fs.List(l.dir)
+	if err != nil {
+		return nil, reached, err
+	}
+	reached, err = l.loadHead()
+	if err != nil {
+		return nil, reached, err
+	}
+	return names, reached, l.loadSegments(names)
+}
+
 const idFile = "id"
 
 var validID = regexp.MustCompile(`^[a-z2-7]{12}$`)
 
-func (l *Log) loadID(exists bool) error {
-	name := filepath.Join(l.dir, idFile)
+func (l *Log) loadID(exists bool) (err error) {
 	if exists {
-		text, err := disk.ReadFile(l.fs, name, 64)
+		l.id, err = ReadID(l.fs, l.dir)
 		if err != nil {
 			return err
 		}
-		l.id = strings.TrimSpace(string(text))
 	}
 	if validID.MatchString(l.id) {
 		return nil
 	}
 	l.id = strings.ToLower(rand.Text()[:12])
 	return l.saveID()
+}
+
+// ReadID returns the [Log.ID] of the spool in dir, without opening it.
+func ReadID(files disk.FS, dir string) (string, error) {
+	text, err := disk.ReadFile(files, filepath.Join(dir, idFile), 64)
+	return strings.TrimSpace(string(text)), err
 }
 
 func (l *Log) saveID() error {
@@ -100,43 +111,56 @@ func (l *Log) removeLeftovers(names []string) {
 	}
 }
 
-// recoverTail sets the head behind the last good block of the last segment, which is empty unless
-// the last process crashed. The records before reached are known to have been synced.
-func (l *Log) recoverTail(reached Position) error {
+// findHead sets the head behind the last good block of the last segment, which is empty unless the
+// last process crashed. The records before reached are known to have been synced. It returns how
+// many bytes that segment has behind its header.
+func (l *Log) findHead(reached Position) (tail uint64, err error) {
 	if len(l.segments) == 0 {
-		return nil
+		return 0, nil
 	}
 	s := l.segments[len(l.segments)-1]
 	l.head = s.base
 	var f segmentFile
 	if err := f.open(l, s, s.base); err != nil {
-		return err
+		return 0, err
 	}
 	defer f.close()
 	size, err := f.file.Size()
 	if err != nil || size <= segmentHeaderSize {
+		return 0, err
+	}
+	tail = uint64(size - segmentHeaderSize)
+	f.end = location{math.MaxUint64, s.base.offset + tail}
+	l.head, err = f.goodEnd(reached)
+	return tail, err
+}
+
+// recoverTail finds the head, cuts off what follows it, and syncs what is before it.
+func (l *Log) recoverTail(reached Position) error {
+	tail, err := l.findHead(reached)
+	if err != nil || tail == 0 {
 		return err
 	}
-
-	f.end = location{math.MaxUint64, s.base.offset + uint64(size-segmentHeaderSize)}
-	l.head, err = f.goodEnd(reached)
+	s := l.segments[len(l.segments)-1]
+	if cut := s.base.offset + tail - l.head.offset; cut > 0 {
+		l.log.Warn("cut a half-written tail off the spool", "file", l.path(s), "bytes", cut)
+	}
+	file, err := l.fs.Open(l.path(s))
 	if err != nil {
 		return err
 	}
-	if l.head.offset < f.end.offset {
-		l.log.Warn("cut a half-written tail off the spool", "file", l.path(s), "bytes", f.end.offset-l.head.offset)
-	}
+	defer file.Close()
 
 	// These blocks may be only in the page cache, and if their sync failed the system counts them
 	// as written. So they are written again.
 	kept := s.fileOffset(l.head.offset)
-	if err := f.file.Truncate(kept); err != nil {
+	if err := file.Truncate(kept); err != nil {
 		return err
 	}
-	if _, err := io.CopyBuffer(io.NewOffsetWriter(f.file, 0), io.NewSectionReader(f.file, 0, kept), make([]byte, writeChunk)); err != nil {
+	if _, err := io.CopyBuffer(io.NewOffsetWriter(file, 0), io.NewSectionReader(file, 0, kept), make([]byte, writeChunk)); err != nil {
 		return err
 	}
-	return f.file.Sync()
+	return file.Sync()
 }
 
 // goodEnd finds where the blocks end that are to be kept. A power loss can leave holes in the last

@@ -130,7 +130,12 @@ func (l *Log) Seal() (names []string, err error) {
 	defer l.mu.Unlock()
 	l.files.close()
 	l.screenLatest()
-	names, err = l.files.fs.List(l.files.dir)
+	return Files(l.files.fs, l.files.dir)
+}
+
+// Files names what is in a log's folder, which does not exist before the first line.
+func Files(files disk.FS, dir string) ([]string, error) {
+	names, err := files.List(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

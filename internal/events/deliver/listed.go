@@ -1,0 +1,33 @@
+package deliver
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"hotpath/internal/platform/disk"
+)
+
+// ListedSinks names the sinks that the last Service with this ListFile had, removed ones too. Like a
+// Service, it does without a list that is missing or damaged.
+func ListedSinks(files disk.FS, path string) (names []string, err error) {
+	content, err := disk.ReadFile(files, path, maxListSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the list of sinks: %w", err)
+	}
+	var stored listFile
+	_ = json.Unmarshal(content, &stored) // It keeps what came before any damage.
+	for _, sink := range stored.Sinks {
+		if sink.Name != "" {
+			names = append(names, sink.Name)
+		}
+	}
+	slices.Sort(names)
+	return names, nil
+}

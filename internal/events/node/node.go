@@ -1,0 +1,162 @@
+// Package node owns the data folder. It knows the folder's layout, and opens, wires and closes what
+// runs on it: for a server, and for the commands that work while none runs.
+package node
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/erase"
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/ingest/store"
+	"hotpath/internal/events/relay"
+	"hotpath/internal/events/spool"
+	"hotpath/internal/events/watch"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/health"
+	"hotpath/internal/platform/reload"
+)
+
+// LockPatience is how long a server waits for its predecessor to finish with the data folder.
+const LockPatience = time.Minute
+
+// Config is the `ingest` group of settings.
+type Config struct {
+	ingest.Config `yaml:",inline"`
+	Spool         spool.Config     `yaml:"spool"`
+	Sinks         []deliver.Config `yaml:"sinks"`
+	MaxSetAside   config.Size      `yaml:"max_set_aside"`
+}
+
+// Options say which folder to open, and with what settings, which have been checked.
+type Options struct {
+	Folder Folder
+	Config *Config
+	Log    *slog.Logger
+	// Loopback and Registry are for a server, as in [ingest.Options].
+	Loopback bool
+	Registry prometheus.Registerer
+}
+
+// A Node takes events in and delivers them. Its Release and Stop must not run at once.
+type Node struct {
+	Intake *ingest.Service
+	Sinks  *deliver.Service
+	// Store is where Intake puts its events. An upgrade points it at the next process.
+	Store *relay.Switch
+
+	folder   *openFolder
+	local    *store.Local
+	rejected *rejected.Log
+	isClosed bool
+}
+
+// Start opens the folder and starts delivery. ctx covers only the start.
+func Start(ctx context.Context, o Options) (*Node, error) {
+	folder, err := o.open(ctx, LockPatience)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{folder: folder}
+	n.Sinks, err = deliver.Start(folder.deliveryOptions())
+	if err != nil {
+		folder.close()
+		return nil, err
+	}
+	var awaited store.Sinks
+	if o.Config.Ack == ingest.AckSinks {
+		awaited = n.Sinks
+	}
+	n.local, err = store.NewLocal(folder.spool, o.Config.DuplicateWindow, awaited)
+	if err != nil {
+		n.stopDelivery(ctx)
+		return nil, err
+	}
+	n.local.SetAckTimeout(o.Config.AckTimeout)
+	n.local.RegisterMetrics(o.Registry)
+	n.Store = relay.NewSwitch(n.local)
+	n.rejected = rejected.Open(o.Folder.rejected(), folder.erased, o.Log)
+	n.Intake = ingest.New(ingest.Options{
+		Config: o.Config.Config, Store: n.Store, Spool: folder.spool, Rejected: n.rejected, Erased: folder.erased,
+		Loopback: o.Loopback, Log: o.Log, Registry: o.Registry,
+	})
+	return n, nil
+}
+
+// Register adds the admin API.
+func (n *Node) Register(admin *http.ServeMux) {
+	f := n.folder
+	n.Intake.Register(admin)
+	n.Sinks.Register(admin)
+	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused})
+	erasures := &erase.Server{List: f.erased, Spool: f.spool, Sinks: n.Sinks, Rejected: n.rejected, Log: f.Log}
+	erasures.Register(admin)
+}
+
+// Assess judges intake, the spool and the sinks.
+func (n *Node) Assess(a *health.Assessment) {
+	n.Intake.Assess(a)
+	n.Sinks.Assess(a)
+}
+
+// Prepare readies the node for new settings, which have been checked.
+func (n *Node) Prepare(change *reload.Change, next *Config) error {
+	if err := n.Sinks.Prepare(change, next.Sinks); err != nil {
+		return err
+	}
+	change.OnCommit(func() {
+		n.Sinks.SetMaxSetAside(next.MaxSetAside)
+		n.folder.spool.SetConfig(next.Spool)
+		n.local.SetAckTimeout(next.AckTimeout)
+	})
+	return n.Intake.Prepare(change, &next.Config)
+}
+
+// StoreForPredecessor is Store for the requests of the node that had the folder before.
+func (n *Node) StoreForPredecessor() store.Store {
+	return store.WithoutErased(n.Store, n.folder.erased)
+}
+
+// Release gives up the folder at once, and leaves the spool's backlog in it. After an error the
+// folder is still locked, and Release may be called again.
+func (n *Node) Release() error {
+	if n.isClosed {
+		return nil
+	}
+	if err := n.Sinks.Halt(); err != nil {
+		// The next process must not write beside that sink.
+		return fmt.Errorf("cannot give up the data folder: %w", err)
+	}
+	n.isClosed = true
+	n.folder.erased.Close()
+	n.rejected.LeaveFolder(erased.NewGuard(string(n.folder.Folder)))
+	n.folder.close()
+	return nil
+}
+
+// Stop is called once no request is left. The sinks may deliver until ctx ends.
+func (n *Node) Stop(ctx context.Context) {
+	n.rejected.Close()
+	if !n.isClosed {
+		n.stopDelivery(ctx)
+	}
+}
+
+func (n *Node) stopDelivery(ctx context.Context) {
+	n.isClosed = true
+	n.Sinks.Stop(ctx)
+	for _, s := range n.Sinks.Status() {
+		if s.Events > 0 {
+			n.folder.Log.Warn("events wait in the spool for the next start, or for `hotpath drain`", "sink", s.Name, "events", s.Events, "last_error", s.LastError)
+		}
+	}
+	n.folder.close()
+}
