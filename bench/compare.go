@@ -27,6 +27,8 @@ var compareBenchmarks = []benchmark{
 	{"compare-drain-filtered", "two builds at once: the same through a filter, event by event", compareBuilds(drainToArchive(300_000, ", filter: {types: [track]}"))},
 	{"compare-drain-kafka", "two builds at once: a backlog to Kafka", compareBuilds(drainToKafka)},
 	{"compare-drain-postgres", "two builds at once: a backlog to Postgres", compareBuilds(drainToPostgres)},
+	{"compare-stream-h1", "two builds at once: updates to 1,000 viewers", compareBuilds(streamUpdates(false))},
+	{"compare-stream-h2", "two builds at once: the same over HTTP/2", compareBuilds(streamUpdates(true))},
 }
 
 // A build is one side of a comparison.

@@ -87,3 +87,24 @@ func drainJob(b *B, side build, spooled *testbed.Hotpath, events int, sink strin
 	}
 	return job{run, check}
 }
+
+// streamUpdates counts each update that a viewer gets as an event.
+func streamUpdates(http2 bool) workload {
+	const viewers, updates = 1000, 60
+	return func(b *B, _ build) func(*B, build) job {
+		pinToLoadCPU(b)
+		return func(b *B, side build) job {
+			server, process := startLiveBuild(b, side.binary, http2)
+			audience := gatherCrowd(b, server, viewers, "", http2)
+			run := func() (*testbed.Process, int) {
+				for seed := range uint64(updates) {
+					server.publish(newElection(smallElection, 1+seed))
+					audience.wait()
+				}
+				process.Kill() // A stop would send each viewer one event more.
+				return process, viewers * updates
+			}
+			return job{run, func(int) {}} // Each update was awaited.
+		}
+	}
+}

@@ -68,6 +68,11 @@ type liveServer struct {
 type liveStarter func(b *B, secure bool) *liveServer
 
 func startLiveHotpath(b *B, secure bool) *liveServer {
+	s, _ := startLiveBuild(b, testbed.Build(b, "cmd/hotpath"), secure)
+	return s
+}
+
+func startLiveBuild(b *B, binary string, secure bool) (*liveServer, *testbed.Process) {
 	s, dir := &liveServer{name: "hotpath"}, b.TempDir()
 	s.publish = func(e election) { testbed.ReplaceFile(b, dir, "results.json", string(route.Marshal(e))) }
 	s.publish(newElection(smallElection, 0))
@@ -77,10 +82,10 @@ func startLiveHotpath(b *B, secure bool) *liveServer {
 		s.cert = new(testbed.WriteCert(b, dir))
 		settings += s.cert.Settings()
 	}
-	h := testbed.NewHotpath(b, settings)
+	h := testbed.NewHotpathOf(b, binary, settings)
 	h.Command.CPUs = serverCPU
 	s.address, s.pid = h.Address, h.Start().PID()
-	return s
+	return s, h.Process
 }
 
 func startLiveNginx(b *B, secure bool) *liveServer {
