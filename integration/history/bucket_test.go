@@ -16,9 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite/rewritetest"
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
@@ -87,12 +88,13 @@ func importsSegmentsLogs(t *testing.T, b bucket) {
 func publishesOnce(t *testing.T, b bucket) {
 	publish := func(n int, id string) {
 		settings := deliver.Config{Name: "lake", URL: b.url, BackEnd: &archive.BucketConfig{Bucket: s3.Config{AWS: b.aws}}}
-		sink, err := settings.Open(t.Context(), "node", nil)
+		opened, err := settings.Open(t.Context(), "node", nil)
 		require.NoError(t, err)
-		defer sink.Close()
-		sink.Add(deliver.Record{Line: event.Line(rewritetest.Event(id))})
+		defer opened.Close()
+		lake := sinktest.Drive(opened)
+		sinktest.Add(lake, rewritetest.Event(id))
 		name := strings.TrimSuffix(path.Base(rewritetest.NodeKey(rewritetest.Hour, n, archive.JSONLines)), archive.JSONLines.Extension())
-		require.NoError(t, sink.Flush(t.Context(), deliver.Batch{Name: name, Time: rewritetest.Hour}))
+		require.NoError(t, lake.Flush(t.Context(), sink.Batch{Name: name, Time: rewritetest.Hour}))
 	}
 	publish(1, "a")
 	publish(2, "b")

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
@@ -22,9 +22,9 @@ func TestParquetBucketConforms(t *testing.T) {
 		prefix := rand.Text()
 		gate := sinktest.NewGate(t).To(strings.TrimPrefix(m.URL, "http://"))
 		return sinktest.Destination{
-			Open: func() (deliver.Sink, error) {
+			Open: func() (sink.Sink, error) {
 				bucket, err := s3.Open(t.Context(), config.URL("s3://lake/"+prefix), gate.AWS())
-				return archive.New(sinktest.ParquetRoll, bucket), err
+				return archive.New(sinktest.ParquetRoll, bucket, sinktest.Options), err
 			},
 			Received: func() (lines []string) {
 				for _, object := range m.Objects(prefix) {

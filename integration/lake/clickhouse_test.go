@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/table"
 	"hotpath/internal/testbed"
@@ -70,7 +70,7 @@ func conforms(t *testing.T, shared engine) {
 		gate := sinktest.NewGate(t).To(e.Address)
 		url := strings.Replace(e.url(), e.Address, gate.Addr().String(), 1)
 		return sinktest.Destination{
-			Open:     func() (deliver.Sink, error) { return openClickHouse(t, url, false), nil },
+			Open:     func() (sink.Sink, error) { return openClickHouse(t, url, false).Sink, nil },
 			Received: func() []string { return eventsOf(onTable(e.ClickHouse, e.database).rows(t, table.Width)) },
 			Outage:   gate,
 		}
@@ -129,10 +129,10 @@ func importsOnce(t *testing.T, e engine) {
 		lines[i] = strings.Replace(lines[i], `"receivedAt":"2027-01`, fmt.Sprintf(`"receivedAt":"%d-%02d`, 2000+i/12, 1+i%12), 1)
 	}
 	run := func(lines []string, batchSize int) {
-		sink := openClickHouse(t, e.url(), true)
+		importer := openClickHouse(t, e.url(), true)
 		for batch := range slices.Chunk(lines, batchSize) {
-			sinktest.Add(sink, batch...)
-			require.NoError(t, sink.Flush(t.Context(), deliver.Batch{Name: "the same for all"}))
+			sinktest.Add(importer, batch...)
+			require.NoError(t, importer.Flush(t.Context(), sink.Batch{Name: "the same for all"}))
 		}
 	}
 	run(lines[:5000], 3000)

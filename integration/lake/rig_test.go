@@ -9,11 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/clickhouse"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/table"
@@ -167,21 +166,19 @@ func requireSameEvents(t *testing.T, want, got []string) {
 	}
 }
 
-func openClickHouse(t *testing.T, url string, backfill bool) *clickhouse.Sink {
+func openClickHouse(t *testing.T, url string, backfill bool) *sinktest.Driver {
 	t.Helper()
-	settings := clickhouse.Config{Wait: deliver.Timeout{Timeout: testbed.Patience}}
-	sink, err := settings.Open(t.Context(), deliver.OpenOptions{
+	settings := clickhouse.Config{Wait: sink.Timeout{Timeout: testbed.Patience}}
+	sink, err := settings.Open(t.Context(), sink.OpenOptions{
 		URL: config.URL(url), Backfill: backfill, Log: slog.New(slog.DiscardHandler),
-		Counter: func(name, _ string) prometheus.Counter {
-			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-		},
+		Counter: sink.Unregistered,
 	})
 	require.NoError(t, err)
 	t.Cleanup(sink.Close)
-	return sink.(*clickhouse.Sink)
+	return sinktest.Drive(sink)
 }
 
-func insert(t *testing.T, sink deliver.Sink, lines ...string) {
+func insert(t *testing.T, sink *sinktest.Driver, lines ...string) {
 	t.Helper()
 	require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, lines...)))
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
@@ -31,7 +31,7 @@ func (w *warehouse) runSuite(address string) {
 			w.Query(fmt.Sprintf("TRUNCATE web.tracks, web.signed_up; ALTER TABLE web.tracks ADD CHECK (length(_extra::text) < %d)", sinktest.SizeLimit))
 		}
 		return sinktest.Destination{
-			Open:     func() (deliver.Sink, error) { return w.open(url), nil },
+			Open:     func() (sink.Sink, error) { return w.open(url).Sink, nil },
 			Received: w.suiteEvents,
 			Outage:   gate,
 		}

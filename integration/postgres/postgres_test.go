@@ -12,10 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/postgres"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
@@ -66,7 +65,7 @@ type warehouse struct {
 	*testbed.Database
 	server *testbed.Postgres
 	config *postgres.Config
-	sink   *postgres.Sink
+	sink   *sinktest.Driver
 }
 
 func newWarehouse(t *testing.T, server *testbed.Postgres) *warehouse {
@@ -79,15 +78,13 @@ func newWarehouse(t *testing.T, server *testbed.Postgres) *warehouse {
 // reopen puts changes to config into effect.
 func (w *warehouse) reopen() { w.sink = w.open(w.URL) }
 
-func (w *warehouse) open(url string) *postgres.Sink {
-	sink := postgres.New(*w.config, deliver.OpenOptions{
+func (w *warehouse) open(url string) *sinktest.Driver {
+	sink := postgres.New(*w.config, sink.OpenOptions{
 		URL: config.URL(url), Log: slog.New(slog.DiscardHandler),
-		Counter: func(name, _ string) prometheus.Counter {
-			return prometheus.NewCounter(prometheus.CounterOpts{Name: name})
-		},
+		Counter: sink.Unregistered,
 	})
 	w.Cleanup(sink.Close)
-	return sink
+	return sinktest.Drive(sink)
 }
 
 // send delivers events of the source "web" as one batch, at the first attempt.
@@ -102,7 +99,7 @@ func (w *warehouse) sendFrom(source string, events ...string) (reasons []string)
 	batch := sinktest.Add(w.sink, sinktest.Stored(w.T, source, events...)...)
 	for {
 		err := w.sink.Flush(w.Context(), batch)
-		refused, ok := errors.AsType[*deliver.Refused](err)
+		refused, ok := errors.AsType[*sinktest.Refused](err)
 		if !ok {
 			require.NoError(w, err)
 			return reasons

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
@@ -89,7 +89,7 @@ func TestKinesis(t *testing.T) {
 			stream, gate := rand.Text(), sinktest.NewGate(t).To(k.Address)
 			k.CreateStream(stream, 2)
 			return sinktest.Destination{
-				Open: func() (deliver.Sink, error) {
+				Open: func() (sink.Sink, error) {
 					return kinesis.New(t.Context(), config.URL("kinesis://"+stream), gate.AWS(), time.Hour)
 				},
 				Received: func() []string { return k.Lines(stream) }, Outage: gate,

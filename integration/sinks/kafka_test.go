@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
@@ -67,7 +67,7 @@ func (b broker) conforms(t *testing.T) {
 		topic := testbed.CreateTopic(t, b.Address, rand.Text(), 3, settings)
 		u := config.URL(fmt.Sprintf("kafka://%v/%s", b.gate.Addr(), topic.Name))
 		return sinktest.Destination{
-			Open: func() (deliver.Sink, error) {
+			Open: func() (sink.Sink, error) {
 				settings := config.Defaults[kafka.Config]()
 				settings.Wait.Timeout = 10 * time.Minute
 				return kafka.New(t.Context(), u, *settings)

@@ -3,7 +3,7 @@ package app
 import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest/browsersdk"
-	"hotpath/internal/events/privacy"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 

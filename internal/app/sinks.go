@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/clickhouse"
 	"hotpath/internal/events/sink/kafka"
@@ -14,7 +15,7 @@ import (
 	"hotpath/internal/platform/config"
 )
 
-var sinkBackEnds = config.BackEnds[deliver.BackEnd]{
+var sinkBackEnds = config.BackEnds[sink.BackEnd]{
 	"file":        new(archive.FolderConfig),
 	"s3":          new(archive.BucketConfig),
 	"clickhouse":  new(clickhouse.Config),
@@ -35,14 +36,7 @@ func newSinkConfig(name string, url config.URL) deliver.Config {
 
 func sinkProbes(c *Config) (probes []Probe) {
 	for _, settings := range c.Ingest.Sinks {
-		try := func(ctx context.Context) error {
-			sink, err := settings.Open(ctx, "check", slog.New(slog.DiscardHandler))
-			if err != nil {
-				return err
-			}
-			defer sink.Close()
-			return sink.Check(ctx)
-		}
+		try := func(ctx context.Context) error { return settings.Try(ctx, slog.New(slog.DiscardHandler)) }
 		probes = append(probes, Probe{Kind: "sink", Name: settings.Name, URL: settings.URL, try: try})
 	}
 	return probes

@@ -73,10 +73,8 @@ func (r *fileRun) openBucket(ctx context.Context, url config.URL) (objstore.Stor
 	name, _ := s3.Split(url)
 	if r.settings.Ingest != nil {
 		for _, sink := range slices.Backward(r.settings.Ingest.Sinks) {
-			backEnd, isBucket := sink.BackEnd.(*archive.BucketConfig)
-			sinkBucket, _ := s3.Split(sink.URL)
-			if isBucket && sinkBucket == name {
-				aws = backEnd.Bucket.AWS
+			if place, _ := archive.PlaceOf(sink.BackEnd, sink.URL); place.Bucket == name {
+				aws = place.AWS
 			}
 		}
 	}

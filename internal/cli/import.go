@@ -51,7 +51,7 @@ func importCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.Rules = c.Ingest.RulesFor
+			o.Intake = c.Ingest.Chain
 			o.Erased = func() (*erased.List, error) { return erased.Read(c.DataDir) }
 			run, err := startFileRun(cmd, c, args, backfill.Range{Since: since, Until: until})
 			if err != nil {
@@ -117,10 +117,8 @@ func checkOwnPlace(c *app.Config, sink *deliver.Config) error {
 }
 
 func endpointOf(sink *deliver.Config) config.URL {
-	if bucket, ok := sink.BackEnd.(*archive.BucketConfig); ok {
-		return bucket.Bucket.AWS.Endpoint
-	}
-	return ""
+	place, _ := archive.PlaceOf(sink.BackEnd, sink.URL)
+	return place.AWS.Endpoint
 }
 
 func runImport(run *fileRun, o backfill.ImportOptions) error {

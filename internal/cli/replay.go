@@ -113,10 +113,10 @@ func exactTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.
 func archivePath(sinks []deliver.Status, except string) string {
 	for _, s := range sinks {
 		switch {
-		case strings.EqualFold(s.Name, except):
-		case s.URL.Scheme() == "file":
+		case strings.EqualFold(s.Name, except), !s.Archive:
+		case s.Local:
 			return s.URL.FilePath()
-		case s.URL.Scheme() == "s3":
+		default:
 			return s.URL.String()
 		}
 	}

@@ -88,7 +88,7 @@ func warnOfMissingFolder(cmd *cobra.Command, archive view.Archive) {
 
 func viewableSinkNames(c *app.Config) (names []string) {
 	for _, sink := range c.Ingest.Sinks {
-		if view.IsArchive(sink) {
+		if sink.BackEnd.Traits().Archive {
 			names = append(names, sink.Name)
 		}
 	}

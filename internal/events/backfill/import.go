@@ -11,9 +11,9 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/privacy"
 	"hotpath/internal/events/sink/archive/merge"
 	"hotpath/internal/events/sink/archive/rewrite"
+	"hotpath/internal/events/step"
 )
 
 // ImportOptions say where events go, and whom to tell how it is going.
@@ -22,8 +22,8 @@ type ImportOptions struct {
 	Sinks []*deliver.Config
 	// Source is for the events that name none. Without it they are bad.
 	Source string
-	// Rules returns the privacy rules that intake has for a source. It may be nil.
-	Rules func(source string) *privacy.Rules
+	// Intake returns the chain that a source's events pass before any sink's.
+	Intake func(source string, list *erased.List) step.Chain
 	// Erased reads the list of erased ids, whose events are left out. It may be nil.
 	Erased func() (*erased.List, error)
 	// DryRun counts what would be written. It reads archives, and touches no other sink.
@@ -66,9 +66,10 @@ type destination interface {
 
 type target struct {
 	destination
-	filter  *deliver.FilterConfig
-	rules   *privacy.Rules
-	summary *SinkSummary
+	settings *deliver.Config
+	chain    step.Chain
+	event    step.Event
+	summary  *SinkSummary
 }
 
 type importer struct {
@@ -78,10 +79,13 @@ type importer struct {
 	summary ImportSummary
 	reader  *reader
 	targets []target
-	// current and its line are reused from event to event.
+	// chain is intake's for that source.
+	chain       step.Chain
+	chainSource string
+	// These are reused from event to event.
+	line    []byte
+	event   step.Event
 	current imported
-	// These hold its line after intake's privacy rules, and after a sink's.
-	edited, editedForSink []byte
 }
 
 // Import writes the events of the files to the sinks. It goes on past bad records and damaged files.
@@ -113,6 +117,9 @@ func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 	if err != nil {
 		return err
 	}
+	for i := range im.targets {
+		im.targets[i].chain = im.targets[i].settings.Chain(im.erased)
+	}
 	if err := im.reader.readAll(ctx, in); err != nil {
 		return err
 	}
@@ -125,7 +132,7 @@ func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 }
 
 func (im *importer) open(ctx context.Context, sink *deliver.Config) error {
-	t := target{filter: &sink.Filter, rules: sink.Rules(), summary: &SinkSummary{Name: sink.Name}}
+	t := target{settings: sink, summary: &SinkSummary{Name: sink.Name}}
 	archive, err := rewrite.Open(ctx, sink)
 	if errors.Is(err, rewrite.ErrNotAnArchive) {
 		t.destination, err = im.openSink(ctx, sink, t.summary)
@@ -155,16 +162,14 @@ func (im *importer) add(ctx context.Context, r *record) error {
 	im.summary.Read++
 	for i := range im.targets {
 		t := &im.targets[i]
-		if !t.filter.Matches(e.line) {
+		t.event.Reset(e.line, im.event.ReceivedAt)
+		t.event.MayBeHashed = im.event.MayBeHashed
+		if t.chain.Run(&t.event) != step.Pass {
 			t.summary.Filtered++
 			continue
 		}
 		forSink := *e
-		forSink.line = t.rules.ApplyAtSink(&im.editedForSink, e.line, e.origin != foreign)
-		if t.rules != nil && im.hides(&forSink) { // The list may have only what this sink made of an id.
-			t.summary.Filtered++
-			continue
-		}
+		forSink.line = t.event.Line
 		if err := t.add(ctx, &forSink); err != nil {
 			return t.explain(err)
 		}

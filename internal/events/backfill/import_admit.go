@@ -5,19 +5,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/event"
-)
-
-// An origin says who last wrote an imported event.
-type origin int
-
-const (
-	// foreign events come from elsewhere, and have met none of intake's rules.
-	foreign origin = iota
-	// stored events are as Hotpath gave them to a sink: from an archive or a set-aside file, whatever
-	// that is called now. They are known by having a messageId, a sourceName and both times in the stored form.
-	stored
-	// rejected events met intake's rules before they were kept, and have been edited since.
-	rejected
+	"hotpath/internal/events/step"
 )
 
 // An imported is an event on its way to the sinks. It lasts until the next is read.
@@ -26,7 +14,6 @@ type imported struct {
 	line       event.Line
 	source, id []byte
 	receivedAt time.Time
-	origin     origin
 	at         Place
 }
 
@@ -51,41 +38,36 @@ func (im *importer) admit(r *record) *imported {
 	if len(r.ID) == 0 {
 		r.ID = []byte(r.newID())
 	}
-	line, reason := r.past.AppendStored(im.current.line[:0], &r.Facts)
+	line, reason := r.past.AppendStored(im.line[:0], &r.Facts)
 	if reason != "" {
 		im.reader.report(r.at, reason)
 		return nil
 	}
-	im.current = imported{line: line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, origin: originOf(r), at: r.at}
-	if im.isErased(&im.current) {
-		return nil
-	}
-	if !im.hide(&im.current) {
+	im.line = line
+
+	e := &im.event
+	e.Reset(line, r.ReceivedAt.UnixMilli())
+	// What Hotpath has stored or rejected has met intake's rules, wherever it has been since.
+	e.MayBeHashed = r.Stored || r.wasRejected
+	switch im.intakeChain(r.Source).Run(e) {
+	case step.Pass:
+		im.current = imported{line: e.Line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, at: r.at}
+		return &im.current
+	case step.TooLarge:
 		im.reader.report(r.at, "the event is too large once its values are hashed")
-		return nil
+	default:
+		im.summary.Erased++
 	}
-	if im.isErased(&im.current) { // The operator may have had only a hashed id to give.
-		return nil
-	}
-	return &im.current
+	return nil
 }
 
-// hide applies intake's privacy rules, and reports whether the event is still small enough.
-func (im *importer) hide(e *imported) bool {
-	if im.Rules == nil {
-		return true
+// intakeChain keeps the last source's, since most events have the same.
+func (im *importer) intakeChain(source []byte) step.Chain {
+	if string(source) != im.chainSource {
+		im.chainSource = string(source)
+		im.chain = im.Intake(im.chainSource, im.erased)
 	}
-	rules := im.Rules(string(e.source))
-	apply := rules.ApplyAgain
-	if e.origin == foreign {
-		apply = rules.Apply
-	}
-	edited := apply(&im.edited, e.line)
-	if len(edited) > max(len(e.line), event.MaxEventSize) {
-		return false
-	}
-	e.line = append(e.line[:0], edited...)
-	return true
+	return im.chain
 }
 
 // timeFault says why an event has no place in history, or is "".
@@ -99,14 +81,4 @@ func timeFault(r *record) string {
 		return fmt.Sprintf("the event's only time is %s, which is before 1970; give it a receivedAt", r.ReceivedAt.Format(time.RFC3339))
 	}
 	return ""
-}
-
-func originOf(r *record) origin {
-	switch {
-	case r.wasRejected:
-		return rejected
-	case r.Stored:
-		return stored
-	}
-	return foreign
 }

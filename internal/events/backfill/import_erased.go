@@ -13,19 +13,6 @@ func (im *importer) readErased() (*erased.List, error) {
 	return im.Erased()
 }
 
-func (im *importer) hides(e *imported) bool {
-	return im.erased != nil && im.erased.Hides(e.line, e.receivedAt.UnixMilli())
-}
-
-// isErased counts an event of an erased user.
-func (im *importer) isErased(e *imported) bool {
-	isErased := im.hides(e)
-	if isErased {
-		im.summary.Erased++
-	}
-	return isErased
-}
-
 // checkNoErasureSince is for an import that holds no archive's lease, which an erasure would have waited for.
 func (im *importer) checkNoErasureSince() error {
 	for _, t := range im.targets {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/platform/backoff"
 )
-
-var retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second}
 
 // A retrier spaces out the attempts at one batch.
 type retrier struct {
@@ -25,7 +24,7 @@ func newRetrier(limit time.Duration, announce func(error)) *retrier {
 
 // pause waits, for no less than asked, until the next attempt is due. Its error means that there is to be none.
 func (r *retrier) pause(ctx context.Context, cause error, asked time.Duration) error {
-	wait := max(retries.Pause(r.failures), asked)
+	wait := max(send.Retries.Pause(r.failures), asked)
 	if ctx.Err() != nil {
 		return errInterrupted
 	}

@@ -17,9 +17,9 @@ func (s span) holds(seq uint64) bool { return s.from.Seq <= seq && seq < s.to.Se
 // Down names a required sink that is failing, or is nil. One that was removed gets no new events,
 // and does not count.
 func (s *Service) Down() error {
-	for _, f := range s.allFeeds() {
-		if f.settings.Load().Required && f.own.progress.get().failing && f.own.end() == nil {
-			return fmt.Errorf("the sink %s is failing; `hotpath status` has the cause", f.name())
+	for _, p := range s.allPipelines() {
+		if p.settings.Load().Required && p.own.trouble.get().Failing && p.own.schedule.finalPosition() == nil {
+			return fmt.Errorf("the sink %s is failing; `hotpath status` has the cause", p.name())
 		}
 	}
 	return nil
@@ -36,12 +36,12 @@ func (s *Service) Await(seq uint64, timeout time.Duration) error {
 	defer expiry.Stop()
 	for {
 		s.mu.Lock()
-		feeds, replanned := s.feeds, s.replanned
+		pipelines, replanned := s.pipelines, s.replanned
 		s.mu.Unlock()
 		if seq > 0 && s.IsForgotten(seq-1) {
 			return errors.New("the events were given up with a sink that was removed")
 		}
-		behind, moved := firstBehind(feeds, seq)
+		behind, moved := firstBehind(pipelines, seq)
 		if behind == nil {
 			return nil
 		}
@@ -59,12 +59,12 @@ func (s *Service) Await(seq uint64, timeout time.Duration) error {
 // Overlooks reports whether Await(seq) would pass over some of these earlier records, which a sink
 // that was removed before seq has not taken.
 func (s *Service) Overlooks(repeats []uint64, seq uint64) bool {
-	for _, f := range s.allFeeds() {
-		end := f.own.end()
-		if end == nil || seq <= end.Seq || !f.settings.Load().Required {
+	for _, p := range s.allPipelines() {
+		end := p.own.schedule.finalPosition()
+		if end == nil || seq <= end.Seq || !p.settings.Load().Required {
 			continue
 		}
-		lacking := span{f.own.progress.get().at, *end}
+		lacking := span{p.own.ledger.Progress().At, *end}
 		if slices.ContainsFunc(repeats, lacking.holds) {
 			return true
 		}
@@ -74,14 +74,14 @@ func (s *Service) Overlooks(repeats []uint64, seq uint64) bool {
 
 // firstBehind returns a required sink that lacks records below seq, and a channel that is closed
 // when it moves.
-func firstBehind(feeds []*feed, seq uint64) (*feed, <-chan struct{}) {
-	for _, f := range feeds {
-		p := f.own.progress.get()
-		if !f.settings.Load().Required || p.at.Seq >= seq {
+func firstBehind(pipelines []*pipeline, seq uint64) (*pipeline, <-chan struct{}) {
+	for _, p := range pipelines {
+		progress := p.own.ledger.Progress()
+		if !p.settings.Load().Required || progress.At.Seq >= seq {
 			continue
 		}
-		if end := f.own.end(); end == nil || seq <= end.Seq {
-			return f, p.moved
+		if end := p.own.schedule.finalPosition(); end == nil || seq <= end.Seq {
+			return p, progress.Moved
 		}
 	}
 	return nil, nil

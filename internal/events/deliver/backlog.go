@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step"
+	"hotpath/internal/platform/config"
 )
 
 // backlogInterval is how often a failing sink's backlog is held against max_backlog.
@@ -27,78 +29,70 @@ func (g *GivenUp) add(more GivenUp) {
 	g.Events += more.Events
 }
 
-// isOverBacklog is false for a replay, whose whole range is a backlog from the start.
-func (l *loop) isOverBacklog() bool {
-	limit := uint64(l.feed.settings.Load().MaxBacklog)
-	if limit == 0 || l.isReplay {
+// A backlogLimit holds a worker to its sink's max_backlog.
+type backlogLimit struct{ *worker }
+
+// bytes is 0 for no limit. A replay has none, since its whole range is a backlog from the start.
+func (l backlogLimit) bytes() uint64 {
+	if l.isReplay() {
+		return 0
+	}
+	return uint64(l.pipeline.settings.Load().MaxBacklog)
+}
+
+func (l backlogLimit) isExceeded() bool {
+	limit := l.bytes()
+	if limit == 0 {
 		return false
 	}
 	head, _ := l.service.spool.Head()
-	return l.service.spool.Bytes(l.mark.At, head) > limit && l.mark.At.Before(l.horizon().until)
+	return l.service.spool.Bytes(l.ledger.At(), head) > limit && l.ledger.At().Before(l.schedule.bounds().until)
 }
 
-// limitBatch draws in the horizon so that a batch takes a quarter of max_backlog at most, and
-// reports whether it had to. A sink must not pass the limit only by gathering a batch, and a promised
-// batch can be given up only whole.
-func (l *loop) limitBatch(h *horizon) bool {
-	limit := uint64(l.feed.settings.Load().MaxBacklog) / 4
-	if limit == 0 || l.isReplay {
-		return false
+// clip draws in the end of a batch so that it takes a quarter of the limit at most. A sink must not
+// pass the limit only by gathering a batch, and a promised batch can be given up only whole.
+func (l backlogLimit) clip(until spool.Position) spool.Position {
+	limit, at := l.bytes()/4, l.ledger.At()
+	if limit == 0 {
+		return until
 	}
-	waiting := l.service.spool.Bytes(l.mark.At, h.until)
+	waiting := l.service.spool.Bytes(at, until)
 	if waiting <= limit {
-		return false
+		return until
 	}
-	records := float64(h.until.Seq-l.mark.At.Seq) * float64(limit) / float64(waiting)
-	h.until.Seq = l.mark.At.Seq + max(1, uint64(records))
-	return true
+	records := float64(until.Seq-at.Seq) * float64(limit) / float64(waiting)
+	return spool.Position{Seq: at.Seq + max(1, uint64(records))}
 }
 
-// limitBacklog gives up the oldest events of a sink that is past max_backlog. The sink must be empty.
+// enforce gives up the oldest events of a sink that is past the limit. The sender must be empty.
 // It goes a tenth below the limit, so that this happens in steps and not for each new event.
-func (l *loop) limitBacklog() error {
-	if !l.isOverBacklog() {
+func (l backlogLimit) enforce() error {
+	if !l.isExceeded() {
 		return nil
 	}
-	limit := l.feed.settings.Load().MaxBacklog
-	h := l.horizon()
-	until := earlier(l.service.spool.Recent(uint64(limit-limit/10)), h.until)
-	if !l.mark.At.Before(until) {
+	limit, bounds := l.bytes(), l.schedule.bounds()
+	until := spool.Earlier(l.service.spool.Recent(limit-limit/10), bounds.until)
+	if !l.ledger.At().Before(until) {
 		return nil
 	}
 	// What was left of a promised batch would be another batch, and might repeat part of it.
-	until = later(until, l.mark.Promised)
+	_, promised, _ := l.ledger.Promised()
+	until = spool.Later(until, promised)
 
-	given, err := l.tally(until, &h.filters)
+	var given GivenUp
+	err := l.batcher.PassOver(l.ctx, l.chain(bounds.filters), until, func(e *step.Event) {
+		receivedAt := time.UnixMilli(e.ReceivedAt).UTC()
+		given.add(GivenUp{1, receivedAt, receivedAt})
+	})
 	if err != nil {
-		l.reader.MoveTo(l.mark.At)
+		l.batcher.Rewind()
 		return err
 	}
 	l.moveTo(until)
-	l.blocked = nil
 	if given.Events > 0 {
-		l.feed.counters.givenUp.Add(float64(given.Events))
-		l.progress.update(func(s *progressState) {
-			s.givenUp.add(given)
-			s.blockedBy = ""
-		})
+		l.trouble.giveUp(given)
 		l.log.Error("gave up the sink's oldest events, since its backlog is over max_backlog",
-			"events", given.Events, "from", given.From, "to", given.To, "max_backlog", limit.String())
+			"events", given.Events, "from", given.From, "to", given.To, "max_backlog", config.Size(limit).String())
 	}
 	return l.save()
-}
-
-// tally reads on to until, and sums up what the sink would have been sent.
-func (l *loop) tally(until spool.Position, f *filters) (sum GivenUp, err error) {
-	for l.ctx.Err() == nil {
-		entry, ok, err := l.next(until)
-		if !ok {
-			return sum, err
-		}
-		r, wanted := l.admit(&entry, f)
-		if wanted && l.isUnsent(r.Seq) && !l.isErased(&entry, r.Line) {
-			sum.add(GivenUp{1, r.Time.UTC(), r.Time.UTC()})
-		}
-	}
-	return sum, l.ctx.Err()
 }

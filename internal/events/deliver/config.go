@@ -1,10 +1,14 @@
 package deliver
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 
-	"hotpath/internal/events/event"
-	"hotpath/internal/events/privacy"
+	"hotpath/internal/events/deliver/ledger"
+	"hotpath/internal/events/sink"
+	"hotpath/internal/events/step/filter"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -16,8 +20,8 @@ type Config struct {
 	Required bool `yaml:"required"`
 	// MaxBacklog, if set, is how much of the spool an optional sink may hold before it gives up events.
 	MaxBacklog config.Size    `yaml:"max_backlog"`
-	Filter     FilterConfig   `yaml:"filter"`
-	BackEnd    BackEnd        `yaml:",backend"`
+	Filter     filter.Config  `yaml:"filter"`
+	BackEnd    sink.BackEnd   `yaml:",backend"`
 	Privacy    privacy.Config `yaml:"privacy"`
 
 	// HashedBefore stands for the rules of ingest that the sink's own depend on.
@@ -25,36 +29,13 @@ type Config struct {
 	rules        *privacy.Rules
 }
 
-// FilterConfig chooses a sink's events.
-type FilterConfig struct {
-	Sources []string `yaml:"sources" json:"sources,omitempty"`
-	Types   []string `yaml:"types" json:"types,omitempty"`
-	Events  []string `yaml:"events" json:"events,omitempty"`
-	// Consent has the categories that the user must all have granted.
-	Consent []string `yaml:"consent" json:"consent,omitempty"`
-	// AssumeConsent lets through an event that says nothing of consent.
-	AssumeConsent bool `yaml:"assume_consent" json:"assume_consent,omitzero"`
-}
-
-// Matches reports whether the filter lets an event through.
-func (c *FilterConfig) Matches(line event.Line) bool {
-	filter := event.Filter{Sources: c.Sources, Types: c.Types, Names: c.Events}
-	return filter.Matches(line) && c.hasConsent(line)
-}
-
 // SetDefaults implements config.Defaulter.
 func (c *Config) SetDefaults() { c.Required = true }
 
-// Check validates the settings. A filter that names no real source would quietly drop events.
+// Check validates the settings.
 func (c *Config) Check(at config.Place, names map[string]bool, sources []string) {
 	at.Key("name").CheckName(c.Name, names)
-	for i, source := range c.Filter.Sources {
-		config.OneOf(at.Key("filter").Key("sources").Index(i), source, sources...)
-	}
-	for i, eventType := range c.Filter.Types {
-		config.OneOf(at.Key("filter").Key("types").Index(i), eventType, event.Types...)
-	}
-	c.Filter.checkConsent(at.Key("filter"))
+	c.Filter.Check(at.Key("filter"), sources)
 	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
 		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)
 		if c.Required {
@@ -62,7 +43,7 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 		}
 	}
 	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
-		scope := Scope{URL: c.URL, Sources: sources, Chosen: sources}
+		scope := sink.Scope{URL: c.URL, Sources: sources, Chosen: sources}
 		if len(c.Filter.Sources) > 0 {
 			scope.Chosen = c.Filter.Sources
 		}
@@ -81,4 +62,23 @@ func (c *Config) Warning(spoolSize config.Size) string {
 		return fmt.Sprintf("the max_backlog of the sink %s is not below ingest.spool.max_size (%v), so intake stops before it gives up anything", c.Name, spoolSize)
 	}
 	return ""
+}
+
+// Open makes the sink for a command, which runs no [Service] and has no metrics.
+func (c *Config) Open(ctx context.Context, id string, log *slog.Logger) (sink.Sink, error) {
+	return c.BackEnd.Open(ctx, sink.OpenOptions{Name: c.Name, URL: c.URL, ID: id, Backfill: true, Log: log, Counter: sink.Unregistered})
+}
+
+// Try says why delivery would fail, as far as that shows without sending an event.
+func (c *Config) Try(ctx context.Context, log *slog.Logger) error {
+	opened, err := c.Open(ctx, "check", log)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	return opened.Check(ctx)
+}
+
+func (c *Config) listed() ledger.Settings {
+	return ledger.Settings{Name: c.Name, Required: c.Required, Filter: c.Filter}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/disk/disktest"
 )
 
@@ -40,7 +41,7 @@ func TestDelivery(t *testing.T) {
 
 	inBubble(t, "a destination's request to stay away is obeyed", func(t *testing.T) {
 		d := newDestination("d")
-		d.fail(&deliver.RetryLater{After: time.Minute, Err: errDown})
+		d.fail(&sink.Failure{RetryAfter: time.Minute, Err: errDown})
 		start(t, disktest.New(), d).add("a")
 		time.Sleep(59 * time.Second)
 		d.fail(nil)
@@ -51,7 +52,7 @@ func TestDelivery(t *testing.T) {
 
 	inBubble(t, "a batch ends by age, by size and at the end of its window", func(t *testing.T) {
 		d := newDestination("d")
-		d.policy = deliver.Policy{MaxBytes: 120, Linger: 8 * time.Second, Window: time.Hour}
+		d.policy = sink.Policy{MaxBytes: 120, Linger: 8 * time.Second, Window: time.Hour}
 		n := start(t, disktest.New(), d)
 		n.add("a")
 		time.Sleep(7 * time.Second)

@@ -3,78 +3,82 @@ package deliver
 import (
 	"context"
 	"fmt"
-	"strings"
+	"sync/atomic"
+
+	"hotpath/internal/events/deliver/ledger"
+	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/sink"
+	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/privacy"
 )
 
-// A destination is an open sink, with the settings that it was made from.
+// A destination is a sink under one set of its settings.
 type destination struct {
 	settings *Config
-	sink     Sink
-	policy   Policy
-	// ctx is for its flushes.
+	options  sink.OpenOptions
+	// rules are those of the settings, and every later one that hides more. Lifting a rule frees
+	// only the destination that the same reload sets up.
+	rules atomic.Pointer[privacy.Rules]
+	// from is where it takes over from the one before. Service.mu guards it.
+	from spool.Position
+	// ctx is for its requests.
 	ctx       context.Context
 	interrupt context.CancelFunc
+	// opened is for other goroutines than the worker's.
+	opened atomic.Pointer[sink.Sink]
+
+	*send.Sender
+	// format is that in which the sender's batches are stored.
+	format string
 }
 
-func (s *Service) open(settings *Config, cursorName string) (*destination, error) {
-	sink, err := settings.BackEnd.Open(s.aborted, OpenOptions{
-		Name: settings.Name, URL: settings.URL, ID: s.spool.ID() + "-" + cursorName,
-		Backfill: strings.HasSuffix(cursorName, replaySuffix),
-		Log:      s.log.With("sink", settings.Name), Counter: s.metrics.counterFor(settings.Name),
-	})
-	if err != nil {
-		return nil, fmt.Errorf("sink %s: %w", settings.Name, err)
+func (s *Service) open(settings *Config, isReplay bool) (*destination, error) {
+	cursor := ledger.CursorName(settings.Name)
+	if isReplay {
+		cursor = ledger.ReplayCursorName(settings.Name)
 	}
-	d := &destination{settings: settings, sink: sink, policy: sink.Policy()}
+	d := &destination{settings: settings, options: sink.OpenOptions{
+		Name: settings.Name, URL: settings.URL, ID: s.spool.ID() + "-" + cursor, Backfill: isReplay,
+		Log: s.log.With("sink", settings.Name), Counter: s.metrics.counterFor(settings.Name),
+	}}
+	d.rules.Store(settings.rules)
 	d.ctx, d.interrupt = context.WithCancel(s.aborted)
+	if err := d.reopen(formatOf(settings.BackEnd)); err != nil {
+		d.interrupt()
+		return nil, err
+	}
 	return d, nil
 }
 
-func (d *destination) close() {
-	d.interrupt()
-	d.sink.Close()
-}
-
-func (d *destination) format() string {
-	if formats, ok := d.settings.BackEnd.(Formats); ok {
-		return formats.BatchFormat()
+// reopen replaces the sender by an empty one that writes batches in the given format.
+func (d *destination) reopen(format string) error {
+	backEnd := d.settings.BackEnd
+	if formats, ok := backEnd.(sink.Formats); ok {
+		backEnd = formats.WithBatchFormat(format)
 	}
-	return ""
-}
-
-// use makes d the loop's destination, and drops whatever was pending in the last one.
-func (l *loop) use(d *destination) {
-	l.service.mu.Lock()
-	last := l.destination
-	l.destination = d
-	l.service.mu.Unlock()
-	last.close()
-}
-
-// reopen replaces the destination by an empty one that writes batches in the given format.
-func (l *loop) reopen(format string) error {
-	settings := *l.destination.settings
-	if formats, ok := settings.BackEnd.(Formats); ok {
-		settings.BackEnd = formats.WithBatchFormat(format)
-	}
-	d, err := l.service.open(&settings, l.cursorName())
+	opened, err := backEnd.Open(context.WithoutCancel(d.ctx), d.options)
 	if err != nil {
-		return err
+		return fmt.Errorf("sink %s: %w", d.settings.Name, err)
 	}
-	l.use(d)
+	if d.Sender != nil {
+		d.Close()
+	}
+	d.Sender, d.format = send.New(opened), format
+	d.opened.Store(&opened)
 	return nil
 }
 
-// matchFormat sees to it that a promised batch is written in the format in which it was begun, and
-// any other in that of the settings.
-func (l *loop) matchFormat() error {
-	wanted := l.format
-	if l.hasPromise() {
-		wanted = l.note.Batch.Format
+// empty drops the pending batch, so that it can be read again.
+func (d *destination) empty() error { return d.reopen(d.format) }
+
+func (d *destination) close() {
+	d.interrupt()
+	d.Close()
+}
+
+func formatOf(backEnd sink.BackEnd) string {
+	if formats, ok := backEnd.(sink.Formats); ok {
+		return formats.BatchFormat()
 	}
-	_, hasFormats := l.destination.settings.BackEnd.(Formats)
-	if !hasFormats || l.destination.format() == wanted {
-		return nil
-	}
-	return l.reopen(wanted)
+	return ""
 }

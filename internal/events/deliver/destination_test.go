@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/config"
 )
@@ -20,8 +21,9 @@ import (
 // good, and is blocked by any whose name starts with "bad".
 type destination struct {
 	deliver.Config
-	policy deliver.Policy
+	policy sink.Policy
 	format string
+	traits sink.Traits
 
 	mu      sync.Mutex
 	err     error
@@ -32,18 +34,19 @@ type destination struct {
 	room     int
 	batches  [][]string
 	names    []string
+	lines []string
 	attempts int
 	opened   int
 }
 
 func newDestination(name string) *destination {
-	return &destination{Config: deliver.Config{Name: name, URL: "test://first", Required: true}, policy: deliver.Policy{MaxBytes: 1 << 20}, room: -1}
+	return &destination{Config: deliver.Config{Name: name, URL: "test://first", Required: true}, policy: sink.Policy{MaxBytes: 1 << 20}, room: -1}
 }
 
 // moved returns another destination for the same sink.
 func (d *destination) moved() *destination {
 	next := newDestination(d.Name)
-	next.Config, next.policy = d.Config, d.policy
+	next.Config, next.policy, next.traits = d.Config, d.policy, d.traits
 	next.URL += "-moved"
 	return next
 }
@@ -85,49 +88,37 @@ type backEnd struct {
 	Format      string `yaml:"format"`
 }
 
-func (*backEnd) Check(config.Place, deliver.Scope) {}
-func (b *backEnd) BatchFormat() string             { return b.Format }
-func (b *backEnd) WithBatchFormat(format string) deliver.BackEnd {
+func (*backEnd) Check(config.Place, sink.Scope) {}
+func (b *backEnd) Traits() sink.Traits          { return b.destination.traits }
+func (b *backEnd) BatchFormat() string          { return b.Format }
+func (b *backEnd) WithBatchFormat(format string) sink.BackEnd {
 	return &backEnd{b.node, b.destination, format}
 }
 
-func (b *backEnd) Open(context.Context, deliver.OpenOptions) (deliver.Sink, error) {
+func (b *backEnd) Open(context.Context, sink.OpenOptions) (sink.Sink, error) {
 	d := b.destination
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.opened++
-	return &sink{destination: d, node: b.node, extension: b.Format}, d.openErr
+	return &fakeSink{destination: d, node: b.node, extension: b.Format}, d.openErr
 }
 
-type sink struct {
+type fakeSink struct {
 	*destination
 	node      *node
 	extension string
-	pending   []deliver.Record
 }
 
-func (s *sink) Policy() deliver.Policy { return s.policy }
-func (s *sink) Close()                 {}
+func (s *fakeSink) Policy() sink.Policy { return s.policy }
+func (s *fakeSink) Close()              {}
 
-func (s *sink) Check(context.Context) error {
+func (s *fakeSink) Check(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.err
 }
 
-func (s *sink) Add(r deliver.Record) {
-	r.Line = slices.Clone(r.Line)
-	s.pending = append(s.pending, r)
-}
-
-func (s *sink) Unsent() (seqs []uint64) {
-	for _, r := range s.pending {
-		seqs = append(seqs, r.Seq)
-	}
-	return seqs
-}
-
-func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
+func (s *fakeSink) Send(ctx context.Context, r sink.Request) error {
 	var hang bool
 	var takes time.Duration
 	s.set(func() { hang, takes = s.hang, s.takes })
@@ -147,37 +138,36 @@ func (s *sink) Flush(ctx context.Context, batch deliver.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.attempts++
-	s.names = append(s.names, batch.Name+s.extension)
+	s.names = append(s.names, r.Batch.Name+s.extension)
 	if s.err != nil {
 		return s.err
 	}
-	events, err := s.send()
+	events, err := s.send(r.Records)
 	if len(events) > 0 {
 		s.batches = append(s.batches, events)
 	}
 	return err
 }
 
-func (s *sink) send() (events []string, err error) {
-	drop := func() { s.pending = s.pending[1:] }
-	for i, r := range s.pending {
+func (s *fakeSink) send(records []sink.Record) (events []string, err error) {
+	var unsent []int
+	for i, r := range records {
 		if strings.HasPrefix(gjson.GetBytes(r.Line, "event").Str, "huge") {
-			s.pending = slices.Delete(s.pending, i, i+1)
-			return nil, &deliver.Refused{Line: r.Line, Seq: r.Seq, Reason: "over 1 MB"}
+			return nil, &sink.Failure{Cause: sink.Invalid, Suspects: []int{i}, Err: errors.New("over 1 MB")}
 		}
+		unsent = append(unsent, i)
 	}
-	for len(s.pending) > 0 {
-		line := s.pending[0].Line
-		name := gjson.GetBytes(line, "event").Str
+	for i, r := range records {
+		name := gjson.GetBytes(r.Line, "event").Str
 		switch {
 		case s.room == 0:
-			return events, errDown
+			return events, &sink.Failure{Unsent: unsent[i:], Err: errDown}
 		case strings.HasPrefix(name, "bad"):
-			return events, &deliver.Blocked{Line: line, Err: errors.New("400 Bad Request"), Drop: drop}
+			return events, &sink.Failure{Cause: sink.Rejected, Unsent: unsent[i:], Suspects: []int{i}, Err: errors.New("400 Bad Request")}
 		}
 		events = append(events, name)
+		s.lines = append(s.lines, string(r.Line))
 		s.room--
-		drop()
 	}
 	return events, nil
 }

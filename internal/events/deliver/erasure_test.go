@@ -12,7 +12,6 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk/disktest"
 )
@@ -24,9 +23,7 @@ func TestAnErasureReachesTheBatchInHandJoinedBlocksAndReplays(t *testing.T) {
 		require.NoError(t, err)
 		o := n.options()
 		o.Erased = list
-		o.Sinks = []deliver.Config{{Name: "archive", BackEnd: sinktest.BackEnd(func(deliver.OpenOptions) (deliver.Sink, error) {
-			return &gzipSink{t: t, shelf: got, canJoin: true}, nil
-		})}}
+		o.Sinks = []deliver.Config{{Name: "archive", BackEnd: got.backEnd(t, true)}}
 		n.Service, err = deliver.Start(o)
 		require.NoError(t, err)
 		defer n.Stop(t.Context())

@@ -1,41 +1,35 @@
 package deliver
 
 import (
-	"errors"
-	"io/fs"
-	"path/filepath"
-	"strings"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	dto "github.com/prometheus/client_model/go"
-
-	"hotpath/internal/platform/disk"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/health"
 )
 
 const (
 	lateAfter = 15 * time.Minute
-	// An archive holds events back on purpose, for up to an hour, to make larger files.
-	archiveLateAfter = 65 * time.Minute
+	// lingerGrace is for a sink that holds events back for longer on purpose, as an archive may.
+	lingerGrace      = 5 * time.Minute
 	replayStuckAfter = 10 * time.Minute
-	// listPatience keeps a disk that hangs from holding up the report that would tell of it.
-	listPatience = time.Second
 )
 
 // Assess judges the sinks.
 func (s *Service) Assess(a *health.Assessment) {
-	for _, f := range s.allFeeds() {
-		status := f.status()
-		assessProgress(a, status)
-		assessLosses(a, status, f.counters)
-		assessReplay(a, f)
+	for _, p := range s.allPipelines() {
+		status := p.status()
+		opened := *p.own.schedule.current().opened.Load()
+		assessProgress(a, status, opened.Policy().Linger)
+		assessLosses(a, status, p.counters)
+		assessReplay(a, p)
+		if assessor, ok := opened.(sink.Assessor); ok {
+			assessor.Assess(a)
+		}
 	}
-	s.aside.assess(a)
-	s.metrics.noteExtraValues(a)
+	s.aside.Assess(a)
 }
 
-func assessProgress(a *health.Assessment, s Status) {
+func assessProgress(a *health.Assessment, s Status, linger time.Duration) {
 	waiting := health.Count(s.Events, "event")
 	switch {
 	case s.BlockedBy != "":
@@ -46,9 +40,8 @@ func assessProgress(a *health.Assessment, s Status) {
 		a.Note("SinkUntried", s.Name, "The sink “%s” has delivered nothing yet with its present settings. `hotpath check --connect` tries it.", s.Name).As("untried")
 	}
 	limit := lateAfter
-	isArchive := s.URL.Scheme() == "file" || s.URL.Scheme() == "s3"
-	if isArchive && !s.Failing {
-		limit = archiveLateAfter
+	if !s.Failing {
+		limit = max(lateAfter, linger+lingerGrace)
 	}
 	if !s.OldestWaiting.IsZero() && a.Age(s.OldestWaiting) > limit {
 		a.Warn("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, a.Age(s.OldestWaiting), waiting).As("behind")
@@ -75,12 +68,12 @@ func assessLosses(a *health.Assessment, s Status, c counters) {
 	}
 }
 
-func assessReplay(a *health.Assessment, f *feed) {
-	replay := f.replay.Load()
+func assessReplay(a *health.Assessment, p *pipeline) {
+	replay := p.replay.Load()
 	if replay == nil {
 		return
 	}
-	name, backlog, moved := f.name(), replay.backlog(), replay.progress.get().movedTime
+	name, backlog, moved := p.name(), backlogOf(replay), replay.ledger.Progress().Since
 	switch {
 	case backlog.BlockedBy != "":
 		a.Warn("SinkBlocked", name, "The event %q blocks the replay to “%s”: %s", backlog.BlockedBy, name, backlog.LastError)
@@ -88,53 +81,5 @@ func assessReplay(a *health.Assessment, f *feed) {
 		a.Warn("ReplayStuck", name, "The replay to “%s” is failing: %s", name, backlog.LastError)
 	case !moved.IsZero() && a.Age(moved) > replayStuckAfter:
 		a.Warn("ReplayStuck", name, "The replay to “%s” has not moved for %v.", name, a.Age(moved))
-	}
-}
-
-// assess goes by the files, so its warning outlasts a restart and ends when the operator moves them away.
-func (f *setAsideFolder) assess(a *health.Assessment) {
-	impatient := disk.WithTimeout(f.fs, listPatience)
-	sinks, err := impatient.List(f.dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		a.Warn("EventsSetAside", "", "Events may have been set aside, but their folder cannot be read: %v", err)
-	}
-	for _, sink := range sinks {
-		dir := filepath.Join(f.dir, sink)
-		names, err := impatient.List(dir) // It also fails for a file that the operator has put there.
-		if errors.Is(err, disk.ErrHung) || errors.Is(err, fs.ErrPermission) {
-			a.Warn("EventsSetAside", sink, "Events may have been set aside, but their folder cannot be read: %v", err)
-			return
-		}
-		events := 0
-		for _, name := range names {
-			if strings.HasSuffix(name, ".json") {
-				events++
-			}
-		}
-		if events > 0 {
-			a.Warn("EventsSetAside", sink, "The sink “%s” never got %s, set aside in %s. Move the files away once they are dealt with.", sink, health.Count(events, "event"), dir).As("set aside")
-		}
-	}
-}
-
-func (m *metrics) noteExtraValues(a *health.Assessment) {
-	m.mu.Lock()
-	bySink := m.counters["hotpath_sink_extra_values_total"]
-	m.mu.Unlock()
-	if bySink == nil {
-		return
-	}
-	series := make(chan prometheus.Metric)
-	go func() {
-		bySink.Collect(series)
-		close(series)
-	}()
-	for metric := range series {
-		var counter dto.Metric
-		_ = metric.Write(&counter) // A counter's never fails.
-		sink, values := counter.GetLabel()[0].GetValue(), int64(counter.GetCounter().GetValue())
-		if values > 0 {
-			a.Note("ExtraValues", sink, "The sink “%s” has kept %s in its _extra or extra column since the start, for want of a column that fits.", sink, health.Count(values, "value"))
-		}
 	}
 }

@@ -28,7 +28,7 @@ func (n *node) state(sink string) string {
 
 func newFolder(name string) *destination {
 	d := newArchive(name)
-	d.URL, d.policy.Linger = "file:///events", time.Hour
+	d.traits.Local, d.policy.Linger = true, time.Hour
 	return d
 }
 

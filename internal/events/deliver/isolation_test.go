@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk/disktest"
 )
@@ -111,7 +112,7 @@ func TestMaxBacklog(t *testing.T) {
 
 	inBubble(t, "gives up the oldest events of a sink that is down, and accounts for each", func(t *testing.T) {
 		d := optional()
-		d.fail(&deliver.RetryLater{After: 5 * time.Minute, Err: errDown})
+		d.fail(&sink.Failure{RetryAfter: 5 * time.Minute, Err: errDown})
 		n := start(t, disktest.New(), d)
 		began := time.Now()
 		sent := fill(n)

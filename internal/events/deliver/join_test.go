@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/filter"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/platform/jsongz"
 	"hotpath/internal/testbed"
@@ -30,31 +32,40 @@ type shelf struct {
 }
 
 type gzipSink struct {
-	t       *testing.T
-	shelf   *shelf
-	canJoin bool
-	file    jsongz.Writer
-	joined  int
+	t      *testing.T
+	shelf  *shelf
+	file   jsongz.Writer
+	joined int
 }
 
-func (s *gzipSink) Policy() deliver.Policy {
-	return deliver.Policy{MaxBytes: 1 << 20, Linger: time.Second, Window: time.Hour, Exact: true}
+func (s *gzipSink) Policy() sink.Policy {
+	return sink.Policy{MaxBytes: 1 << 20, Linger: time.Second, Window: time.Hour, Exact: true}
 }
 
-func (s *gzipSink) Add(r deliver.Record)        { s.file.Add(r.Line) }
-func (s *gzipSink) CanJoin() bool               { return s.canJoin }
+func (s *gzipSink) Add(r sink.Record)           { s.file.Add(r.Line) }
 func (s *gzipSink) Check(context.Context) error { return nil }
 func (s *gzipSink) Close()                      {}
 
-func (s *gzipSink) Join(lines jsongz.Part) {
+type joiningSink struct{ *gzipSink }
+
+func (s joiningSink) Join(lines jsongz.Part) {
 	s.file.Join(lines)
 	s.joined++
 }
 
-func (s *gzipSink) Flush(_ context.Context, b deliver.Batch) error {
+func (got *shelf) backEnd(t *testing.T, canJoin bool) sinktest.BackEnd {
+	return func(sink.OpenOptions) (sink.Sink, error) {
+		if canJoin {
+			return joiningSink{&gzipSink{t: t, shelf: got}}, nil
+		}
+		return &gzipSink{t: t, shelf: got}, nil
+	}
+}
+
+func (s *gzipSink) Send(_ context.Context, r sink.Request) error {
 	s.shelf.mu.Lock()
 	defer s.shelf.mu.Unlock()
-	name, _, _ := strings.Cut(b.Name, "-replay-")
+	name, _, _ := strings.Cut(r.Batch.Name, "-replay-")
 	s.shelf.names = append(s.shelf.names, name)
 	s.shelf.lines = append(s.shelf.lines, testbed.GzipLines(s.t, s.file.Finish()))
 	s.shelf.joined += s.joined
@@ -64,7 +75,7 @@ func (s *gzipSink) Flush(_ context.Context, b deliver.Batch) error {
 
 // The blocks straddle the limit of a batch, the turn of an hour and the start of a replay.
 func TestJoiningBlocksChangesNoBatch(t *testing.T) {
-	for name, filter := range map[string]deliver.FilterConfig{"unfiltered": {}, "filtered": {Events: []string{"kept"}}} {
+	for name, chosen := range map[string]filter.Config{"unfiltered": {}, "filtered": {Events: []string{"kept"}}} {
 		inBubble(t, name, func(t *testing.T) {
 			n := openSpool(t, disktest.New())
 			began := time.Now()
@@ -80,9 +91,7 @@ func TestJoiningBlocksChangesNoBatch(t *testing.T) {
 				got := new(shelf)
 				n := openSpool(t, n.fs.PowerLoss(nil))
 				o := n.options()
-				o.Sinks = []deliver.Config{{Name: "archive", Filter: filter, BackEnd: sinktest.BackEnd(func(deliver.OpenOptions) (deliver.Sink, error) {
-					return &gzipSink{t: t, shelf: got, canJoin: canJoin}, nil
-				})}}
+				o.Sinks = []deliver.Config{{Name: "archive", Filter: chosen, BackEnd: got.backEnd(t, canJoin)}}
 				var err error
 				n.Service, err = deliver.Start(o)
 				require.NoError(t, err)

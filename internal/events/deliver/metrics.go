@@ -140,10 +140,10 @@ func (gaugeCollector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c gaugeCollector) Collect(out chan<- prometheus.Metric) {
-	for _, f := range c.service.allFeeds() {
-		r := reading{Status: f.status()}
-		if replay := f.replay.Load(); replay != nil {
-			r.replay, r.replayMoved = replay.backlog(), replay.progress.get().movedTime
+	for _, p := range c.service.allPipelines() {
+		r := reading{Status: p.status()}
+		if replay := p.replay.Load(); replay != nil {
+			r.replay, r.replayMoved = backlogOf(replay), replay.ledger.Progress().Since
 		}
 		for _, g := range gauges {
 			out <- prometheus.MustNewConstMetric(g.desc, prometheus.GaugeValue, g.value(&r), r.Name)

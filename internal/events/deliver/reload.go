@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"hotpath/internal/events/deliver/ledger"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/reload"
@@ -22,7 +23,7 @@ type plan struct {
 	boundary spool.Position
 	added    []*addition
 	changed  []*replacement
-	removed  []*feed
+	removed  []*pipeline
 	// order has the names of the sinks in the new settings.
 	order []string
 }
@@ -34,7 +35,7 @@ type addition struct {
 }
 
 type replacement struct {
-	feed        *feed
+	pipeline    *pipeline
 	settings    *Config
 	own, replay *destination
 }
@@ -64,6 +65,9 @@ func (s *Service) Prepare(change *reload.Change, sinks []Config) error {
 	if err := p.open(change); err != nil {
 		return err
 	}
+	if err := p.tightenRules(change); err != nil {
+		return err
+	}
 	p.hold(change)
 	if err := p.store(change); err != nil {
 		return err
@@ -77,20 +81,20 @@ func (s *Service) compare(sinks []Config) (*plan, error) {
 	p := &plan{service: s}
 	for i := range sinks {
 		settings := &sinks[i]
-		p.order = append(p.order, cursorName(settings.Name))
-		f, _ := s.feedOf(settings.Name)
+		p.order = append(p.order, ledger.CursorName(settings.Name))
+		pipe, _ := s.pipelineOf(settings.Name)
 		switch {
-		case f == nil:
+		case pipe == nil:
 			p.added = append(p.added, &addition{settings: settings})
-		case f.own.ctx.Err() != nil:
-			return nil, fmt.Errorf("the sink %s is half forgotten; run `hotpath forget --sink %[1]s` again first", f.name())
-		case f.own.end() != nil, !config.Same(f.settings.Load(), settings):
-			p.changed = append(p.changed, &replacement{feed: f, settings: settings})
+		case pipe.own.ctx.Err() != nil:
+			return nil, fmt.Errorf("the sink %s is half forgotten; run `hotpath forget --sink %[1]s` again first", pipe.name())
+		case pipe.own.schedule.finalPosition() != nil, !config.Same(pipe.settings.Load(), settings):
+			p.changed = append(p.changed, &replacement{pipeline: pipe, settings: settings})
 		}
 	}
-	for _, f := range s.allFeeds() {
-		if !isConfigured(sinks, f.name()) && f.own.end() == nil {
-			p.removed = append(p.removed, f)
+	for _, pipe := range s.allPipelines() {
+		if !slices.Contains(p.order, ledger.CursorName(pipe.name())) && pipe.own.schedule.finalPosition() == nil {
+			p.removed = append(p.removed, pipe)
 		}
 	}
 	return p, nil
@@ -98,8 +102,8 @@ func (s *Service) compare(sinks []Config) (*plan, error) {
 
 // open makes the new sinks, which touches no destination.
 func (p *plan) open(change *reload.Change) (err error) {
-	open := func(settings *Config, cursorName string) (*destination, error) {
-		d, err := p.service.open(settings, cursorName)
+	open := func(settings *Config, isReplay bool) (*destination, error) {
+		d, err := p.service.open(settings, isReplay)
 		if err == nil {
 			change.OnAbort(d.close)
 		}
@@ -107,15 +111,15 @@ func (p *plan) open(change *reload.Change) (err error) {
 	}
 	for _, a := range p.added {
 		change.OnAbort(func() { p.service.metrics.drop(a.settings.Name) })
-		a.destination, err = open(a.settings, cursorName(a.settings.Name))
+		a.destination, err = open(a.settings, false)
 		if err != nil {
 			return err
 		}
 	}
 	for _, r := range p.changed {
-		r.own, err = open(r.settings, cursorName(r.settings.Name))
-		if err == nil && r.feed.replay.Load() != nil {
-			r.replay, err = open(r.settings, replayCursorName(r.settings.Name))
+		r.own, err = open(r.settings, false)
+		if err == nil && r.pipeline.replay.Load() != nil {
+			r.replay, err = open(r.settings, true)
 		}
 		if err != nil {
 			return err
@@ -124,7 +128,23 @@ func (p *plan) open(change *reload.Change) (err error) {
 	return nil
 }
 
-// hold fixes the boundary, and keeps the loops that it matters to from passing it.
+// tightenRules has the destinations from before the reload obey its privacy rules as well as their own.
+func (p *plan) tightenRules(change *reload.Change) error {
+	for _, r := range p.changed {
+		for _, w := range r.pipeline.workers() {
+			for _, d := range w.schedule.all() {
+				rules, err := d.rules.Load().With(r.settings.rules)
+				if err != nil {
+					return fmt.Errorf("sink %s: its earlier settings still deliver, and cannot take on the new privacy rules: %w", r.settings.Name, err)
+				}
+				change.OnCommit(func() { d.rules.Store(rules) })
+			}
+		}
+	}
+	return nil
+}
+
+// hold fixes the boundary, and keeps the workers that it matters to from passing it.
 func (p *plan) hold(change *reload.Change) {
 	s := p.service
 	s.mu.Lock()
@@ -141,10 +161,10 @@ func (p *plan) hold(change *reload.Change) {
 // setHolds is called with Service.mu held.
 func (p *plan) setHolds(at *spool.Position) {
 	for _, r := range p.changed {
-		r.feed.own.course.hold = at
+		r.pipeline.own.schedule.hold = at
 	}
-	for _, f := range p.removed {
-		f.own.course.hold = at
+	for _, pipe := range p.removed {
+		pipe.own.schedule.hold = at
 	}
 	p.service.announceReplan()
 }
@@ -157,7 +177,7 @@ func (p *plan) store(change *reload.Change) (err error) {
 		return nil
 	}
 	for _, a := range p.added {
-		a.cursor, err = s.spool.NewCursor(cursorName(a.settings.Name), spool.Mark{At: p.boundary})
+		a.cursor, err = s.spool.NewCursor(ledger.CursorName(a.settings.Name), spool.Mark{At: p.boundary})
 		if err != nil {
 			return fmt.Errorf("sink %s: %w", a.settings.Name, err)
 		}
@@ -167,86 +187,71 @@ func (p *plan) store(change *reload.Change) (err error) {
 			}
 		})
 	}
-	before := s.list.all()
+	before := s.list.All()
 	change.OnAbort(func() {
-		if err := s.list.force(func(sinks listedSinks) { restoreList(sinks, before) }); err != nil {
+		if err := s.list.Force(func(sinks ledger.Entries) { sinks.Restore(before) }); err != nil {
 			s.log.Warn("the list of sinks may still show the reload that was refused", "error", err)
 		}
 	})
-	return s.list.edit(p.amendList)
+	return s.list.Edit(p.amendList)
 }
 
-func (p *plan) amendList(sinks listedSinks) {
+func (p *plan) amendList(sinks ledger.Entries) {
 	for _, a := range p.added {
-		var listed listedSink
-		listed.update(a.settings, p.boundary, p.boundary)
-		sinks[cursorName(a.settings.Name)] = listed
+		sinks.Change(a.settings.Name, func(e *ledger.Entry) {
+			*e = ledger.Entry{}
+			e.Update(a.settings.listed(), p.boundary, p.boundary)
+		})
 	}
 	for _, r := range p.changed {
-		listed := sinks[cursorName(r.settings.Name)]
-		listed.update(r.settings, r.feed.own.cursor.Mark().At, p.boundary)
-		sinks[cursorName(r.settings.Name)] = listed
+		sinks.Change(r.settings.Name, func(e *ledger.Entry) { e.Update(r.settings.listed(), r.pipeline.own.ledger.Saved().At, p.boundary) })
 	}
-	for _, f := range p.removed {
-		listed := sinks[cursorName(f.name())]
-		listed.RemovedAt = new(p.boundary.Seq)
-		sinks[cursorName(f.name())] = listed
-	}
-}
-
-// restoreList keeps the marks, which archives have gone on writing.
-func restoreList(sinks, before listedSinks) {
-	for name, now := range sinks {
-		listed, ok := before[name]
-		if !ok {
-			delete(sinks, name)
-			continue
-		}
-		listed.Mark = now.Mark
-		sinks[name] = listed
+	for _, pipe := range p.removed {
+		sinks.Change(pipe.name(), func(e *ledger.Entry) { e.RemovedAt = new(p.boundary.Seq) })
 	}
 }
 
 func (p *plan) commit() {
 	s := p.service
-	var added []*feed
+	var added []*pipeline
 	for _, a := range p.added {
-		f := s.newFeed(a.destination, a.cursor)
-		f.start = p.boundary
-		added = append(added, f)
+		pipe := s.newPipeline(a.destination, a.cursor)
+		pipe.start = p.boundary
+		added = append(added, pipe)
 	}
-	listed := s.list.all()
+	listed := s.list.All()
 
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, r := range p.changed {
-		r.feed.settings.Store(r.settings)
-		entry := listed[cursorName(r.settings.Name)]
-		r.feed.own.course.filters = entry.filters()
-		r.feed.own.course.end = nil
-		r.feed.own.addSuccessor(successor{p.boundary, r.own})
-		if r.replay != nil {
-			r.feed.replay.Load().addSuccessor(successor{destination: r.replay})
+		r.pipeline.settings.Store(r.settings)
+		entry := listed[ledger.CursorName(r.settings.Name)]
+		r.pipeline.own.schedule.filters = entry.Filters()
+		r.pipeline.own.schedule.end = nil
+		r.pipeline.own.schedule.add(r.own, p.boundary, r.pipeline.own.trouble.get().Failing)
+		if replay := r.pipeline.replay.Load(); replay != nil {
+			replay.schedule.add(r.replay, spool.Position{}, replay.trouble.get().Failing)
 		}
 	}
-	for _, f := range p.removed {
-		f.own.course.end = &p.boundary
+	for _, pipe := range p.removed {
+		pipe.own.schedule.end = &p.boundary
 	}
-	s.feeds = p.inOrder(slices.Concat(s.feeds, added))
+	s.pipelines = p.inOrder(slices.Concat(s.pipelines, added))
 	p.setHolds(nil)
-	for _, f := range added {
-		f.run()
+	s.mu.Unlock()
+
+	for _, pipe := range added {
+		pipe.run()
 	}
 }
 
-// inOrder sorts feeds as the new settings have them, with the removed ones last.
-func (p *plan) inOrder(feeds []*feed) []*feed {
-	rank := func(f *feed) int {
-		if i := slices.Index(p.order, cursorName(f.name())); i >= 0 {
+// inOrder sorts pipelines as the new settings have them, with the removed ones last.
+func (p *plan) inOrder(pipelines []*pipeline) []*pipeline {
+	rank := func(pipe *pipeline) int {
+		if i := slices.Index(p.order, ledger.CursorName(pipe.name())); i >= 0 {
 			return i
 		}
 		return len(p.order)
 	}
-	slices.SortStableFunc(feeds, func(a, b *feed) int { return rank(a) - rank(b) })
-	return feeds
+	slices.SortStableFunc(pipelines, func(a, b *pipeline) int { return rank(a) - rank(b) })
+	return pipelines
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/disk/disktest"
 	"hotpath/internal/platform/reload"
 )
@@ -67,7 +68,7 @@ func TestReloadingSinks(t *testing.T) {
 		n := start(t, disktest.New(), broken)
 		n.add("a", "b")
 		synctest.Wait()
-		broken.fail(&deliver.RetryLater{After: time.Hour, Err: errDown})
+		broken.fail(&sink.Failure{RetryAfter: time.Hour, Err: errDown})
 		time.Sleep(time.Minute)
 		mended := broken.moved()
 		n.reload(mended)
@@ -210,7 +211,7 @@ func TestReloadsOutagesAndCrashesLoseAndRepeatNothing(t *testing.T) {
 		inBubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			d := newDestination("d")
-			d.policy = deliver.Policy{MaxBytes: 200, Linger: time.Second, Exact: true}
+			d.policy = sink.Policy{MaxBytes: 200, Linger: time.Second, Exact: true}
 			all := []*destination{d}
 			n := start(t, disktest.New(), d)
 			var sent []string

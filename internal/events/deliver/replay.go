@@ -1,6 +1,7 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,23 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"hotpath/internal/events/deliver/ledger"
 	"hotpath/internal/events/spool"
-	"hotpath/internal/platform/route"
+	"hotpath/internal/events/step/filter"
 )
-
-// A replay is stored in the note of its cursor, and so goes on after a restart.
-type replay struct {
-	// Since and Until bound receivedAt, in Unix milliseconds. Until is exclusive.
-	Since    int64  `json:"since_ms,omitzero"`
-	Until    int64  `json:"until_ms,omitzero"`
-	UntilSeq uint64 `json:"until_seq,omitzero"`
-	// Run is random. It keeps an archive from taking the replay's files for ones that it has.
-	Run string `json:"run,omitzero"`
-}
-
-func (r *replay) covers(receivedAt int64) bool {
-	return r.Since <= receivedAt && (r.Until == 0 || receivedAt < r.Until)
-}
 
 // Replay sends a sink the kept events of a range of time again, up to where the sink is now: it gets
 // the later ones anyway.
@@ -34,64 +22,60 @@ func (s *Service) Replay(ctx context.Context, sink string, request ReplayRequest
 		return ReplayReply{}, err
 	}
 	defer s.unlockChanges()
-	f, err := s.feedOf(sink)
+	p, err := s.pipelineOf(sink)
 	switch {
 	case err != nil:
 		return ReplayReply{}, err
 	case s.finishing.Err() != nil:
 		return ReplayReply{}, ErrStopping
-	case f.own.end() != nil:
-		return ReplayReply{}, explain(ErrUnknownSink, "the sink %s has been removed", f.name())
-	case f.replay.Load() != nil:
+	case p.own.schedule.finalPosition() != nil:
+		return ReplayReply{}, explain(ErrUnknownSink, "the sink %s has been removed", p.name())
+	case p.replay.Load() != nil:
 		return ReplayReply{}, explain(ErrReplayRunning, "a replay to %s is still running; wait for it, or run `hotpath replay --sink %[1]s --cancel`", sink)
 	}
 
-	r := replay{Since: request.Since.UnixMilli(), UntilSeq: f.own.progress.get().at.Seq, Run: strings.ToLower(rand.Text()[:8])}
+	r := ledger.Replay{Since: request.Since.UnixMilli(), UntilSeq: p.own.ledger.Progress().At.Seq, Run: strings.ToLower(rand.Text()[:8])}
 	if !request.Until.IsZero() {
 		r.Until = max(1, request.Until.UnixMilli())
 	}
 	// The sink is opened first, so that one that cannot be leaves no cursor to hold the spool.
-	d, err := s.open(f.settings.Load(), replayCursorName(sink))
+	d, err := s.open(p.settings.Load(), true)
 	if err != nil {
 		return ReplayReply{}, fmt.Errorf("cannot start the replay: %w", err)
 	}
-	cursor, err := s.storeReplay(d.settings, r, later(from, s.spool.Oldest()))
+	cursor, err := s.storeReplay(d.settings, r, spool.Later(from, s.spool.Oldest()))
 	if err != nil {
 		d.close()
-		return ReplayReply{}, fmt.Errorf("cannot start the replay: %w", errors.Join(err, s.deleteReplay(sink, nil)))
+		return ReplayReply{}, fmt.Errorf("cannot start the replay: %w", errors.Join(err, s.deleteReplay(sink)))
 	}
 	reply := s.oldestKept() // while the cursor still holds it
-	s.startReplay(f, d, cursor)
+	s.startReplay(p, d, cursor)
 	return reply, nil
 }
 
-func (s *Service) storeReplay(settings *Config, r replay, from spool.Position) (*spool.Cursor, error) {
-	err := s.list.edit(func(sinks listedSinks) {
-		listed := sinks[cursorName(settings.Name)]
-		listed.ReplayFilter = &settings.Filter
-		sinks[cursorName(settings.Name)] = listed
-	})
-	if err != nil {
+func (s *Service) storeReplay(settings *Config, r ledger.Replay, from spool.Position) (*spool.Cursor, error) {
+	if err := s.list.Edit(setReplayFilter(settings.Name, &settings.Filter)); err != nil {
 		return nil, err
 	}
-	return s.spool.NewCursor(replayCursorName(settings.Name), spool.Mark{At: from, Note: string(route.Marshal(note{Replay: r}))})
+	return s.spool.NewCursor(ledger.ReplayCursorName(settings.Name), r.StartAt(from))
+}
+
+func setReplayFilter(sink string, to *filter.Config) func(ledger.Entries) {
+	return func(sinks ledger.Entries) {
+		sinks.Change(sink, func(e *ledger.Entry) { e.ReplayFilter = to })
+	}
 }
 
 // deleteReplay takes a replay off the list, and deletes its cursor if it has one. The list may fail:
 // a full disk must not keep a replay from letting go of the spool.
-func (s *Service) deleteReplay(sink string, cursor *spool.Cursor) error {
-	err := s.list.force(func(sinks listedSinks) {
-		listed := sinks[cursorName(sink)]
-		listed.ReplayFilter = nil
-		sinks[cursorName(sink)] = listed
-	})
-	if err != nil {
+func (s *Service) deleteReplay(sink string) error {
+	if err := s.list.Force(setReplayFilter(sink, nil)); err != nil {
 		s.log.Warn("the next start may report this replay as lost", "sink", sink, "error", err)
 	}
-	if cursor == nil {
-		return nil
+	if cursor := s.spool.Cursors()[ledger.ReplayCursorName(sink)]; cursor != nil {
+		return cursor.Delete()
 	}
-	return cursor.Delete()
+	return nil
 }
 
 func (s *Service) oldestKept() ReplayReply {
@@ -107,51 +91,45 @@ func (s *Service) oldestKept() ReplayReply {
 }
 
 // resumeReplay goes on with the sink's replay from before the start, or drops one that cannot.
-func (s *Service) resumeReplay(f *feed) {
-	cursor := s.spool.Cursors()[replayCursorName(f.name())]
-	listed, _ := s.list.get(f.name())
+func (s *Service) resumeReplay(p *pipeline) {
+	cursor := s.spool.Cursors()[ledger.ReplayCursorName(p.name())]
+	listed := s.list.Get(p.name())
 	if cursor == nil && listed.ReplayFilter == nil {
 		return
 	}
 	var d *destination
 	err := errors.New("its cursor is lost or damaged")
-	if cursor != nil && readNote(cursor.Mark()).Replay.Run != "" {
-		d, err = s.open(f.settings.Load(), replayCursorName(f.name()))
+	if cursor != nil && ledger.Open(cursor).Replay().Run != "" {
+		d, err = s.open(p.settings.Load(), true)
 	}
 	if err != nil {
-		f.counters.failedReplays.Inc()
-		f.own.log.Error("a replay cannot go on; run it again", "error", errors.Join(err, s.deleteReplay(f.name(), cursor)))
+		p.counters.failedReplays.Inc()
+		p.own.log.Error("a replay cannot go on; run it again", "error", errors.Join(err, s.deleteReplay(p.name())))
 		return
 	}
-	s.startReplay(f, d, cursor)
+	s.startReplay(p, d, cursor)
 }
 
-func (s *Service) startReplay(f *feed, d *destination, cursor *spool.Cursor) {
-	c := course{filters: filters{latest: d.settings.Filter}, end: &spool.Position{Seq: readNote(cursor.Mark()).Replay.UntilSeq}}
-	listed, _ := s.list.get(f.name())
-	if listed.ReplayFilter != nil {
-		c.filters.latest = *listed.ReplayFilter
-	}
-	l := s.newLoop(f, d, cursor, c)
-	l.isReplay = true
-	l.log = l.log.With("replay", true)
-	f.replay.Store(l)
-	l.start()
+func (s *Service) startReplay(p *pipeline, d *destination, cursor *spool.Cursor) {
+	account := ledger.Open(cursor)
+	chosen := cmp.Or(s.list.Get(p.name()).ReplayFilter, &d.settings.Filter)
+	w := s.newWorker(p, d, account, filter.History{Latest: *chosen}, &spool.Position{Seq: account.Replay().UntilSeq})
+	p.replay.Store(w)
+	w.start()
 }
 
 // completeReplay needs the lock on changes.
-func (l *loop) completeReplay() error {
-	if err := l.service.deleteReplay(l.feed.name(), l.cursor); err != nil {
+func (s *Service) completeReplay(w *worker) error {
+	if err := s.deleteReplay(w.pipeline.name()); err != nil {
 		return err
 	}
-	l.retired = true
-	l.feed.replay.Store(nil)
-	if lost := l.progress.get().lost; lost > 0 {
-		l.feed.counters.failedReplays.Inc()
-		l.log.Error("the replay has ended without events that the spool had lost; `hotpath import` reads them from an archive", "events", lost)
+	w.pipeline.replay.Store(nil)
+	if lost := w.trouble.get().Lost; lost > 0 {
+		w.pipeline.counters.failedReplays.Inc()
+		w.log.Error("the replay has ended without events that the spool had lost; `hotpath import` reads them from an archive", "events", lost)
 		return nil
 	}
-	l.log.Info("the replay is complete")
+	w.log.Info("the replay is complete")
 	return nil
 }
 
@@ -161,32 +139,32 @@ func (s *Service) CancelReplay(ctx context.Context, sink string) error {
 		return err
 	}
 	defer s.unlockChanges()
-	f, err := s.feedOf(sink)
+	p, err := s.pipelineOf(sink)
 	if err != nil {
 		return err
 	}
-	if f.replay.Load() == nil {
+	if p.replay.Load() == nil {
 		return explain(ErrNoReplay, "no replay to %s is running", sink)
 	}
-	if err := s.endReplay(ctx, f); err != nil {
+	if err := s.endReplay(ctx, p); err != nil {
 		return fmt.Errorf("cannot cancel the replay: %w", err)
 	}
 	return nil
 }
 
 // endReplay needs the lock on changes.
-func (s *Service) endReplay(ctx context.Context, f *feed) error {
-	l := f.replay.Load()
-	if l == nil {
+func (s *Service) endReplay(ctx context.Context, p *pipeline) error {
+	w := p.replay.Load()
+	if w == nil {
 		return nil
 	}
-	if err := l.stop(ctx); err != nil {
+	if err := w.stop(ctx); err != nil {
 		return err
 	}
-	if err := s.deleteReplay(f.name(), l.cursor); err != nil {
+	if err := s.deleteReplay(p.name()); err != nil {
 		return err
 	}
-	f.replay.Store(nil)
-	l.log.Info("the replay was ended before it was complete")
+	p.replay.Store(nil)
+	w.log.Info("the replay was ended before it was complete")
 	return nil
 }

@@ -22,25 +22,22 @@ type skipResult struct {
 // Skip sets aside the event that blocks a sink, or else its replay. A messageID that is not empty
 // must be that event's.
 func (s *Service) Skip(ctx context.Context, sink, messageID string) (SkipReply, error) {
-	f, err := s.feedOf(sink)
+	p, err := s.pipelineOf(sink)
 	if err != nil {
 		return SkipReply{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, skipPatience)
 	defer cancel()
-	notBlocked := explain(ErrNotBlocked, "no single event blocks the sink %s, so nothing was skipped; see `hotpath status`", f.name())
-	for _, l := range []*loop{f.own, f.replay.Load()} {
-		if l == nil {
-			continue
-		}
-		p := l.progress.get()
+	notBlocked := explain(ErrNotBlocked, "no single event blocks the sink %s, so nothing was skipped; see `hotpath status`", p.name())
+	for _, w := range p.workers() {
+		moved, blockedBy := w.ledger.Progress().Moved, w.trouble.get().BlockedBy
 		switch {
-		case p.blockedBy == "":
-		case messageID == "" || messageID == p.blockedBy:
-			file, err := l.requestSkip(ctx, &p)
-			return SkipReply{MessageID: p.blockedBy, File: file}, err
+		case blockedBy == "":
+		case messageID == "" || messageID == blockedBy:
+			file, err := requestSkip(ctx, w, blockedBy, moved)
+			return SkipReply{MessageID: blockedBy, File: file}, err
 		default:
-			notBlocked = explain(ErrNotBlocked, "the sink %s is blocked by %.100q, not by %.100q, so nothing was skipped", f.name(), p.blockedBy, messageID)
+			notBlocked = explain(ErrNotBlocked, "the sink %s is blocked by %.100q, not by %.100q, so nothing was skipped", p.name(), blockedBy, messageID)
 		}
 	}
 	return SkipReply{}, notBlocked
@@ -48,14 +45,14 @@ func (s *Service) Skip(ctx context.Context, sink, messageID string) (SkipReply, 
 
 var errNoLongerBlocked = explain(ErrNotBlocked, "that event no longer blocks the sink, so nothing was skipped; see `hotpath status`")
 
-// requestSkip has the loop skip the event that blocked it at p, between two attempts.
-func (l *loop) requestSkip(ctx context.Context, p *progressState) (file string, err error) {
+// requestSkip has the worker skip an event between two attempts, unless it moves on first.
+func requestSkip(ctx context.Context, w *worker, blockedBy string, moved <-chan struct{}) (file string, err error) {
 	result := make(chan skipResult, 1)
 	select {
-	case l.skips <- skipRequest{p.blockedBy, result}:
-	case <-p.moved:
+	case w.skips <- skipRequest{blockedBy, result}:
+	case <-moved:
 		return "", errNoLongerBlocked
-	case <-l.done:
+	case <-w.done:
 		return "", ErrStopping
 	case <-ctx.Done():
 		return "", fmt.Errorf("nothing was skipped, since the sink is in the middle of an attempt: %w", ctx.Err())
@@ -66,20 +63,4 @@ func (l *loop) requestSkip(ctx context.Context, p *progressState) (file string, 
 	case <-ctx.Done():
 		return "", fmt.Errorf("the event is still being set aside: %w", ctx.Err())
 	}
-}
-
-func (l *loop) skip(request skipRequest, b *batch) {
-	blocked := l.blocked
-	if blocked == nil || blocked.messageID() != request.messageID {
-		request.result <- skipResult{err: errNoLongerBlocked}
-		return
-	}
-	file, err := l.setAside(&Refused{Line: blocked.Line, Reason: fmt.Sprintf("skipped by the operator: %v", blocked.Err)})
-	if err == nil {
-		blocked.Drop()
-		b.pending--
-		l.blocked, l.failures, l.notBefore = nil, 0, time.Time{}
-		l.progress.update(func(s *progressState) { s.blockedBy = "" })
-	}
-	request.result <- skipResult{file, err}
 }

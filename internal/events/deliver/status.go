@@ -3,6 +3,7 @@ package deliver
 import (
 	"time"
 
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 )
 
@@ -11,6 +12,7 @@ type Status struct {
 	Name     string     `json:"name"`
 	URL      config.URL `json:"url"`
 	Required bool       `json:"required"`
+	sink.Traits
 	// Removed is set for a sink that a reload has removed, while events from before still wait for it.
 	Removed bool `json:"removed,omitzero"`
 	// Changing is set while the settings from before a reload deliver the events from before it.
@@ -22,7 +24,7 @@ type Status struct {
 	Replay *Backlog `json:"replay,omitzero"`
 }
 
-// A Backlog is what a loop has yet to do. Its counts include events that a filter will pass over.
+// A Backlog is what a worker has yet to do. Its counts include events that a filter will pass over.
 type Backlog struct {
 	Events        uint64    `json:"backlog_events"`
 	Bytes         uint64    `json:"backlog_bytes"`
@@ -40,43 +42,37 @@ type Backlog struct {
 
 // Status reports on every sink, in the order of the settings, and then on the removed ones.
 func (s *Service) Status() []Status {
-	feeds := s.allFeeds()
-	all := make([]Status, len(feeds))
-	for i, f := range feeds {
-		all[i] = f.status()
+	pipelines := s.allPipelines()
+	all := make([]Status, len(pipelines))
+	for i, p := range pipelines {
+		all[i] = p.status()
 	}
 	return all
 }
 
-func (f *feed) status() Status {
-	settings := f.settings.Load()
-	status := Status{Name: settings.Name, URL: settings.URL, Required: settings.Required, Backlog: f.own.backlog()}
-	f.addTrial(&status)
-	if replay := f.replay.Load(); replay != nil {
-		status.Replay = new(replay.backlog())
+func (p *pipeline) status() Status {
+	settings := p.settings.Load()
+	status := Status{Name: settings.Name, URL: settings.URL, Required: settings.Required, Traits: settings.BackEnd.Traits(), Backlog: backlogOf(p.own)}
+	p.addProbation(&status)
+	if replay := p.replay.Load(); replay != nil {
+		status.Replay = new(backlogOf(replay))
 	}
-	f.own.service.mu.Lock()
-	defer f.own.service.mu.Unlock()
-	status.Removed = f.own.course.end != nil
-	status.Changing = len(f.own.course.successors) > 0
+	status.Removed = p.own.schedule.finalPosition() != nil
+	status.Changing = len(p.own.schedule.all()) > 1
 	return status
 }
 
-func (l *loop) backlog() Backlog {
-	until, _ := l.service.spool.Head()
-	if end := l.end(); end != nil {
+func backlogOf(w *worker) Backlog {
+	until, _ := w.service.spool.Head()
+	if end := w.schedule.finalPosition(); end != nil {
 		until = *end
 	}
-	p := l.progress.get()
-	b := Backlog{
-		OldestWaiting: p.oldest, Failing: p.failing, BlockedBy: p.blockedBy, LastErrorTime: p.errTime,
-		Lost: p.lost, GivenUp: p.givenUp,
+	b := w.trouble.get()
+	if oldest := w.oldest.Load(); oldest != 0 {
+		b.OldestWaiting = time.UnixMilli(oldest).UTC()
 	}
-	if p.at.Before(until) {
-		b.Events, b.Bytes = until.Seq-p.at.Seq, l.service.spool.Bytes(p.at, until)
-	}
-	if p.err != nil {
-		b.LastError = p.err.Error()
+	if at := w.ledger.Progress().At; at.Before(until) {
+		b.Events, b.Bytes = until.Seq-at.Seq, w.service.spool.Bytes(at, until)
 	}
 	return b
 }

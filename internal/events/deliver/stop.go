@@ -11,13 +11,13 @@ const (
 	lastChance = 5 * time.Second
 	// flushGrace is how long a flush in flight may go on when its sink has to make way at once.
 	flushGrace = 200 * time.Millisecond
-	// exitPatience is how long a loop gets to end once it has been aborted. Only a hung disk takes that long.
+	// exitPatience is how long a worker gets to end once it has been aborted. Only a hung disk takes that long.
 	exitPatience = 700 * time.Millisecond
 )
 
 // stages are the steps of a stop. Each implies those before it.
 type stages struct {
-	// Loops end when they have caught up, then also when they fail, then as soon as no flush is in
+	// Workers end when they have caught up, then also when they fail, then as soon as no flush is in
 	// flight, and at last wherever they are.
 	finishing, givingUp, halting, aborted context.Context
 	finish, giveUp, halt, abort           context.CancelFunc
@@ -36,8 +36,8 @@ func newStages() (s stages) {
 func (s *Service) Stop(ctx context.Context) {
 	defer time.AfterFunc(lastChance, s.giveUp).Stop()
 	s.finish()
-	for _, f := range s.allFeeds() {
-		if replay := f.replay.Load(); replay != nil {
+	for _, p := range s.allPipelines() {
+		if replay := p.replay.Load(); replay != nil {
 			replay.cancel()
 		}
 	}
@@ -47,7 +47,7 @@ func (s *Service) Stop(ctx context.Context) {
 // Drain delivers what the spool holds, replays included, through any failure until ctx ends.
 func (s *Service) Drain(ctx context.Context) {
 	s.finish()
-	if err := s.awaitLoops(ctx); err != nil {
+	if err := s.awaitWorkers(ctx); err != nil {
 		s.log.Error("stopping without waiting for every sink", "error", err)
 	}
 }
@@ -61,15 +61,15 @@ func (s *Service) Halt() error {
 	ctx, cancel := context.WithTimeout(context.Background(), flushGrace)
 	defer cancel()
 	defer s.metrics.unregister()
-	return s.awaitLoops(ctx)
+	return s.awaitWorkers(ctx)
 }
 
-// awaitLoops aborts the loops that are still running when ctx ends.
-func (s *Service) awaitLoops(ctx context.Context) error {
+// awaitWorkers aborts the workers that are still running when ctx ends.
+func (s *Service) awaitWorkers(ctx context.Context) error {
 	defer s.abort()
 	ended := make(chan struct{})
 	go func() {
-		// No loop starts during a stop, but one may be on its way from before.
+		// No worker starts during a stop, but one may be on its way from before.
 		s.changing <- struct{}{}
 		s.unlockChanges()
 		s.running.Wait()

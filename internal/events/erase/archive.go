@@ -9,7 +9,6 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
-	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
 )
 
@@ -26,9 +25,8 @@ type archivePlace struct {
 
 func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *rewrite.Archive, report *Report) (err error) {
 	a := &archivePlace{files: files, report: report}
-	_, isBucket := sink.BackEnd.(*archive.BucketConfig)
 	switch {
-	case isBucket:
+	case !sink.BackEnd.Traits().Local:
 		report.cannotReach("old versions of the objects, if the bucket keeps versions, and any replica of it")
 	case isAbsent(sink.URL.FilePath()): // The lease would make the folder, perhaps in place of a volume.
 		report.Status = Unreachable

@@ -60,11 +60,8 @@ func (e *erasure) openPlaces(ctx context.Context) {
 }
 
 func archiveAddress(sink *deliver.Config) string {
-	address := strings.TrimRight(string(sink.URL), "/")
-	if bucket, ok := sink.BackEnd.(*archive.BucketConfig); ok {
-		address += " " + string(bucket.Bucket.AWS.Endpoint)
-	}
-	return address
+	place, _ := archive.PlaceOf(sink.BackEnd, sink.URL)
+	return strings.TrimRight(string(sink.URL), "/") + " " + string(place.AWS.Endpoint)
 }
 
 func (e *erasure) reportSpool(ctx context.Context, ids IDs) {

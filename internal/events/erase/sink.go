@@ -5,29 +5,30 @@ import (
 	"maps"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 )
 
 // A database is a sink that deletes events by itself.
 type database struct {
-	sink   deliver.Sink
-	eraser deliver.Eraser
+	sink   sink.Sink
+	eraser sink.Eraser
 	dryRun bool
 	report *Report
 }
 
 func (e *erasure) openSink(ctx context.Context, settings *deliver.Config, report *Report) error {
-	sink, err := settings.Open(ctx, "erase-"+settings.Name, e.Log)
+	opened, err := settings.Open(ctx, "erase-"+settings.Name, e.Log)
 	if err != nil {
 		return err
 	}
-	eraser, ok := sink.(deliver.Eraser)
+	eraser, ok := opened.(sink.Eraser)
 	if !ok {
-		sink.Close()
+		opened.Close()
 		report.Status = Unreachable
 		report.cannotReach("what it has been sent, which Hotpath cannot take back; erase the events there")
 		return nil
 	}
-	e.add(&database{sink, eraser, e.DryRun, report}, report)
+	e.add(&database{opened, eraser, e.DryRun, report}, report)
 	return nil
 }
 

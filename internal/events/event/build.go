@@ -28,10 +28,14 @@ type Arrival struct {
 	Direct    bool
 	IP        netip.Addr
 	UserAgent string
-	// Edit, if set, returns what to store for a line: the line itself, or another that lies in scratch.
-	Edit func(source string, scratch *[]byte, line []byte) []byte
-	// IsErased, if set, decides Event.Erased by the ids as they were sent.
-	IsErased func(IDs) bool
+	// Steps, if set, has the last word on each valid event.
+	Steps Steps
+}
+
+// Steps are what an event passes once its line is built.
+type Steps interface {
+	// Run may set e.Erased, or put another line in e.Line, which need only last until the next call.
+	Run(e *Event, ids IDs)
 }
 
 var (
@@ -44,12 +48,13 @@ var (
 type builder struct {
 	*Arrival
 	envelope
-	out         []byte
-	merged      int // bytes built, those of events that turned out too large included
-	stamp       [len(timeLayout)]byte
-	scanner     scanner
-	scratch     []byte
-	edited      []byte
+	out     []byte
+	merged  int // bytes built, those of events that turned out too large included
+	stamp   [len(timeLayout)]byte
+	scanner scanner
+	scratch []byte
+	// event is here so that it need not be allocated for Steps.
+	event       Event
 	cleaned     outline
 	lastLibrary libraryMemo
 }
@@ -91,7 +96,6 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 		return e, "the event has a write key of its own, which is unknown"
 	}
 
-	e.Erased = b.IsErased != nil && b.IsErased(o.ids())
 	rewritten |= b.changes(o, eventType)
 	start := len(b.out)
 	b.copyExcept(o, rewritten)
@@ -100,10 +104,13 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	e.TimeUnreadable = !b.appendTimes(o)
 	b.out = append(append(append(b.out, `"sourceName":"`...), source...), `"}`...)
 
-	if b.Edit != nil {
-		b.out = append(b.out[:start], b.Edit(source, &b.edited, b.out[start:])...)
-	}
 	e.Line, e.Source = b.out[start:], source
+	if b.Steps != nil {
+		b.event = e
+		b.Steps.Run(&b.event, o.ids())
+		b.out = append(b.out[:start], b.event.Line...)
+		e.Line, e.Erased = b.out[start:], b.event.Erased
+	}
 	b.merged += len(e.Line)
 	if len(e.Line) > MaxEventSize {
 		b.out = b.out[:start]

@@ -48,7 +48,7 @@ func (p *Parser) Reset() {
 	if p.hugeRoom != nil {
 		hugeRooms.Put(p.hugeRoom)
 	}
-	if p.hugeRoom != nil || cap(p.outlines) > 4*len(p.outlines)+spare || cap(p.builder.scratch)+cap(p.builder.edited) > spare<<8 {
+	if p.hugeRoom != nil || cap(p.outlines) > 4*len(p.outlines)+spare || cap(p.builder.scratch) > spare<<8 {
 		*p = Parser{}
 		return
 	}
@@ -56,6 +56,6 @@ func (p *Parser) Reset() {
 	clear(p.rejected)
 	*p = Parser{
 		scanner: scanner{keys: p.scanner.keys[:0]}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
-		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0], lastLibrary: p.builder.lastLibrary, edited: p.builder.edited},
+		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0], lastLibrary: p.builder.lastLibrary},
 	}
 }

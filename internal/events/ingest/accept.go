@@ -140,7 +140,7 @@ func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Reques
 	sub := submissions.Get().(*submission)
 	sub.service, sub.settings, sub.loan = s, current, s.budget.NewLoan()
 	sub.arrival = event.Arrival{
-		Type: at.eventType, ClockTolerance: current.ClockTolerance, Edit: current.edit,
+		Type: at.eventType, ClockTolerance: current.ClockTolerance,
 		Direct: at.direct || r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent"),
 	}
 	return sub
@@ -198,10 +198,7 @@ func (sub *submission) build() *route.Error {
 	if sub.lines == nil {
 		return errBusy
 	}
-	sub.watchForErased()
-	var err error
-	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.Bytes, &sub.arrival)
-	if err != nil {
+	if err := sub.buildLines(); err != nil {
 		return parseRefusal(err)
 	}
 	// Hashes can make the lines outgrow their buffer.

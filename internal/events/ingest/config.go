@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/ingest/browsersdk"
-	"hotpath/internal/events/privacy"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 

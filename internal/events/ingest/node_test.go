@@ -19,6 +19,7 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/events/ingest/store"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
@@ -53,8 +54,8 @@ func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n
 	}
 	n.sinks, err = deliver.Start(deliver.Options{
 		Spool: n.options.Spool, FS: fs, ListFile: "/data/sinks.json", Log: quiet, AckSinks: n.options.Ack == ingest.AckSinks,
-		Sinks: []deliver.Config{{Name: "archive", Required: true, BackEnd: sinktest.BackEnd(func(o deliver.OpenOptions) (deliver.Sink, error) {
-			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", o.ID)), nil
+		Sinks: []deliver.Config{{Name: "archive", Required: true, BackEnd: sinktest.BackEnd(func(o sink.OpenOptions) (sink.Sink, error) {
+			return archive.New(archive.Config{RollSize: config.KiB, RollAge: time.Second}, folder.NewWriter(fs, "/data/events", o.ID), sinktest.Options), nil
 		})}},
 	})
 	if err != nil {

@@ -3,7 +3,7 @@ package ingest
 import (
 	"bytes"
 
-	"hotpath/internal/events/privacy"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -35,22 +35,12 @@ func (c *Config) compileRules(at config.Place) {
 	}
 }
 
-// RulesFor returns the rules for a source's events, or nil. Checked settings have them.
-func (c *Config) RulesFor(source string) *privacy.Rules {
+// rulesFor returns the rules for a source's events, or nil. Checked settings have them.
+func (c *Config) rulesFor(source string) *privacy.Rules {
 	if own := c.sourceRules[source]; own != nil {
 		return own
 	}
 	return c.rules
-}
-
-// editor returns what event.Arrival.Edit should be.
-func (c *Config) editor() func(source string, scratch *[]byte, line []byte) []byte {
-	if c.rules == nil && len(c.sourceRules) == 0 {
-		return nil
-	}
-	return func(source string, scratch *[]byte, line []byte) []byte {
-		return c.RulesFor(source).Apply(scratch, line)
-	}
 }
 
 // A hider returns what may be kept of a rejected event, its envelope or a broken body, or else nil.
@@ -67,7 +57,7 @@ func (sub *submission) rejectedHider() hider {
 			return withholdAll
 		}
 	}
-	if rules := sub.settings.RulesFor(sub.source.Name); rules != nil {
+	if rules := sub.settings.rulesFor(sub.source.Name); rules != nil {
 		return rules.ApplyToRejected
 	}
 	return nil

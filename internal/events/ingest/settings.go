@@ -3,9 +3,9 @@ package ingest
 import (
 	"slices"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/events/ingest/budget"
-	"hotpath/internal/events/privacy"
 	"hotpath/internal/platform/reload"
 )
 
@@ -20,10 +20,8 @@ type settings struct {
 	site   browsersdk.Site
 	// sourceName is for event.Arrival.SourceOf.
 	sourceName func(key string) (name string, ok bool)
-	// edit is for event.Arrival.Edit.
-	edit func(source string, scratch *[]byte, line []byte) []byte
-	// hashesIDs is true if a rule may change an event's own ids.
-	hashesIDs bool
+	// hasSteps is true if any source has a chain, with nobody erased.
+	hasSteps bool
 	// limitsSenders is true if there is any rate limit or list of origins.
 	limitsSenders bool
 }
@@ -42,12 +40,12 @@ func (s *Service) Prepare(change *reload.Change, next *Config) error {
 }
 
 func (s *Service) apply(c *Config) {
-	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}, edit: c.editor()}
-	next.hashesIDs = slices.ContainsFunc(c.PrivacyGroups(), (*privacy.Config).HashesIDs)
+	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}}
 	next.limitsSenders = c.RateLimitPerAddress > 0 || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.RateLimit > 0 || s.Origins != nil })
 	add := func(configured Source) *source {
 		src := &source{Source: configured, share: s.budget.ShareOf(configured.Name), counters: s.metrics.of(configured.Name)}
 		next.byName[src.Name] = src
+		next.hasSteps = next.hasSteps || !c.Chain(src.Name, new(erased.List)).IsEmpty()
 		return src
 	}
 	for _, configured := range c.Sources {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"hotpath/internal/events/privacy"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 

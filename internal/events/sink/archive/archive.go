@@ -6,49 +6,37 @@ import (
 	"context"
 	"time"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/objstore"
 )
 
-// A Sink compresses events into memory as they come, and publishes each batch as one object.
-type Sink struct {
+// A writer compresses events into memory as they come, and publishes each batch as one object.
+type writer struct {
 	config Config
 	store  objstore.Writer
-	format Format
-	buffer buffer
-	// countExtra is told how many values went to the extra column.
-	countExtra func(float64)
-	// file is the pending batch once it has been finished, which is at its first Flush.
+	// finish returns the file of the events that have been added, which lasts until the next is.
+	finish func() ([]byte, error)
+	// file is the pending batch once it has been finished, which is at its first Send.
 	file []byte
 }
 
 // New returns a sink that writes to store.
-func New(c Config, store objstore.Writer) *Sink {
-	format := c.FileFormat()
-	return &Sink{config: c, store: store, format: format, buffer: format.newBuffer(), countExtra: func(float64) {}}
+func New(c Config, store objstore.Writer, o sink.OpenOptions) sink.Sink {
+	return c.FileFormat().newSink(writer{config: c, store: store}, o)
 }
 
-// Policy implements deliver.Sink.
-func (s *Sink) Policy() deliver.Policy {
-	return deliver.Policy{MaxBytes: int(s.config.RollSize), Linger: s.config.RollAge, Window: time.Hour, Exact: true}
-}
-
-// Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) {
-	s.file = nil
-	extraValues := s.buffer.add(r.Line)
-	if extraValues > 0 {
-		s.countExtra(float64(extraValues))
-	}
+// Policy implements sink.Sink.
+func (s *writer) Policy() sink.Policy {
+	return sink.Policy{MaxBytes: int(s.config.RollSize), Linger: s.config.RollAge, Window: time.Hour, Exact: true}
 }
 
 // An attempt to publish gets putTimeout, and the time to send the file at slowestUpload bytes a second.
 const putTimeout, slowestUpload = 8 * time.Second, 256 << 10
 
-// Flush implements deliver.Sink.
-func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
+// Send implements sink.Sink.
+func (s *writer) Send(ctx context.Context, r sink.Request) error {
 	if s.file == nil {
-		file, err := s.buffer.finish()
+		file, err := s.finish()
 		if err != nil {
 			return err
 		}
@@ -56,14 +44,14 @@ func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, putTimeout+time.Duration(len(s.file)/slowestUpload)*time.Second)
 	defer cancel()
-	return s.store.Put(ctx, Partition(batch.Time)+batch.Name+s.format.Extension(), s.file)
+	return s.store.Put(ctx, Partition(r.Batch.Time)+r.Batch.Name+s.config.FileFormat().Extension(), s.file)
 }
 
 // Partition is the folder, with its final slash, for events that were received at t.
 func Partition(t time.Time) string { return t.UTC().Format("dt=2006-01-02/hour=15/") }
 
-// Check implements deliver.Sink.
-func (s *Sink) Check(ctx context.Context) error { return s.store.Check(ctx) }
+// Check implements sink.Sink.
+func (s *writer) Check(ctx context.Context) error { return s.store.Check(ctx) }
 
-// Close implements deliver.Sink.
-func (s *Sink) Close() {}
+// Close implements sink.Sink.
+func (s *writer) Close() {}

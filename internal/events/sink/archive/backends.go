@@ -3,7 +3,7 @@ package archive
 import (
 	"context"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive/manifest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
@@ -16,12 +16,19 @@ type FolderConfig struct {
 	Config `yaml:",inline"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *FolderConfig) Check(at config.Place, _ deliver.Scope) { c.check(at, folderRollAge) }
+// Check implements sink.BackEnd.
+func (c *FolderConfig) Check(at config.Place, _ sink.Scope) { c.check(at, folderRollAge) }
 
-// Open implements deliver.BackEnd.
-func (c *FolderConfig) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
-	return c.open(folder.NewWriter(disk.OS, o.URL.FilePath(), o.ID), o), nil
+// Open implements sink.BackEnd.
+func (c *FolderConfig) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
+	return New(c.Config, folder.NewWriter(disk.OS, o.URL.FilePath(), o.ID), o), nil
+}
+
+// Traits implements sink.BackEnd.
+func (*FolderConfig) Traits() sink.Traits { return sink.Traits{Archive: true, Local: true} }
+
+func (c *FolderConfig) placeOf(u config.URL) Place {
+	return Place{Folder: u.FilePath(), Format: c.FileFormat()}
 }
 
 // BucketConfig has the settings of an s3:// sink.
@@ -30,30 +37,38 @@ type BucketConfig struct {
 	Bucket s3.Config `yaml:",inline"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *BucketConfig) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *BucketConfig) Check(at config.Place, scope sink.Scope) {
 	c.Bucket.Check(at, scope.URL)
 	c.check(at, bucketRollAge)
 }
 
-// Open implements deliver.BackEnd.
-func (c *BucketConfig) Open(ctx context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Open implements sink.BackEnd.
+func (c *BucketConfig) Open(ctx context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	bucket, err := s3.Open(ctx, o.URL, c.Bucket.AWS)
 	if err != nil {
 		return nil, err
 	}
-	return c.open(manifest.Guard(bucket), o), nil
+	return New(c.Config, manifest.Guard(bucket), o), nil
+}
+
+// Traits implements sink.BackEnd.
+func (*BucketConfig) Traits() sink.Traits { return sink.Traits{Archive: true} }
+
+func (c *BucketConfig) placeOf(u config.URL) Place {
+	bucket, prefix := s3.Split(u)
+	return Place{Bucket: bucket, Prefix: prefix, AWS: c.Bucket.AWS, Format: c.FileFormat()}
 }
 
 // WithBatchFormat returns a copy of the settings that writes what [Config.BatchFormat] once named.
-func (c *FolderConfig) WithBatchFormat(name string) deliver.BackEnd {
+func (c *FolderConfig) WithBatchFormat(name string) sink.BackEnd {
 	changed := *c
 	changed.Format = formatNamed(name).Name()
 	return &changed
 }
 
 // WithBatchFormat returns a copy of the settings that writes what [Config.BatchFormat] once named.
-func (c *BucketConfig) WithBatchFormat(name string) deliver.BackEnd {
+func (c *BucketConfig) WithBatchFormat(name string) sink.BackEnd {
 	changed := *c
 	changed.Format = formatNamed(name).Name()
 	return &changed

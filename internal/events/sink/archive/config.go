@@ -3,9 +3,7 @@ package archive
 import (
 	"time"
 
-	"hotpath/internal/events/deliver"
 	"hotpath/internal/platform/config"
-	"hotpath/internal/platform/objstore"
 )
 
 // Config says how files are written, and when one is finished. Zero values are filled in by check.
@@ -54,12 +52,4 @@ func (c *Config) check(at config.Place, defaultRollAge time.Duration) {
 	config.OneOf(at.Key("format"), c.Format, JSONLines.Name(), Parquet.Name())
 	config.Between(at.Key("roll_size"), c.RollSize, config.KiB, config.GiB)
 	config.Between(at.Key("roll_age"), c.RollAge, time.Millisecond, time.Hour)
-}
-
-func (c *Config) open(store objstore.Writer, o deliver.OpenOptions) *Sink {
-	sink := New(*c, store)
-	if sink.format == Parquet {
-		sink.countExtra = o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column.").Add
-	}
-	return sink
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 )
 
 // A Format is a way to keep events in a file. One archive may hold files of several.
@@ -24,8 +25,8 @@ type Format interface {
 	// If the file is damaged or cut short, the sequence ends with an error.
 	Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error]
 
-	// newBuffer returns what a [Sink] gathers its batches in.
-	newBuffer() buffer
+	// newSink completes w with a way to gather batches, from lines that are known to be valid.
+	newSink(w writer, o sink.OpenOptions) sink.Sink
 }
 
 // An Encoder writes one file.
@@ -34,13 +35,6 @@ type Encoder interface {
 	Add(line event.Line) error
 	// Close writes the end of the file. It leaves the writer open.
 	Close() error
-}
-
-// A buffer makes one file after another in memory, from lines that are known to be valid.
-type buffer interface {
-	add(line event.Line) (extraValues int)
-	// finish returns the file, which lasts until the next add. That begins a new one.
-	finish() ([]byte, error)
 }
 
 // The formats.

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/jsongz"
 )
 
@@ -21,7 +22,6 @@ type jsonLines struct{}
 
 func (jsonLines) Name() string      { return "jsonl" }
 func (jsonLines) Extension() string { return ".jsonl.gz" }
-func (jsonLines) newBuffer() buffer { return new(gzipBuffer) }
 
 func (jsonLines) NewEncoder(w io.Writer) Encoder { return &gzipEncoder{file: w} }
 
@@ -99,11 +99,25 @@ func (e *gzipEncoder) Close() error {
 	return err
 }
 
-type gzipBuffer struct{ lines jsongz.Writer }
-
-func (b *gzipBuffer) add(line event.Line) (extraValues int) {
-	b.lines.Add(line)
-	return 0
+type gzipSink struct {
+	writer
+	lines jsongz.Writer
 }
 
-func (b *gzipBuffer) finish() ([]byte, error) { return b.lines.Finish(), nil }
+func (jsonLines) newSink(w writer, _ sink.OpenOptions) sink.Sink {
+	s := &gzipSink{writer: w}
+	s.finish = func() ([]byte, error) { return s.lines.Finish(), nil }
+	return s
+}
+
+// Add implements sink.Gatherer.
+func (s *gzipSink) Add(r sink.Record) {
+	s.file = nil
+	s.lines.Add(r.Line)
+}
+
+// Join implements sink.Joiner.
+func (s *gzipSink) Join(lines jsongz.Part) {
+	s.file = nil
+	s.lines.Join(lines)
+}

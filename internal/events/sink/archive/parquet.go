@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive/parquetfile"
 	"hotpath/internal/events/table"
 )
@@ -15,7 +16,6 @@ type parquetFormat struct{}
 
 func (parquetFormat) Name() string      { return "parquet" }
 func (parquetFormat) Extension() string { return ".parquet" }
-func (parquetFormat) newBuffer() buffer { return new(parquetBuffer) }
 
 func (parquetFormat) NewEncoder(w io.Writer) Encoder {
 	return &parquetEncoder{Writer: parquetfile.NewWriter(w)}
@@ -47,35 +47,40 @@ func (e *parquetEncoder) Add(line event.Line) error {
 	return e.Write(row)
 }
 
-type parquetBuffer struct {
-	file     bytes.Buffer
-	writer   *parquetfile.Writer
+type parquetSink struct {
+	writer
+	sink.ExtraValues
+	buffer   bytes.Buffer
+	rows     *parquetfile.Writer
 	splitter table.Splitter
 	started  bool
 	err      error
 }
 
-func (b *parquetBuffer) start() {
-	if b.writer == nil {
-		b.writer = parquetfile.NewWriter(&b.file)
-	}
-	b.file.Reset()
-	b.started = true
+func (parquetFormat) newSink(w writer, o sink.OpenOptions) sink.Sink {
+	s := &parquetSink{writer: w, ExtraValues: sink.NewExtraValues(o)}
+	s.finish = s.closeFile
+	return s
 }
 
-func (b *parquetBuffer) add(line event.Line) (extraValues int) {
-	if !b.started {
-		b.start()
+// Add implements sink.Gatherer.
+func (s *parquetSink) Add(r sink.Record) {
+	if s.rows == nil {
+		s.rows = parquetfile.NewWriter(&s.buffer)
 	}
-	row, extraValues := b.splitter.Split(line)
-	b.err = cmp.Or(b.err, b.writer.Write(row))
-	return extraValues
+	if !s.started {
+		s.buffer.Reset()
+		s.file, s.started = nil, true
+	}
+	row, extraValues := s.splitter.Split(r.Line)
+	s.CountExtra(extraValues)
+	s.err = cmp.Or(s.err, s.rows.Write(row))
 }
 
-func (b *parquetBuffer) finish() ([]byte, error) {
-	if b.started {
-		b.err = cmp.Or(b.err, b.writer.Close())
-		b.started = false
+func (s *parquetSink) closeFile() ([]byte, error) {
+	if s.started {
+		s.err = cmp.Or(s.err, s.rows.Close())
+		s.started = false
 	}
-	return b.file.Bytes(), b.err
+	return s.buffer.Bytes(), s.err
 }

@@ -12,9 +12,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/table"
 	"hotpath/internal/platform/post"
 	"hotpath/internal/platform/tlsclient"
@@ -22,6 +21,7 @@ import (
 
 // A Sink sends each batch as one INSERT.
 type Sink struct {
+	sink.ExtraValues
 	client   client
 	timeout  time.Duration
 	database string
@@ -30,22 +30,21 @@ type Sink struct {
 	// tableExists is forgotten after any failure, so that a table that was dropped comes back.
 	tableExists bool
 
-	splitter    table.Splitter
-	extraValues prometheus.Counter
-	rows        []byte
-	compressor  *gzip.Writer
+	splitter   table.Splitter
+	rows       []byte
+	compressor *gzip.Writer
 	// backfill is nil unless the events may be in the table already.
 	backfill *backfill
 }
 
-func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o deliver.OpenOptions) *Sink {
+func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o sink.OpenOptions) *Sink {
 	s := &Sink{
 		client:      client{server: a.server, http: post.NewHTTPClient(trust)},
 		timeout:     timeout,
 		database:    a.database,
 		table:       quoteName(a.database) + "." + tableName,
 		splitter:    table.Splitter{FitsTime: fitsDateTime64},
-		extraValues: o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column."),
+		ExtraValues: sink.NewExtraValues(o),
 	}
 	s.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
 	if o.Backfill {
@@ -54,25 +53,25 @@ func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o delive
 	return s
 }
 
-// Policy implements deliver.Sink. Every insert makes a part, and ClickHouse asks for about one a second.
+// Policy implements sink.Sink. Every insert makes a part, and ClickHouse asks for about one a second.
 // A batch is far smaller than one of its blocks, so the token covers all of it.
-func (s *Sink) Policy() deliver.Policy {
-	return deliver.Policy{MaxBytes: 16 << 20, Linger: time.Second, Exact: true}
+func (s *Sink) Policy() sink.Policy {
+	return sink.Policy{MaxBytes: 16 << 20, Linger: time.Second, Exact: true}
 }
 
-// Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) {
+// Add implements sink.Gatherer.
+func (s *Sink) Add(r sink.Record) {
 	row, extraValues := s.splitter.Split(r.Line)
-	s.extraValues.Add(float64(extraValues))
+	s.CountExtra(extraValues)
 	s.rows = appendRow(s.rows, row)
 	if s.backfill != nil {
 		s.backfill.add(row, len(s.rows))
 	}
 }
 
-// Flush implements deliver.Sink.
-func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
-	err := s.flush(ctx, batch)
+// Send implements sink.Sink.
+func (s *Sink) Send(ctx context.Context, r sink.Request) error {
+	err := s.flush(ctx, r.Batch)
 	s.tableExists = err == nil
 	if err != nil {
 		return err
@@ -84,7 +83,7 @@ func (s *Sink) Flush(ctx context.Context, batch deliver.Batch) error {
 	return nil
 }
 
-func (s *Sink) flush(ctx context.Context, batch deliver.Batch) error {
+func (s *Sink) flush(ctx context.Context, batch sink.Batch) error {
 	if !s.tableExists {
 		if err := s.ensureTable(ctx); err != nil {
 			return err
@@ -124,7 +123,7 @@ func insertSettings(token string) url.Values {
 	return settings
 }
 
-// Check implements deliver.Sink. It changes nothing.
+// Check implements sink.Sink. It changes nothing.
 func (s *Sink) Check(ctx context.Context) error {
 	exists, err := s.hasTable(ctx)
 	if err != nil {
@@ -137,5 +136,5 @@ func (s *Sink) Check(ctx context.Context) error {
 	return s.client.execute(ctx, s.timeout, noRows, insertSettings("check"))
 }
 
-// Close implements deliver.Sink.
+// Close implements sink.Sink.
 func (s *Sink) Close() { s.client.http.CloseIdleConnections() }

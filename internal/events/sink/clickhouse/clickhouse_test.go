@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
@@ -51,13 +52,14 @@ func TestAServerThatIsNotClickHouseNeverPassesForIt(t *testing.T) {
 			defer server.Close()
 			settings := deliver.Config{
 				URL:     config.URL(strings.Replace(server.URL, "http://", "clickhouse://user:hush@", 1)),
-				BackEnd: &Config{Wait: deliver.Timeout{Timeout: testbed.Patience}},
+				BackEnd: &Config{Wait: sink.Timeout{Timeout: testbed.Patience}},
 			}
-			sink, err := settings.Open(t.Context(), "test", slog.New(slog.DiscardHandler))
+			opened, err := settings.Open(t.Context(), "test", slog.New(slog.DiscardHandler))
 			require.NoError(t, err)
+			sink := sinktest.Drive(opened)
 			defer sink.Close()
 
-			_, eraseErr := sink.(*Sink).Erase(t.Context(), []string{"u"}, nil)
+			_, eraseErr := sink.Erase(t.Context(), []string{"u"}, nil)
 			for _, err := range []error{sink.Check(t.Context()), sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), eraseErr} {
 				require.ErrorContains(t, err, "the URL must lead to")
 				assert.NotContains(t, err.Error(), "hush")

@@ -8,26 +8,29 @@ import (
 	"net/url"
 	"strings"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/tlsclient"
 )
 
 // Config has the settings of a clickhouse:// sink.
 type Config struct {
-	Wait deliver.Timeout `yaml:",inline"`
+	Wait sink.Timeout `yaml:",inline"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *Config) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.Wait.Check(at)
 	if _, err := parseAddress(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)
 	}
 }
 
-// Open implements deliver.BackEnd.
-func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (*Config) Traits() sink.Traits { return sink.Traits{} }
+
+// Open implements sink.BackEnd.
+func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return c.open(o, nil)
 }
 
@@ -37,20 +40,20 @@ type SecureConfig struct {
 	TLS    *tlsclient.Config `yaml:"tls"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *SecureConfig) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *SecureConfig) Check(at config.Place, scope sink.Scope) {
 	c.Config.Check(at, scope)
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
 	}
 }
 
-// Open implements deliver.BackEnd.
-func (c *SecureConfig) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Open implements sink.BackEnd.
+func (c *SecureConfig) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return c.open(o, c.TLS)
 }
 
-func (c *Config) open(o deliver.OpenOptions, trust *tlsclient.Config) (deliver.Sink, error) {
+func (c *Config) open(o sink.OpenOptions, trust *tlsclient.Config) (sink.Sink, error) {
 	address, err := parseAddress(o.URL)
 	if err != nil {
 		return nil, err

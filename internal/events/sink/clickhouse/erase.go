@@ -8,16 +8,16 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 )
 
 // mutationTimeout is for rewriting every part that holds a row to be erased. If it passes, the
 // server still finishes.
 const mutationTimeout = 2 * time.Hour
 
-var _ deliver.Eraser = (*Sink)(nil)
+var _ sink.Eraser = (*Sink)(nil)
 
-// AnonymousIDs implements deliver.Eraser.
+// AnonymousIDs implements sink.Eraser.
 func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][]string, error) {
 	type device struct {
 		User string `json:"userId"`
@@ -40,10 +40,10 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 	return found, nil
 }
 
-// Count implements deliver.Eraser. It counts rows, repeats included.
-func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+// Count implements sink.Eraser. It counts rows, repeats included.
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (sink.Erasure, error) {
 	rows, err := s.countRows(ctx, userIDs, anonymousIDs)
-	return deliver.Erasure{Events: rows, Remains: "replaced parts on the disk for old_parts_lifetime, detached parts, backups, and tables that views fill"}, err
+	return sink.Erasure{Events: rows, Remains: "replaced parts on the disk for old_parts_lifetime, detached parts, backups, and tables that views fill"}, err
 }
 
 func (s *Sink) countRows(ctx context.Context, userIDs, anonymousIDs []string) (int64, error) {
@@ -61,8 +61,8 @@ func (s *Sink) countRows(ctx context.Context, userIDs, anonymousIDs []string) (i
 	return totals[0].Rows, nil
 }
 
-// Erase implements deliver.Eraser. It returns once every replica has rewritten its parts.
-func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+// Erase implements sink.Eraser. It returns once every replica has rewritten its parts.
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (sink.Erasure, error) {
 	found, err := s.Count(ctx, userIDs, anonymousIDs)
 	if found.Events == 0 || err != nil {
 		return found, err
@@ -70,14 +70,14 @@ func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (deliv
 	// DELETE FROM would only hide the rows.
 	sql := fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s", s.table, belongsTo(userIDs, anonymousIDs))
 	if err := s.client.execute(ctx, mutationTimeout, sql, url.Values{"mutations_sync": {"2"}}); err != nil {
-		return deliver.Erasure{}, err
+		return sink.Erasure{}, err
 	}
 	left, err := s.countRows(ctx, userIDs, anonymousIDs)
 	if err != nil {
-		return deliver.Erasure{}, err
+		return sink.Erasure{}, err
 	}
 	if left > 0 {
-		return deliver.Erasure{}, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left)
+		return sink.Erasure{}, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left)
 	}
 	return found, nil
 }

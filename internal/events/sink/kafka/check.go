@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Check implements deliver.Sink. It also tries each leader at the address that it advertises, the
+// Check implements sink.Sink. It also tries each leader at the address that it advertises, the
 // compression, and the request that idempotent writes begin with.
 func (s *Sink) Check(ctx context.Context) error {
 	if s.isEventHubs && s.compression != "none" && s.compression != "gzip" {

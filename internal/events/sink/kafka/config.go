@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/tlsclient"
 )
@@ -26,7 +26,7 @@ type Config struct {
 	// Idempotent lets a broker drop the client's own repeats of a request.
 	Idempotent bool              `yaml:"idempotent"`
 	TLS        *tlsclient.Config `yaml:"tls"`
-	Wait       deliver.Timeout   `yaml:",inline"`
+	Wait       sink.Timeout      `yaml:",inline"`
 }
 
 var codecs = map[string]kgo.CompressionCodec{
@@ -40,13 +40,16 @@ func (c *Config) SetDefaults() {
 	c.Idempotent = true
 }
 
-// Open implements deliver.BackEnd.
-func (c *Config) Open(ctx context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (*Config) Traits() sink.Traits { return sink.Traits{} }
+
+// Open implements sink.BackEnd.
+func (c *Config) Open(ctx context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return New(ctx, o.URL, *c)
 }
 
-// Check implements deliver.BackEnd, and adjusts the defaults for Azure Event Hubs.
-func (c *Config) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd, and adjusts the defaults for Azure Event Hubs.
+func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.Wait.Check(at)
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))

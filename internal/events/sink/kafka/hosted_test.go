@@ -19,7 +19,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
@@ -27,14 +27,14 @@ import (
 	"hotpath/internal/testbed"
 )
 
-func openWith(t *testing.T, url string, adjust func(*kafka.Config)) *kafka.Sink {
+func openWith(t *testing.T, url string, adjust func(*kafka.Config)) *sinktest.Driver {
 	c := config.Defaults[kafka.Config]()
 	c.Wait.Timeout = time.Minute
 	adjust(c)
 	sink, err := kafka.New(t.Context(), config.URL(url), *c)
 	require.NoError(t, err)
 	t.Cleanup(sink.Close)
-	return sink
+	return sinktest.Drive(sink)
 }
 
 // refuseBatches fails every Produce that has a batch for which refuse is true.
@@ -115,11 +115,11 @@ func TestARecordThatTheBrokerFindsInvalidIsFound(t *testing.T) {
 	sink := openWith(t, topic.URL(), func(c *kafka.Config) { c.Compression = "none" })
 	batch := sinktest.Add(sink, slices.Concat(before, []string{sinktest.Event("u", "invalid-one", 400)}, after)...)
 
-	blocked, ok := errors.AsType[*deliver.Blocked](sink.Flush(t.Context(), batch))
+	blocked, ok := errors.AsType[*send.Blocked](sink.Flush(t.Context(), batch))
 	require.True(t, ok)
 	require.ErrorContains(t, blocked, "invalid-one")
 	assert.Len(t, sink.Unsent(), 7)
-	blocked.Drop()
+	sink.Skip(blocked)
 	require.NoError(t, sink.Flush(t.Context(), batch))
 	assert.Equal(t, slices.Concat(before, after), topic.Lines())
 }

@@ -14,9 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/event"
-	"hotpath/internal/events/sink/queue"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 )
 
@@ -27,7 +25,7 @@ const (
 	// being compressed, and a slow link shows progress. Azure Event Hubs closes the connection on one
 	// of over 1,046,528 bytes, and the client needs room for a record batch of 1,000,012.
 	requestBytes = 1_024_000
-	// The client's own retries are quick and few. They cover a change of leader; the delivery loop,
+	// The client's own retries are quick and few. They cover a change of leader; the sender,
 	// which reports what is wrong, covers the rest.
 	retries, retryPause = 8, 250 * time.Millisecond
 )
@@ -41,7 +39,6 @@ type Sink struct {
 	isEventHubs bool
 	iam         *iamLogin // or nil
 	options     []kgo.Opt
-	pending     *queue.Queue
 	records     []kgo.Record
 	order       orderGuard
 	// client is dropped after a failure, with all that it had learnt: a cluster may come back with
@@ -58,7 +55,6 @@ func New(ctx context.Context, u config.URL, c Config) (*Sink, error) {
 	timeout := c.Wait.Timeout
 	s := &Sink{
 		topic: topic, timeout: timeout, compression: c.Compression, idempotent: c.Idempotent, isEventHubs: isEventHubs(brokers),
-		pending: queue.New(2*batchBytes, maxRecords),
 	}
 	s.options = []kgo.Opt{
 		kgo.SeedBrokers(brokers...), kgo.ClientID("hotpath"), kgo.DisableClientMetrics(),
@@ -92,43 +88,32 @@ func New(ctx context.Context, u config.URL, c Config) (*Sink, error) {
 	return s, nil
 }
 
-// Policy implements deliver.Sink. It needs no linger: what arrives during one flush makes the next.
-func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
+// Policy implements sink.Sink. It needs no linger: what arrives during one batch makes the next.
+func (s *Sink) Policy() sink.Policy {
+	return sink.Policy{MaxBytes: batchBytes, RequestEvents: maxRecords}
+}
 
-// Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) { s.pending.Add(r) }
-
-// Unsent implements deliver.Partial.
-func (s *Sink) Unsent() []uint64 { return s.pending.Unsent() }
-
-// Flush implements deliver.Sink.
-func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
-	for s.pending.Len() > 0 {
-		if s.client == nil {
-			if _, err := s.connect(ctx); err != nil {
-				return err
-			}
-			if err := s.getProducerID(ctx); err != nil {
-				return err
-			}
+// Send implements sink.Sink.
+func (s *Sink) Send(ctx context.Context, r sink.Request) error {
+	if s.client == nil {
+		if _, err := s.connect(ctx); err != nil {
+			return err
 		}
-		piece := s.pending.Next()
-		failed, err := s.produce(ctx, piece)
-		s.pending.Settle(len(piece), failed...)
-		switch {
-		case isTooLarge(err):
-			err = s.pending.TooLarge(piece, fmt.Errorf("the topic's max.message.bytes: %w", err))
-		case errors.Is(err, kerr.InvalidRecord):
-			err = s.pending.Rejected(piece, s.explain(err))
-		case err != nil:
-			s.Close()
-			err = s.explain(err)
-		}
-		if err != nil {
+		if err := s.getProducerID(ctx); err != nil {
 			return err
 		}
 	}
-	return nil
+	failed, err := s.produce(ctx, r.Records)
+	switch {
+	case err == nil:
+		return nil
+	case isTooLarge(err):
+		return &sink.Failure{Cause: sink.TooLarge, Unsent: failed, Err: fmt.Errorf("the topic's max.message.bytes: %w", err)}
+	case errors.Is(err, kerr.InvalidRecord):
+		return &sink.Failure{Cause: sink.Rejected, Unsent: failed, Err: s.explain(err)}
+	}
+	s.Close()
+	return &sink.Failure{Unsent: failed, Err: s.explain(err)}
 }
 
 func (s *Sink) explain(refusal error) error {
@@ -142,8 +127,8 @@ func isTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// produce returns the places of the lines that were not acknowledged, in order, and the first one's error.
-func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []int, err error) {
+// produce returns the places of the events that were not acknowledged, in order, and the first one's error.
+func (s *Sink) produce(ctx context.Context, events []sink.Record) (failed []int, err error) {
 	var promises sync.WaitGroup
 	var answered atomic.Int64
 	errs := map[*kgo.Record]error{} // The client keeps its promises one at a time.
@@ -155,12 +140,12 @@ func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []int, e
 		answered.Add(1)
 		promises.Done()
 	}
-	promises.Add(len(lines))
-	s.records = slices.Grow(s.records[:0], len(lines))[:len(lines)]
-	s.order.holdUntil(&s.records[len(lines)-1])
+	promises.Add(len(events))
+	s.records = slices.Grow(s.records[:0], len(events))[:len(events)]
+	s.order.holdUntil(&s.records[len(events)-1])
 	now := time.Now()
-	for i, line := range lines {
-		s.records[i] = kgo.Record{Key: line.Key(), Value: line, Timestamp: now}
+	for i, e := range events {
+		s.records[i] = kgo.Record{Key: e.Line.Key(), Value: e.Line, Timestamp: now}
 		s.client.Produce(ctx, &s.records[i], promise)
 	}
 	stalled := s.await(ctx, &answered)
@@ -168,7 +153,7 @@ func (s *Sink) produce(ctx context.Context, lines []event.Line) (failed []int, e
 		s.Close() // which fails the rest
 	}
 	promises.Wait()
-	for i := range lines {
+	for i := range events {
 		if e := errs[&s.records[i]]; e != nil {
 			failed = append(failed, i)
 			err = cmp.Or(err, e)
@@ -197,7 +182,7 @@ func (s *Sink) await(ctx context.Context, answered *atomic.Int64) error {
 	return fmt.Errorf("no acknowledgement in time (the `timeout` is %v)", s.timeout)
 }
 
-// Close implements deliver.Sink.
+// Close implements sink.Sink.
 func (s *Sink) Close() {
 	if s.client != nil {
 		s.client.Close()

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
@@ -26,7 +26,7 @@ func startCluster(t *testing.T, options ...kfake.Opt) (cluster *kfake.Cluster, a
 	return cluster, cluster.ListenAddrs()[0]
 }
 
-func open(t *testing.T, url string, timeout time.Duration) *kafka.Sink {
+func open(t *testing.T, url string, timeout time.Duration) *sinktest.Driver {
 	return openWith(t, url, func(c *kafka.Config) { c.Wait.Timeout = timeout })
 }
 
@@ -65,7 +65,7 @@ func TestConforms(t *testing.T) {
 		}
 		topic := testbed.CreateTopic(t, broker, "events", 3, settings)
 		return sinktest.Destination{
-			Open:     func() (deliver.Sink, error) { return open(t, topic.URL(), 10*time.Minute), nil },
+			Open:     func() (sink.Sink, error) { return open(t, topic.URL(), 10*time.Minute).Sink, nil },
 			Received: topic.Lines, Outage: gate,
 		}
 	}})

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
 )
@@ -14,11 +14,11 @@ import (
 // Config has a Kinesis sink's own settings.
 type Config struct {
 	AWS  awsclient.Config `yaml:",inline"`
-	Wait deliver.Timeout  `yaml:",inline"`
+	Wait sink.Timeout     `yaml:",inline"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *Config) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *Config) Check(at config.Place, scope sink.Scope) {
 	if _, _, err := split(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)
 	}
@@ -26,8 +26,11 @@ func (c *Config) Check(at config.Place, scope deliver.Scope) {
 	c.Wait.Check(at)
 }
 
-// Open implements deliver.BackEnd.
-func (c *Config) Open(ctx context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (*Config) Traits() sink.Traits { return sink.Traits{} }
+
+// Open implements sink.BackEnd.
+func (c *Config) Open(ctx context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return New(ctx, o.URL, c.AWS, c.Wait.Timeout)
 }
 

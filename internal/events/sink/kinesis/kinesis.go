@@ -2,29 +2,30 @@
 package kinesis
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"hash/crc32"
 	"regexp"
-	"slices"
 	"time"
 	"unicode/utf16"
 
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
+
 	sdk "github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
-	"golang.org/x/sync/errgroup"
 
-	"hotpath/internal/events/deliver"
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
 )
 
 const (
-	batchBytes = 4 << 20
-	// maxLanes is how many requests are out at once. One user's events all take the same lane.
-	maxLanes     = 8
+	batchBytes     = 4 << 20
+	lanes          = 8
+	requestRecords = 500
+	// requestBytes is far below Kinesis's limit. It is what one shard takes in a second, and lets a
+	// request cross a slow link within the timeout.
+	requestBytes = 1 << 20
 	maxKeyLength = 256
 )
 
@@ -36,9 +37,6 @@ type Sink struct {
 	timeout time.Duration
 	// One of these is set.
 	name, arn *string
-	pending   []record
-	// seqs knows each record of the batch by the address of its key.
-	seqs map[*string]uint64
 }
 
 // New returns a sink that gives each request until timeout.
@@ -47,7 +45,7 @@ func New(ctx context.Context, u config.URL, settings awsclient.Config, timeout t
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{timeout: timeout, name: &stream, seqs: map[*string]uint64{}}
+	s := &Sink{timeout: timeout, name: &stream}
 	if region != "" {
 		s.name, s.arn, settings.Region = nil, &stream, region
 	}
@@ -59,52 +57,27 @@ func New(ctx context.Context, u config.URL, settings awsclient.Config, timeout t
 	return s, nil
 }
 
-// Policy implements deliver.Sink. It needs no linger: what arrives during one flush makes the next.
-func (s *Sink) Policy() deliver.Policy { return deliver.Policy{MaxBytes: batchBytes} }
+// Policy implements sink.Sink. It needs no linger: what arrives during one batch makes the next.
+func (s *Sink) Policy() sink.Policy {
+	return sink.Policy{MaxBytes: batchBytes, RequestBytes: requestBytes, RequestEvents: requestRecords, Lanes: lanes, BusyPatience: s.timeout / 2}
+}
 
-// Add implements deliver.Sink.
-func (s *Sink) Add(r deliver.Record) {
-	key := string(r.Line.Key())
+// Send implements sink.Sink.
+func (s *Sink) Send(ctx context.Context, r sink.Request) error {
+	records := make([]record, len(r.Records))
+	for i, e := range r.Records {
+		records[i] = record{PartitionKey: new(partitionKey(e.Line)), Data: e.Line}
+	}
+	return s.put(ctx, records)
+}
+
+func partitionKey(line event.Line) string {
+	key := string(line.Key())
 	// Kinesis counts in UTF-16, where a character takes at most as many units as it takes bytes here.
 	if len(key) > maxKeyLength && len(utf16.Encode([]rune(key))) > maxKeyLength {
-		key = fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(key)))
 	}
-	if len(s.pending) == 0 {
-		clear(s.seqs)
-	}
-	s.pending = append(s.pending, record{PartitionKey: &key, Data: bytes.Clone(r.Line)})
-	s.seqs[&key] = r.Seq
-}
-
-// Unsent implements deliver.Partial.
-func (s *Sink) Unsent() []uint64 {
-	seqs := make([]uint64, len(s.pending))
-	for i := range s.pending {
-		seqs[i] = s.seqs[s.pending[i].PartitionKey]
-	}
-	return seqs
-}
-
-// Flush implements deliver.Sink.
-func (s *Sink) Flush(ctx context.Context, _ deliver.Batch) error {
-	lanes := make([][]record, min(maxLanes, 1+len(s.pending)/requestRecords))
-	for _, r := range s.pending {
-		i := crc32.ChecksumIEEE([]byte(*r.PartitionKey)) % uint32(len(lanes))
-		lanes[i] = append(lanes[i], r)
-	}
-	// A lane that fails does not cancel the others, whose requests might then be stored twice.
-	var all errgroup.Group
-	f := &flush{Sink: s}
-	f.progressed()
-	for i := range lanes {
-		all.Go(func() (err error) {
-			lanes[i], err = f.drain(ctx, lanes[i])
-			return err
-		})
-	}
-	err := all.Wait()
-	s.pending = slices.Concat(lanes...)
-	return err
+	return key
 }
 
 // beyondEveryShard is 2^128, the first hash key that no stream has.
@@ -112,10 +85,10 @@ const beyondEveryShard = "340282366920938463463374607431768211456"
 
 var namesHashKey = regexp.MustCompile(`(?i)hash.?key`)
 
-// Check implements deliver.Sink. It puts a record that no shard can take, and so needs no permission
+// Check implements sink.Sink. It puts a record that no shard can take, and so needs no permission
 // but the one that it tests.
 func (s *Sink) Check(ctx context.Context) error {
-	_, _, err := s.put(ctx, []record{{PartitionKey: new("hotpath-check"), ExplicitHashKey: new(beyondEveryShard), Data: []byte("{}")}})
+	err := s.put(ctx, []record{{PartitionKey: new("hotpath-check"), ExplicitHashKey: new(beyondEveryShard), Data: []byte("{}")}})
 	// Only the message tells this InvalidArgumentException from one that every put would get.
 	if err != nil && namesHashKey.MatchString(err.Error()) {
 		return nil
@@ -123,5 +96,5 @@ func (s *Sink) Check(ctx context.Context) error {
 	return err
 }
 
-// Close implements deliver.Sink.
+// Close implements sink.Sink.
 func (s *Sink) Close() {}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/awsclient"
@@ -22,12 +22,12 @@ import (
 
 const throttled = "ProvisionedThroughputExceededException"
 
-func start(t *testing.T, timeout time.Duration, faults sinktest.KinesisFaults) (*kinesis.Sink, *sinktest.FakeKinesis) {
+func start(t *testing.T, timeout time.Duration, faults sinktest.KinesisFaults) (*sinktest.Driver, *sinktest.FakeKinesis) {
 	testbed.UseAWSEnv(t)
 	stream := sinktest.StartFakeKinesis(t, faults)
 	sink, err := kinesis.New(t.Context(), "kinesis://events", awsclient.Config{Endpoint: config.URL(stream.URL)}, timeout)
 	require.NoError(t, err)
-	return sink, stream
+	return sinktest.Drive(sink), stream
 }
 
 func TestConforms(t *testing.T) {
@@ -37,7 +37,7 @@ func TestConforms(t *testing.T) {
 		stream := sinktest.StartFakeKinesis(t, sinktest.KinesisFaults{})
 		gate := sinktest.NewGate(t).To(stream.Listener.Addr().String())
 		return sinktest.Destination{
-			Open: func() (deliver.Sink, error) {
+			Open: func() (sink.Sink, error) {
 				return kinesis.New(t.Context(), "kinesis://events", gate.AWS(), time.Hour)
 			},
 			Received: stream.Lines, Outage: gate,
@@ -105,8 +105,9 @@ func TestACheckPassesHoweverTheServerNamesTheHashKey(t *testing.T) {
 func TestAnAnswerWithoutResultsIsNoDelivery(t *testing.T) {
 	testbed.UseAWSEnv(t)
 	other := sinktest.StartReceiver(t, sinktest.Always(http.StatusOK))
-	sink, err := kinesis.New(t.Context(), "kinesis://events", awsclient.Config{Endpoint: config.URL(other.URL)}, time.Hour)
+	opened, err := kinesis.New(t.Context(), "kinesis://events", awsclient.Config{Endpoint: config.URL(other.URL)}, time.Hour)
 	require.NoError(t, err)
+	sink := sinktest.Drive(opened)
 	assert.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(2)...)), "0 results for 2 records")
 	assert.ErrorContains(t, sink.Check(t.Context()), "is the endpoint Kinesis?")
 }
@@ -115,8 +116,9 @@ func TestASilentStreamTimesOut(t *testing.T) {
 	testbed.UseAWSEnv(t)
 	gate := sinktest.NewGate(t)
 	gate.Silence()
-	sink, err := kinesis.New(t.Context(), "kinesis://arn:aws:kinesis:eu-west-1:123456789012:stream/events", gate.AWS(), 100*time.Millisecond)
+	opened, err := kinesis.New(t.Context(), "kinesis://arn:aws:kinesis:eu-west-1:123456789012:stream/events", gate.AWS(), 100*time.Millisecond)
 	require.NoError(t, err)
+	sink := sinktest.Drive(opened)
 	assert.ErrorContains(t, sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), "no answer in time")
 }
 

@@ -10,7 +10,7 @@ import (
 	"hotpath/internal/events/sink/warehouse"
 )
 
-// Check implements deliver.Sink. It changes nothing in the database.
+// Check implements sink.Sink. It changes nothing in the database.
 func (s *Sink) Check(ctx context.Context) error {
 	schemas, err := s.config.schemas()
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/tlsclient"
 )
@@ -22,7 +22,7 @@ type Config struct {
 	MaxTables int `yaml:"max_tables"`
 	// TLS takes the place of the URL's sslmode and its files.
 	TLS  *tlsclient.Config `yaml:"tls"`
-	Wait deliver.Timeout   `yaml:",inline"`
+	Wait sink.Timeout      `yaml:",inline"`
 
 	// sources are those whose events the sink was set up to get.
 	sources []string
@@ -34,13 +34,16 @@ func (c *Config) SetDefaults() {
 	c.MaxTables = 500
 }
 
-// Open implements deliver.BackEnd.
-func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (*Config) Traits() sink.Traits { return sink.Traits{} }
+
+// Open implements sink.BackEnd.
+func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return New(*c, o), nil
 }
 
-// Check implements deliver.BackEnd.
-func (c *Config) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.sources = scope.Chosen
 	c.Wait.Check(at)
 	config.Between(at.Key("max_columns"), c.MaxColumns, 10, dialect.MaxNumbered)

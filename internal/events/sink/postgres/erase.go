@@ -8,16 +8,16 @@ import (
 	"strings"
 	"time"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/warehouse"
 )
 
 // scanTimeout is how long reading through one table may take. No index leads to a user's rows.
 const scanTimeout = time.Hour
 
-var _ deliver.Eraser = (*Sink)(nil)
+var _ sink.Eraser = (*Sink)(nil)
 
-// AnonymousIDs implements deliver.Eraser.
+// AnonymousIDs implements sink.Eraser.
 func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][]string, error) {
 	stored := asStored(userIDs)
 	given := make(map[string]string, len(userIDs))
@@ -46,17 +46,17 @@ func (s *Sink) AnonymousIDs(ctx context.Context, userIDs []string) (map[string][
 
 // Erase deletes the rows of these users, and the rows that have no user under these anonymousIds. Each
 // table has a transaction of its own. After an error, the result has the tables that are done.
-func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+func (s *Sink) Erase(ctx context.Context, userIDs, anonymousIDs []string) (sink.Erasure, error) {
 	return s.match(ctx, "WITH deleted AS (DELETE FROM %s WHERE %s RETURNING 1) SELECT count(*) FROM deleted", userIDs, anonymousIDs)
 }
 
 // Count returns what Erase would, and deletes nothing.
-func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+func (s *Sink) Count(ctx context.Context, userIDs, anonymousIDs []string) (sink.Erasure, error) {
 	return s.match(ctx, "SELECT count(*) FROM %s WHERE %s", userIDs, anonymousIDs)
 }
 
 // match runs a statement that counts rows on each table. format takes the table and the condition.
-func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (deliver.Erasure, error) {
+func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs []string) (sink.Erasure, error) {
 	args := []any{asStored(userIDs), asStored(anonymousIDs)}
 	counts := map[*warehouse.Table]int64{}
 	done, skipped, err := s.scan(ctx, func(t *warehouse.Table) error {
@@ -65,7 +65,7 @@ func (s *Sink) match(ctx context.Context, format string, userIDs, anonymousIDs [
 		counts[t] = count
 		return err
 	})
-	erasure := deliver.Erasure{Rows: map[string]int64{}, Skipped: skipped}
+	erasure := sink.Erasure{Rows: map[string]int64{}, Skipped: skipped}
 	erasure.Remains = "deleted rows on the disk until a VACUUM, the WAL, backups and the server's log"
 	for _, t := range done {
 		erasure.Rows[t.String()] = counts[t]

@@ -55,7 +55,7 @@ func (s *Sink) write(ctx context.Context, p *warehouse.Plan) (err error) {
 		err = s.db.transact(ctx, func() error { return l.run(ctx) })
 		if err == nil {
 			s.expectRepeats = l.repeats > 0
-			s.extraValues.Add(float64(l.extras))
+			s.CountExtra(l.extras)
 			return nil
 		}
 		if codeOf(err) != uniqueViolation {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/warehouse"
 )
 
@@ -45,7 +45,7 @@ func (db catalog) Migrate(ctx context.Context, t *warehouse.Table) error {
 	})
 	if codeOf(err) == lockNotAvailable {
 		err = errors.New("another session has a lock, as a long query does; pg_stat_activity shows which")
-		err = &deliver.RetryLater{After: lockPause, Err: err}
+		err = &sink.Failure{RetryAfter: lockPause, Err: err}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot %s %s: %w", action, t, err)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
@@ -21,9 +21,9 @@ var Roll = archive.Config{RollSize: config.MiB, RollAge: time.Second}
 func Bucket(t *testing.T, address string, u config.URL, objects func() map[string][]byte) Destination {
 	gate := NewGate(t).To(address)
 	return Destination{
-		Open: func() (deliver.Sink, error) {
+		Open: func() (sink.Sink, error) {
 			bucket, err := s3.Open(t.Context(), u, gate.AWS())
-			return archive.New(Roll, bucket), err
+			return archive.New(Roll, bucket, Options), err
 		},
 		Received: func() []string { return ObjectLines(t, objects()) },
 		Outage:   gate,

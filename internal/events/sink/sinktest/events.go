@@ -3,17 +3,12 @@ package sinktest
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
-	"time"
 
-	"github.com/stretchr/testify/require"
-
-	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/testbed"
 )
@@ -37,41 +32,6 @@ func Events(n int) []string {
 	return lines
 }
 
-// Add adds lines as the loop does, from a buffer that it then overwrites, and names the batch.
-func Add(s deliver.Sink, lines ...string) deliver.Batch {
-	var buffer []byte
-	received := time.Unix(1_800_000_000, 0).UTC()
-	for i, line := range lines {
-		buffer = append(buffer[:0], line...)
-		s.Add(deliver.Record{Line: buffer, Seq: uint64(i), Time: received})
-		clear(buffer)
-	}
-	return deliver.Batch{Name: fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), Time: received}
-}
-
-// Deliver flushes as the loop does, until that succeeds, and returns the lines that were given up.
-func Deliver(t *testing.T, s deliver.Sink, batch deliver.Batch) (givenUp []string) {
-	t.Helper()
-	testbed.WaitFor(t, "the batch to be delivered", func() bool {
-		err := s.Flush(context.Background(), batch)
-		if refused, ok := errors.AsType[*deliver.Refused](err); ok {
-			require.NotEmpty(t, refused.Reason)
-			givenUp = append(givenUp, string(refused.Line))
-		} else if err != nil {
-			t.Logf("flush: %v", err)
-		}
-		return err == nil
-	})
-	return givenUp
-}
-
-// RequireOutage requires an error that gives nothing up.
-func RequireOutage(t *testing.T, err error) {
-	t.Helper()
-	require.Error(t, err)
-	require.NotErrorAs(t, err, new(*deliver.Refused))
-}
-
 // ByUser groups lines by their key, in order.
 func ByUser(lines []string) map[string][]string {
 	users := map[string][]string{}
@@ -92,13 +52,16 @@ func FirstOfEach(lines []string) []string {
 	})
 }
 
-// A BackEnd has no settings, and opens its sinks by being called.
-type BackEnd func(deliver.OpenOptions) (deliver.Sink, error)
+// A BackEnd is an archive that has no settings, and opens its sinks by being called.
+type BackEnd func(sink.OpenOptions) (sink.Sink, error)
 
-// Check implements deliver.BackEnd.
-func (BackEnd) Check(config.Place, deliver.Scope) {}
+// Check implements sink.BackEnd.
+func (BackEnd) Check(config.Place, sink.Scope) {}
 
-// Open implements deliver.BackEnd.
-func (open BackEnd) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (BackEnd) Traits() sink.Traits { return sink.Traits{Archive: true} }
+
+// Open implements sink.BackEnd.
+func (open BackEnd) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return open(o)
 }

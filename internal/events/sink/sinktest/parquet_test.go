@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/disk"
@@ -20,8 +20,8 @@ func TestParquetFolderConforms(t *testing.T) {
 		require.NoError(t, os.Mkdir(mount.path, 0o700))
 		dir := filepath.Join(mount.path, "events")
 		return sinktest.Destination{
-			Open: func() (deliver.Sink, error) {
-				return archive.New(sinktest.ParquetRoll, folder.NewWriter(mount, dir, "node")), nil
+			Open: func() (sink.Sink, error) {
+				return archive.New(sinktest.ParquetRoll, folder.NewWriter(mount, dir, "node"), sinktest.Options), nil
 			},
 			Received: func() (lines []string) {
 				names, err := filepath.Glob(filepath.Join(dir, "dt=*", "hour=*", "*.parquet"))

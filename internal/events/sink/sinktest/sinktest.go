@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/testbed"
 )
 
@@ -38,7 +38,7 @@ type Kind struct {
 
 // A Destination is where one test's events go.
 type Destination struct {
-	Open func() (deliver.Sink, error)
+	Open func() (sink.Sink, error)
 	// Received returns all that has arrived, in order as far as there is one.
 	Received func() []string
 	Outage   Outage
@@ -57,10 +57,10 @@ type trial struct {
 	*testing.T
 	Kind
 	Destination
-	sink deliver.Sink
+	sink *Driver
 }
 
-// Run tests a kind of sink against the contract of [deliver.Sink].
+// Run tests a kind of sink against the contract of [sink.Sink].
 func Run(t *testing.T, k Kind) {
 	run := func(name string, small bool, test func(*trial)) {
 		t.Run(name, func(t *testing.T) {
@@ -83,13 +83,13 @@ func Run(t *testing.T, k Kind) {
 }
 
 func (t *trial) open() {
-	sink, err := t.Open()
+	opened, err := t.Open()
 	require.NoError(t, err)
-	t.Cleanup(sink.Close)
-	t.sink = sink
+	t.Cleanup(opened.Close)
+	t.sink = Drive(opened)
 }
 
-func (t *trial) add(lines ...string) deliver.Batch { return Add(t.sink, t.asSent(lines)...) }
+func (t *trial) add(lines ...string) sink.Batch { return Add(t.sink, t.asSent(lines)...) }
 
 func (t *trial) asSent(lines []string) []string {
 	if !t.Columns {

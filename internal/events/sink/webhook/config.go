@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"hotpath/internal/events/sink"
+
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/net/http/httpguts"
 
-	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/post"
@@ -36,8 +37,8 @@ type Config struct {
 	MaxBatchEvents int           `yaml:"max_batch_events"`
 	MaxEventSize   config.Size   `yaml:"max_event_size"`
 	// SetAsideOn has the statuses for which an event that gets one by itself is set aside.
-	SetAsideOn []int           `yaml:"set_aside_on"`
-	Wait       deliver.Timeout `yaml:",inline"`
+	SetAsideOn []int        `yaml:"set_aside_on"`
+	Wait       sink.Timeout `yaml:",inline"`
 }
 
 // SecureConfig is Config for an https:// URL.
@@ -46,21 +47,24 @@ type SecureConfig struct {
 	TLS    *tlsclient.Config `yaml:"tls"`
 }
 
-// Check implements deliver.BackEnd.
-func (c *SecureConfig) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd.
+func (c *SecureConfig) Check(at config.Place, scope sink.Scope) {
 	c.Config.Check(at, scope)
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
 	}
 }
 
-// Open implements deliver.BackEnd.
-func (c *SecureConfig) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Traits implements sink.BackEnd.
+func (*Config) Traits() sink.Traits { return sink.Traits{} }
+
+// Open implements sink.BackEnd.
+func (c *SecureConfig) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return New(c.Config, post.NewClient(o.URL, c.TLS, c.Wait.Timeout))
 }
 
-// Open implements deliver.BackEnd.
-func (c *Config) Open(_ context.Context, o deliver.OpenOptions) (deliver.Sink, error) {
+// Open implements sink.BackEnd.
+func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
 	return New(*c, post.NewClient(o.URL, nil, c.Wait.Timeout))
 }
 
@@ -72,8 +76,8 @@ func (c *Config) SetDefaults() {
 	c.MaxEventSize = event.MaxEventSize
 }
 
-// Check implements deliver.BackEnd, and adjusts the defaults for Segment.
-func (c *Config) Check(at config.Place, scope deliver.Scope) {
+// Check implements sink.BackEnd, and adjusts the defaults for Segment.
+func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.Wait.Check(at)
 	if err := post.CheckURL(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)

@@ -18,7 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/sink/webhook"
 	"hotpath/internal/platform/config"
@@ -27,7 +28,7 @@ import (
 	"hotpath/internal/testbed"
 )
 
-func open(t *testing.T, url string, adjust ...func(*webhook.Config)) *webhook.Sink {
+func open(t *testing.T, url string, adjust ...func(*webhook.Config)) *sinktest.Driver {
 	c := config.Defaults[webhook.Config]()
 	for _, f := range adjust {
 		f(c)
@@ -35,10 +36,10 @@ func open(t *testing.T, url string, adjust ...func(*webhook.Config)) *webhook.Si
 	sink, err := webhook.New(*c, post.NewClient(config.URL(url), nil, time.Hour))
 	require.NoError(t, err)
 	t.Cleanup(sink.Close)
-	return sink
+	return sinktest.Drive(sink)
 }
 
-func flushOne(t *testing.T, sink deliver.Sink) error {
+func flushOne(t *testing.T, sink *sinktest.Driver) error {
 	return sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...))
 }
 
@@ -51,7 +52,7 @@ func TestConforms(t *testing.T) {
 		receiver := sinktest.StartReceiver(t, judge)
 		gate := sinktest.NewGate(t).To(receiver.Listener.Addr().String())
 		return sinktest.Destination{
-			Open:     func() (deliver.Sink, error) { return open(t, "http://"+gate.Addr().String()), nil },
+			Open:     func() (sink.Sink, error) { return open(t, "http://"+gate.Addr().String()).Sink, nil },
 			Received: receiver.Lines, Outage: gate,
 		}
 	}})
@@ -96,9 +97,9 @@ func TestARequestKeepsItsIDAcrossRetriesAndRestartsButNotInAReplay(t *testing.T)
 	})
 	twins := slices.Repeat(sinktest.Events(1), 2)
 	send := func(name string) {
-		sink := open(t, receiver.URL, func(c *webhook.Config) { c.MaxBatchEvents = 1 })
-		sinktest.Add(sink, twins...)
-		assert.Empty(t, sinktest.Deliver(t, sink, deliver.Batch{Name: name}))
+		hook := open(t, receiver.URL, func(c *webhook.Config) { c.MaxBatchEvents = 1 })
+		sinktest.Add(hook, twins...)
+		assert.Empty(t, sinktest.Deliver(t, hook, sink.Batch{Name: name}))
 	}
 	send("batch")
 	send("batch")
@@ -144,14 +145,14 @@ func TestSmallerRequestsFindTheEventThatIsTurnedDown(t *testing.T) {
 		batch := sinktest.Add(sink, slices.Insert(slices.Clone(good), place, sinktest.Event("u", "poison", 400))...)
 		sinktest.RequireOutage(t, sink.Flush(t.Context(), batch))
 
-		var blocked *deliver.Blocked
+		var blocked *send.Blocked
 		for range 2 {
 			require.ErrorAs(t, sink.Flush(t.Context(), batch), &blocked)
 			require.ErrorContains(t, blocked, `messageId "poison"`)
 			require.Len(t, receiver.Lines(), place)
 			require.Len(t, sink.Unsent(), 1001-place)
 		}
-		blocked.Drop()
+		sink.Skip(blocked)
 		require.NoError(t, sink.Flush(t.Context(), batch))
 		assert.Equal(t, good, receiver.Lines())
 		assert.Less(t, len(receiver.Requests()), 50)
@@ -177,15 +178,15 @@ func TestSetAsideOnGivesUpOnlyTheEventsThatGetItsStatuses(t *testing.T) {
 	sinktest.RequireOutage(t, other.Flush(t.Context(), sinktest.Add(other, poison[0])))
 }
 
-func TestRetryAfterIsPassedToTheLoop(t *testing.T) {
+func TestRetryAfterIsPassedToTheSender(t *testing.T) {
 	for _, value := range []string{"600", time.Now().Add(10 * time.Minute).UTC().Format(http.TimeFormat)} {
 		receiver := sinktest.StartReceiver(t, func(_ sinktest.Request, reply http.Header) int {
 			reply.Set("Retry-After", value)
 			return http.StatusTooManyRequests
 		})
-		later, ok := errors.AsType[*deliver.RetryLater](flushOne(t, open(t, receiver.URL)))
+		later, ok := errors.AsType[*sink.Failure](flushOne(t, open(t, receiver.URL)))
 		require.True(t, ok)
-		assert.InDelta(t, 10*time.Minute, later.After, float64(testbed.Patience))
+		assert.InDelta(t, 10*time.Minute, later.RetryAfter, float64(testbed.Patience))
 	}
 }
 
@@ -210,7 +211,7 @@ func TestASilentReceiverTimesOut(t *testing.T) {
 	gate.Silence()
 	sink, err := webhook.New(*config.Defaults[webhook.Config](), post.NewClient(config.URL("http://"+gate.Addr().String()), nil, 50*time.Millisecond))
 	require.NoError(t, err)
-	assert.EqualError(t, flushOne(t, sink), "no answer in time (the `timeout` is 50ms)")
+	assert.EqualError(t, flushOne(t, sinktest.Drive(sink)), "no answer in time (the `timeout` is 50ms)")
 }
 
 func TestAPrivateAuthorityAndAClientCertificateAreUsed(t *testing.T) {
@@ -224,7 +225,7 @@ func TestAPrivateAuthorityAndAClientCertificateAreUsed(t *testing.T) {
 		sink, err := webhook.New(*config.Defaults[webhook.Config](), post.NewClient(config.URL(receiver.URL), trust, time.Hour))
 		require.NoError(t, err)
 		defer sink.Close()
-		return flushOne(t, sink)
+		return flushOne(t, sinktest.Drive(sink))
 	}
 	assert.ErrorContains(t, try(nil), "certificate")
 	assert.Error(t, try(&tlsclient.Config{CA: server.CertFile}))

@@ -39,17 +39,18 @@ var ErrNotAnArchive = errors.New("only a folder or S3 sink has files to rewrite"
 
 // Open returns a sink's archive. It touches no network.
 func Open(ctx context.Context, sink *deliver.Config) (*Archive, error) {
-	switch settings := sink.BackEnd.(type) {
-	case *archive.FolderConfig:
-		return &Archive{Store: folder.NewStore(sink.URL.FilePath()), Format: settings.FileFormat()}, nil
-	case *archive.BucketConfig:
-		bucket, err := s3.Open(ctx, sink.URL, settings.Bucket.AWS)
-		if err != nil {
-			return nil, err
-		}
-		return &Archive{Store: bucket.Store(), Format: settings.FileFormat()}, nil
+	place, isArchive := archive.PlaceOf(sink.BackEnd, sink.URL)
+	if !isArchive {
+		return nil, ErrNotAnArchive
 	}
-	return nil, ErrNotAnArchive
+	if place.Bucket == "" {
+		return &Archive{Store: folder.NewStore(place.Folder), Format: place.Format}, nil
+	}
+	bucket, err := s3.Open(ctx, sink.URL, place.AWS)
+	if err != nil {
+		return nil, err
+	}
+	return &Archive{Store: bucket.Store(), Format: place.Format}, nil
 }
 
 // Files is a sequence of files, which an error ends.

@@ -10,26 +10,19 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
-	"hotpath/internal/platform/objstore/s3"
 )
-
-// IsArchive reports whether a sink has files to define a view over.
-func IsArchive(sink deliver.Config) bool {
-	_, ok := sink.BackEnd.(interface{ FileFormat() archive.Format })
-	return ok
-}
 
 // Locate reads an archive's place and format from its settings.
 func Locate(sink deliver.Config) (Archive, error) {
-	switch settings := sink.BackEnd.(type) {
-	case *archive.FolderConfig:
-		dir, err := filepath.Abs(sink.URL.FilePath())
-		return Archive{Folder: filepath.ToSlash(dir), Format: settings.FileFormat()}, err
-	case *archive.BucketConfig:
-		bucket, prefix := s3.Split(sink.URL)
-		return Archive{Bucket: bucket, Prefix: prefix, Endpoint: settings.Bucket.AWS.Endpoint, Format: settings.FileFormat()}, nil
+	place, isArchive := archive.PlaceOf(sink.BackEnd, sink.URL)
+	if !isArchive {
+		return Archive{}, fmt.Errorf("the sink %s is not an archive", sink.Name)
 	}
-	return Archive{}, fmt.Errorf("the sink %s is not an archive", sink.Name)
+	if place.Bucket != "" {
+		return Archive{Bucket: place.Bucket, Prefix: place.Prefix, Endpoint: place.AWS.Endpoint, Format: place.Format}, nil
+	}
+	dir, err := filepath.Abs(place.Folder)
+	return Archive{Folder: filepath.ToSlash(dir), Format: place.Format}, err
 }
 
 // FormatsIn returns the formats that an archive has files of.

@@ -1,0 +1,226 @@
+package deliver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"hotpath/internal/events/deliver/batch"
+	"hotpath/internal/events/deliver/ledger"
+	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/sink"
+	"hotpath/internal/events/spool"
+)
+
+// errOutdated ends the delivery of a batch that was read before an erasure, or before a rule that hides more.
+var errOutdated = errors.New("the batch is outdated")
+
+// A shipment is one batch on its way from the spool to a destination. It supervises the sender.
+type shipment struct {
+	*worker
+	to    *destination
+	batch batch.Batch
+	// since is when the first event began to wait, by the monotonic clock.
+	since time.Time
+}
+
+// collect gathers events until the batch is ready, or the cursor should move without one.
+func (s *shipment) collect() (finished bool, err error) {
+	if _, end, ok := s.ledger.Promised(); ok {
+		_, err := s.fill(s.schedule.bounds(), end)
+		return false, err
+	}
+	for {
+		bounds := s.schedule.bounds()
+		until := backlogLimit{s.worker}.clip(bounds.until)
+		full, err := s.fill(bounds, until)
+		if full || until != bounds.until || err != nil {
+			return false, err
+		}
+
+		var due <-chan time.Time
+		switch {
+		case s.isOutdated():
+			return false, nil
+		case bounds.cut:
+			return bounds.last, nil
+		case s.batch.Events > 0:
+			left := s.linger() - time.Since(s.since)
+			if left <= 0 {
+				return false, nil
+			}
+			due = time.After(left)
+		case s.batcher.Position() != s.ledger.At(), s.trouble.isOnlyLocal():
+			return false, nil
+		case !s.ledger.IsSaved():
+			due = time.After(ledger.SaveEvery)
+		}
+		select {
+		case <-bounds.grown:
+		case <-bounds.replanned:
+		case <-due:
+			return false, nil
+		case <-s.service.finishing.Done():
+		case <-s.ctx.Done():
+		}
+		if s.ctx.Err() != nil {
+			return false, s.ctx.Err()
+		}
+	}
+}
+
+func (s *shipment) fill(b bounds, until spool.Position) (full bool, err error) {
+	full, err = s.batcher.Fill(&s.batch, s.to.Sender, s.chain(b.filters), until)
+	if s.since.IsZero() && s.batch.Events > 0 {
+		s.since = time.Now().Add(-max(0, time.Since(s.batch.Time)))
+		s.oldest.Store(s.batch.Time.UnixMilli())
+	}
+	return full, err
+}
+
+func (s *shipment) linger() time.Duration {
+	if s.service.ackSinks && s.pipeline.settings.Load().Required {
+		return min(s.to.Policy().Linger, ackLinger)
+	}
+	return s.to.Policy().Linger
+}
+
+func (s *shipment) isOutdated() bool { return s.missesErasure() || s.rules != s.to.rules.Load() }
+
+// deliver gets the batch to the destination, through any number of failures.
+func (s *shipment) deliver() error {
+	if s.to.Policy().Exact {
+		s.promise()
+		if err := s.trouble.retry(s.save); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(s.to.ctx)
+	defer cancel()
+	defer context.AfterFunc(s.stopped, cancel)()
+
+	err := s.awaitNextAttempt() // The destination may have asked the last batch to stay away.
+	if err == nil {
+		err = s.to.Deliver(ctx, sink.Batch{Name: s.name(), Time: s.batch.Time}, s)
+	}
+	if !errors.Is(err, errOutdated) {
+		return err
+	}
+	s.noteUnsent()
+	return cmp.Or(s.trouble.retry(s.to.empty), errStartOver)
+}
+
+func (s *shipment) promise() {
+	s.ledger.Promise(ledger.Promise{Sink: s.to.settings.Name, Format: s.to.format}, s.batcher.Position())
+}
+
+func (s *shipment) name() string {
+	promise, _, _ := s.ledger.Promised()
+	b := &s.batch
+	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", b.Time.Format("20060102T150405.000Z"), s.service.spool.ID(), cmp.Or(promise.Sink, s.to.settings.Name), b.First, b.Last)
+	if s.isReplay() {
+		name += "-replay-" + s.ledger.Replay().Run
+	}
+	return name
+}
+
+// Proceed implements send.Supervisor.
+func (s *shipment) Proceed() error {
+	if s.isOutdated() {
+		return errOutdated
+	}
+	return nil
+}
+
+// Sent implements send.Supervisor.
+func (s *shipment) Sent(events int) { s.pipeline.counters.delivered.Add(float64(events)) }
+
+// SetAside implements send.Supervisor.
+func (s *shipment) SetAside(r sink.Record, reason string) error {
+	_, err := s.setAside(r, reason)
+	return err
+}
+
+func (s *shipment) setAside(r sink.Record, reason string) (file string, err error) {
+	file, err = s.service.aside.Add(s.pipeline.name(), r.Line, reason)
+	if err != nil {
+		return "", fmt.Errorf("cannot set aside a refused event: %w", err)
+	}
+	s.pipeline.counters.setAside.Inc()
+	s.log.Error("set aside an event that the sink will not take", "reason", reason, "file", file)
+	return file, nil
+}
+
+// Skips implements send.Supervisor, for an event that was skipped before a crash or before a replay.
+func (s *shipment) Skips(b *send.Blocked) bool { return s.service.aside.Has(s.pipeline.name(), b.Line) }
+
+// Pause implements send.Supervisor.
+func (s *shipment) Pause(cause error, wait time.Duration) error {
+	s.noteUnsent()
+	if s.ctx.Err() != nil {
+		return s.ctx.Err()
+	}
+	if s.to.ctx.Err() == nil {
+		s.trouble.sendFailed(cause, wait)
+	}
+	if s.handOver(true) {
+		return errStartOver
+	}
+	return s.awaitNextAttempt()
+}
+
+// noteUnsent tells the ledger how much of the batch has gone through.
+func (s *shipment) noteUnsent() {
+	unsent, ok := s.to.Unsent()
+	if !ok || len(unsent) == s.batch.Events {
+		return
+	}
+	s.promise()
+	s.ledger.NoteUnsent(unsent)
+	_ = s.save() // The next failure tries again, and until then a crash only repeats events.
+}
+
+// awaitNextAttempt sits out the pause after a failure, unless something makes it pointless.
+func (s *shipment) awaitNextAttempt() error {
+	for s.ctx.Err() == nil {
+		replanned := s.schedule.bounds().replanned
+		if s.isOutdated() {
+			return errOutdated
+		}
+		left := time.Until(s.trouble.notBefore)
+		if left <= 0 {
+			return nil
+		}
+		if s.handOver(true) {
+			return errStartOver
+		}
+		if (backlogLimit{s.worker}).isExceeded() && s.to.empty() == nil {
+			return errStartOver
+		}
+		select {
+		case <-time.After(min(left, backlogInterval)):
+		case <-replanned:
+		case request := <-s.skips:
+			request.result <- s.skip(request.messageID)
+		case <-s.ctx.Done():
+		case <-s.service.givingUp.Done():
+			return ErrStopping
+		}
+	}
+	return s.ctx.Err()
+}
+
+func (s *shipment) skip(messageID string) skipResult {
+	blocked := s.trouble.blocked
+	if blocked == nil || blocked.MessageID() != messageID {
+		return skipResult{err: errNoLongerBlocked}
+	}
+	file, err := s.setAside(blocked.Record, fmt.Sprintf("skipped by the operator: %v", blocked.Err))
+	if err == nil {
+		s.to.Skip(blocked.Seq)
+		s.trouble.unblock()
+	}
+	return skipResult{file, err}
+}

@@ -1,0 +1,79 @@
+package sink
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"hotpath/internal/platform/config"
+)
+
+// A BackEnd is the settings that one kind of sink has for itself, beside those that all have.
+type BackEnd interface {
+	// Check validates them, and the URL. at is the group that holds the sink's settings.
+	Check(at config.Place, scope Scope)
+	Open(ctx context.Context, o OpenOptions) (Sink, error)
+	Traits() Traits
+}
+
+// Traits are what a back end says of itself, so that nothing goes by its URL or its type.
+type Traits struct {
+	// Archive is for files that `hotpath import` can read back. Nothing there drops an event that
+	// comes again in another batch, so delivery keeps its place twice.
+	Archive bool `json:"archive,omitzero"`
+	// Local is for a folder of this host. It goes with the host's disk, and checking it disturbs nobody.
+	Local bool `json:"local,omitzero"`
+}
+
+// Formats is for a [BackEnd] whose settings choose what a batch is stored as. A batch that is
+// repeated keeps the format in which it was begun, or it would be stored once in each.
+type Formats interface {
+	// BatchFormat is a short name for the chosen format, and "" for the first that the back end had.
+	BatchFormat() string
+	// WithBatchFormat returns a copy of the settings that has another.
+	WithBatchFormat(format string) BackEnd
+}
+
+// A Scope is what a back end's settings must fit.
+type Scope struct {
+	URL config.URL
+	// Sources has the names of all of ingest's sources.
+	Sources []string
+	// Chosen has those that the sink's filter lets through.
+	Chosen []string
+}
+
+// OpenOptions are what a sink is made with.
+type OpenOptions struct {
+	Name string
+	URL  config.URL
+	// ID is fit for a file name, is this sink's alone, and stays the same across restarts. A replay
+	// has a sink of its own beside the usual one.
+	ID string
+	// Backfill says that the events may be at the destination already: they are a replay's or a command's.
+	Backfill bool
+	Log      *slog.Logger
+	// Counter returns a metric of the back end's own, labelled with the sink's name. Every sink that
+	// is opened under that name gets the same one.
+	Counter func(name, help string) prometheus.Counter
+}
+
+// Unregistered is an [OpenOptions.Counter] for a command, which has no metrics.
+func Unregistered(name, help string) prometheus.Counter {
+	return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+}
+
+// A Timeout is the setting of that name, for the back ends that have it.
+type Timeout struct {
+	Timeout time.Duration `yaml:"timeout"`
+}
+
+// SetDefaults implements config.Defaulter. It lets a sink that hung resume within ten seconds.
+func (t *Timeout) SetDefaults() { t.Timeout = 8 * time.Second }
+
+// Check validates the setting in the group at `at`.
+func (t *Timeout) Check(at config.Place) {
+	config.Between(at.Key("timeout"), t.Timeout, 100*time.Millisecond, 10*time.Minute)
+}

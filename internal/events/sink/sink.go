@@ -1,0 +1,96 @@
+// Package sink is the contract between delivery and its back ends. A back end encodes events and
+// sends them. Cutting batches into requests, retrying, and finding the event that a destination
+// refuses are the sender's work, in package deliver/send.
+package sink
+
+import (
+	"context"
+	"time"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/platform/health"
+	"hotpath/internal/platform/jsongz"
+)
+
+// A Sink sends requests to one destination. Making one touches no network, so that a destination
+// that is down cannot stop the start. One goroutine uses it, unless its [Policy] has lanes.
+type Sink interface {
+	// Policy never changes, and any goroutine may ask for it.
+	Policy() Policy
+
+	// Send returns nil only when the destination has all of the request durably. Any error but a
+	// [*Failure] is an outage, in which nothing went through. Send limits each wait by itself,
+	// returns soon after ctx ends, and keeps credentials out of its errors.
+	Send(ctx context.Context, r Request) error
+
+	// Check says why Send would fail, as far as that shows without sending an event.
+	Check(ctx context.Context) error
+
+	// Close does not wait for the destination.
+	Close()
+}
+
+// A Gatherer is a sink that stores a batch whole or not at all, and encodes its events as they come.
+// Its requests have no records. After an error, Send is called again with no Add between.
+type Gatherer interface {
+	// Add puts an event at the end of the batch. Its line lasts only until Add returns.
+	Add(r Record)
+}
+
+// A Joiner is a [Gatherer] that can take lines as the spool has compressed them.
+type Joiner interface {
+	// Join is Add for all the lines of a part, which lasts only until Join returns.
+	Join(lines jsongz.Part)
+}
+
+// An Assessor is a sink that has findings of its own. Any goroutine may call it.
+type Assessor interface {
+	Assess(a *health.Assessment)
+}
+
+// A Policy is how a sink wants its batches cut and sent.
+type Policy struct {
+	// MaxBytes ends a batch once its lines come to this much.
+	MaxBytes int
+	// Linger is how long a batch's first event waits for more.
+	Linger time.Duration
+	// Window, if set, keeps a batch within one such period of receivedAt.
+	Window time.Duration
+	// Exact stores a batch's range before it is sent. After a crash the same events then come
+	// again as the same Batch, which a sink can know for a repeat.
+	Exact bool
+
+	// RequestBytes and RequestEvents, if set, limit a request. The bytes are those of its lines, with
+	// one more between each two. An event that is over the limit makes a request by itself.
+	RequestBytes, RequestEvents int
+	// Lanes is how many requests may be out at once, if more than one. A user's events all take the
+	// same lane, which keeps their order.
+	Lanes int
+	// BusyPatience is how long a destination may be [Busy] and take nothing before that is an outage.
+	BusyPatience time.Duration
+}
+
+// A Record is an event on its way to a sink.
+type Record struct {
+	Line event.Line
+	// Seq is its number in the spool, or in the input of a command.
+	Seq uint64
+}
+
+// A Batch identifies events that are delivered together.
+type Batch struct {
+	// Name is fit for a file, and no other batch of any sink on any node has it.
+	Name string
+	// Time is the first event's receivedAt.
+	Time time.Time
+}
+
+// A Request is part of a batch.
+type Request struct {
+	Batch Batch
+	// Records last until Send returns, and are not to be changed.
+	Records []Record
+	// Left counts these records and those behind them in their lane. It tells a batch's requests
+	// apart, even if they hold the same.
+	Left int
+}
