@@ -53,7 +53,7 @@ linters:
         deliver:
           files: ["**/internal/events/deliver/**", "!$test"]
           deny:
-            - {pkg: hotpath/internal/events/sink, desc: deliver states the contract and imports no back end}
+            - {pkg: hotpath/internal/events/sink/, desc: deliver knows the contract and no back end}
             - {pkg: hotpath/internal/events/ingest}
         spool:
           files: ["**/internal/events/spool/**", "!$test"]

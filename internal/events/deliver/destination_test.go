@@ -34,7 +34,7 @@ type destination struct {
 	room     int
 	batches  [][]string
 	names    []string
-	lines []string
+	lines    []string
 	attempts int
 	opened   int
 }
