@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/node"
 	"hotpath/internal/platform/config"
@@ -32,7 +33,7 @@ func (c *Config) checkIngest(at config.Place) {
 	in.Check(at)
 	in.Spool.Check(at.Key("spool"))
 	if !at.Key("max_set_aside").IsSet() {
-		in.MaxSetAside = deliver.DefaultMaxSetAside
+		in.MaxSetAside = send.DefaultMaxSetAside
 	}
 	config.Between(at.Key("max_set_aside"), in.MaxSetAside, config.KiB, config.TiB)
 	if len(in.Sinks) == 0 {

@@ -13,6 +13,9 @@ import (
 	"testing/iotest"
 	"time"
 
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/ingest"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"

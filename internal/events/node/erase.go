@@ -6,12 +6,12 @@ import (
 	"io/fs"
 	"log/slog"
 
-	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/deliver/ledger"
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest/rejected"
-	"hotpath/internal/events/privacy"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/disk"
 )
 
@@ -53,7 +53,7 @@ func (s stopped) Apply(ctx context.Context, changes *erased.List) (applied erase
 	if err := list.Merge(changes); err != nil {
 		return applied, err
 	}
-	applied.Sinks, err = deliver.ListedSinks(disk.OS, s.folder.sinkList())
+	applied.Sinks, err = ledger.SinkNames(disk.OS, s.folder.sinkList())
 	if err != nil {
 		return applied, err
 	}

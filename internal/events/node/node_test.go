@@ -13,6 +13,7 @@ import (
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/node"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/spool"
@@ -25,8 +26,8 @@ import (
 func options(t *testing.T) node.Options {
 	c := config.Defaults[node.Config]()
 	c.DuplicateWindow = 10
-	c.Sinks = []deliver.Config{{Name: "Lake", BackEnd: sinktest.BackEnd(func(o deliver.OpenOptions) (deliver.Sink, error) {
-		return archive.New(archive.Config{RollSize: config.MiB, RollAge: time.Hour}, folder.NewWriter(disktest.New(), "/events", o.ID)), nil
+	c.Sinks = []deliver.Config{{Name: "Lake", BackEnd: sinktest.BackEnd(func(o sink.OpenOptions) (sink.Sink, error) {
+		return archive.New(archive.Config{RollSize: config.MiB, RollAge: time.Hour}, folder.NewWriter(disktest.New(), "/events", o.ID), o), nil
 	})}}
 	return node.Options{Folder: node.Folder(t.TempDir()), Config: c, Log: slog.New(slog.DiscardHandler), Registry: prometheus.NewRegistry()}
 }

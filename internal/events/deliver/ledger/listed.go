@@ -1,4 +1,4 @@
-package deliver
+package ledger
 
 import (
 	"errors"
@@ -11,9 +11,9 @@ import (
 	"hotpath/internal/platform/disk"
 )
 
-// ListedSinks names the sinks that the last Service with this ListFile had, removed ones too. Like a
-// Service, it does without a list that is missing or damaged.
-func ListedSinks(files disk.FS, path string) (names []string, err error) {
+// SinkNames names the sinks that a list has, removed ones too, without its spool. Like a
+// start, it does without a list that is missing or damaged.
+func SinkNames(files disk.FS, path string) (names []string, err error) {
 	content, err := disk.ReadFile(files, path, maxListSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
