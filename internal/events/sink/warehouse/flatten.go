@@ -25,18 +25,12 @@ type flattener struct {
 	hasEscapes bool
 }
 
-func newFlattener(d *Dialect) *flattener {
-	return &flattener{dialect: d, roots: map[*layout]*path{}, slots: map[string]*slot{}}
-}
-
 func (f *flattener) root(l *layout) *path {
-	if f.paths > maxPaths {
-		clear(f.roots)
-		clear(f.slots)
-		f.paths = 0
+	if f.roots == nil || f.paths > maxPaths {
+		f.roots, f.slots, f.paths = map[*layout]*path{}, map[string]*slot{}, 0
 	}
 	if f.roots[l] == nil {
-		f.roots[l] = &path{layout: l}
+		f.roots[l] = &path{layout: l, children: map[string]*path{}}
 	}
 	return f.roots[l]
 }

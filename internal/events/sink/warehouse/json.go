@@ -41,13 +41,13 @@ func appendRewritten(b []byte, v gjson.Result, appendScalar func([]byte, gjson.R
 	}
 	b = append(b, v.Raw[0])
 	start := len(b)
-	keys := keyRenamer{object: v}
+	rename := keyRenamer(v)
 	v.ForEach(func(key, member gjson.Result) bool {
 		if len(b) > start {
 			b = append(b, ',')
 		}
 		if v.IsObject() {
-			b = appendQuoted(b, keys.rename(key.Str))
+			b = appendQuoted(b, rename(key.Str))
 			b = append(b, ':')
 		}
 		b = appendRewritten(b, member, appendScalar)
@@ -56,31 +56,26 @@ func appendRewritten(b []byte, v gjson.Result, appendScalar func([]byte, gjson.R
 	return append(b, v.Raw[len(v.Raw)-1])
 }
 
-// A keyRenamer takes NUL out of one object's keys, and keeps them distinct: of two equal keys, a JSON
+// keyRenamer takes NUL out of one object's keys, and keeps them distinct: of two equal keys, a JSON
 // column would discard one's value.
-type keyRenamer struct {
-	object  gjson.Result
-	taken   map[string]bool
-	repeats rune
-}
-
-func (r *keyRenamer) rename(key string) string {
-	if !strings.ContainsRune(key, 0) {
-		return key
-	}
-	if r.taken == nil {
-		r.taken = map[string]bool{}
-		for other := range r.object.ForEach {
-			r.taken[other.Str] = true
+func keyRenamer(object gjson.Result) func(key string) string {
+	var taken map[string]gjson.Result
+	var repeats rune
+	return func(key string) string {
+		if !strings.ContainsRune(key, 0) {
+			return key
 		}
+		if taken == nil {
+			taken = object.Map()
+		}
+		name := StoredText(key)
+		for taken[name].Exists() {
+			repeats++
+			name = StoredText(key) + string(unicode.MaxRune-repeats) // which adds nothing to a column's name
+		}
+		taken[name] = object
+		return name
 	}
-	name := StoredText(key)
-	for r.taken[name] {
-		r.repeats++
-		name = StoredText(key) + string(unicode.MaxRune-r.repeats) // which adds nothing to a column's name
-	}
-	r.taken[name] = true
-	return name
 }
 
 func appendQuoted(b []byte, text string) []byte {

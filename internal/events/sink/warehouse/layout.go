@@ -109,9 +109,3 @@ func (l *layout) secondTable(event string) string {
 }
 
 func (l *layout) isPageOrScreen() bool { return l.table == "pages" || l.table == "screens" }
-
-// reserves reports whether no property or trait may fill a column. A page's name is not reserved,
-// because SDKs send it as a property too.
-func (l *layout) reserves(column string) bool {
-	return column != "name" && isStandard(l.standard, column)
-}

@@ -50,14 +50,11 @@ type slot struct {
 }
 
 func (p *path) addChild(key string, d *Dialect) *path {
-	child := &path{layout: p.layout, parent: p, key: key, section: p.section}
+	child := &path{layout: p.layout, parent: p, key: key, section: p.section, children: map[string]*path{}}
 	if p.parent == nil {
 		child.nameTopLevel()
 	} else {
 		child.nameNested(d)
-	}
-	if p.children == nil {
-		p.children = map[string]*path{}
 	}
 	p.children[key] = child
 	return child
@@ -82,7 +79,8 @@ func (p *path) nameNested(d *Dialect) {
 		return
 	}
 	name := d.truncated(p.parent.prefix + own)
-	if !p.layout.reserves(name) && !slices.Contains(d.Reserved, name) {
+	// A page's name is not reserved, because SDKs send it as a property too.
+	if name == "name" || !isStandard(p.layout.standard, name) && !slices.Contains(d.Reserved, name) {
 		p.column = name
 	}
 	p.renamed = p.parent.renamed || own != p.key

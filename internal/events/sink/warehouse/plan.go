@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ type Plan struct {
 	// identifies has each user's, in the order of their arrival.
 	identifies map[string][]identify
 
-	flattener *flattener
+	flattener flattener
 	cells     []Cell // of the row in hand
 }
 
@@ -34,7 +35,7 @@ var errUnknownTable = errors.New("a table is not known")
 func (pl *Planner) plan(lines []string, known KnownTables) (*Plan, error) {
 	p := &Plan{
 		maxColumns: pl.MaxColumns, loadedAt: formatTime(time.Now().Truncate(time.Millisecond)), known: known,
-		sets: map[string]*RowSet{}, identifies: map[string][]identify{}, flattener: newFlattener(pl.Dialect),
+		sets: map[string]*RowSet{}, identifies: map[string][]identify{}, flattener: flattener{dialect: pl.Dialect},
 	}
 	for _, line := range lines {
 		m, err := p.flattener.flatten(line)
@@ -51,14 +52,13 @@ func (pl *Planner) plan(lines []string, known KnownTables) (*Plan, error) {
 	return p, nil
 }
 
-// setFor returns the rows for a known table, or nil if it is an event's table that cannot be had.
+// setFor returns the rows for a known table.
 func (p *Plan) setFor(name string) *RowSet {
-	set, t := p.sets[name], p.known[name]
-	if set != nil || t == nil {
+	if set := p.sets[name]; set != nil {
 		return set
 	}
-	copied := *t
-	copied.Columns = maps.Clone(t.Columns)
+	copied := *p.known[name]
+	copied.Columns = maps.Clone(copied.Columns)
 	copied.NeedAlways()
 	p.sets[name] = &RowSet{Table: &copied, index: len(p.sets)}
 	return p.sets[name]
@@ -70,27 +70,17 @@ func (p *Plan) add(m *message, line string) error {
 		return errUnknownTable
 	}
 	fixed := p.setFor(m.layout.table)
-	if m.layout.table == tracksTable {
-		return p.addTrack(fixed, p.setFor(second), m)
+	switch {
+	case m.identifiesUser():
+		err := p.addRow(fixed, m, bodyInColumns)
+		p.identifies[m.userID] = append(p.identifies[m.userID], identify{fixed.Rows[len(fixed.Rows)-1], line})
+		return cmp.Or(p.addTraits(p.setFor(second), m), err)
+	case m.layout.table != tracksTable:
+		return p.addRow(fixed, m, bodyInColumns)
+	case p.known[second] == nil:
+		return p.addRow(fixed, m, bodyInExtra)
 	}
-	r := p.addRow(fixed, m, bodyInColumns)
-	if m.identifiesUser() {
-		p.identifies[m.userID] = append(p.identifies[m.userID], identify{r, line})
-		if err := p.addTraits(p.setFor(second), m); err != nil {
-			return err
-		}
-	}
-	return fixed.Table.checkID(m.id)
-}
-
-func (p *Plan) addTrack(tracks, own *RowSet, m *message) error {
-	if own == nil {
-		p.addRow(tracks, m, bodyInExtra)
-		return tracks.Table.checkID(m.id)
-	}
-	p.addRow(own, m, bodyInColumns)
-	p.addRow(tracks, m, bodyElsewhere)
-	return errors.Join(own.Table.checkID(m.id), tracks.Table.checkID(m.id))
+	return errors.Join(p.addRow(p.setFor(second), m, bodyInColumns), p.addRow(fixed, m, bodyElsewhere))
 }
 
 // addTraits asks for the columns of users. Its row depends on what is there, and is left to MergeUsers.
@@ -106,11 +96,8 @@ func (p *Plan) addTraits(users *RowSet, m *message) error {
 
 // Sets lists the rows by their tables' names. Nodes that lock tables in this order cannot deadlock.
 // The set for users has no rows, and comes after that for identifies.
-func (p *Plan) Sets() (sets []*RowSet) {
-	for _, name := range slices.Sorted(maps.Keys(p.sets)) {
-		sets = append(sets, p.sets[name])
-	}
-	return sets
+func (p *Plan) Sets() []*RowSet {
+	return slices.SortedFunc(maps.Values(p.sets), func(a, b *RowSet) int { return cmp.Compare(a.Table.Name, b.Table.Name) })
 }
 
 // incomplete lists the sets whose tables are absent or lack columns.

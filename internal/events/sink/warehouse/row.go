@@ -21,7 +21,7 @@ type rowBuilder struct {
 	extras int
 }
 
-func (p *Plan) addRow(set *RowSet, m *message, body bodyPlace) *Row {
+func (p *Plan) addRow(set *RowSet, m *message, body bodyPlace) error {
 	t := set.Table
 	b := rowBuilder{dialect: t.dialect, cells: p.cells[:0]}
 	for i := range m.fields {
@@ -46,7 +46,8 @@ func (p *Plan) addRow(set *RowSet, m *message, body bodyPlace) *Row {
 		b.cells = append(b.cells, Cell{t.Columns[ExtraColumn], b.extra.String(), false})
 	}
 	p.cells = b.cells
-	return set.add(m.id, b.cells, b.extras)
+	set.add(m.id, b.cells, b.extras)
+	return t.checkID(m.id)
 }
 
 // columnFor returns the column for a field, which may be a missing one, or nil if it can have none.

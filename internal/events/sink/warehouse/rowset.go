@@ -41,16 +41,14 @@ type RowSet struct {
 }
 
 // add encodes a row. It does not keep cells.
-func (s *RowSet) add(id string, cells []Cell, extras int) *Row {
+func (s *RowSet) add(id string, cells []Cell, extras int) {
 	clear(s.line)
 	for i, c := range cells {
 		place := s.placeOf(c.Column)
 		s.line[place] = &cells[i]
 	}
 	s.buffer = s.Table.dialect.AppendRow(s.buffer[:0], s.line)
-	r := &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
-	s.Rows = append(s.Rows, r)
-	return r
+	s.Rows = append(s.Rows, &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)})
 }
 
 func (s *RowSet) placeOf(c *Column) int {
