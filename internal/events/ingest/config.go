@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/ingest/browsersdk"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
@@ -25,6 +26,8 @@ type Config struct {
 	MaxRejected     config.Size    `yaml:"max_rejected"`
 	BrowserSDK      string         `yaml:"browser_sdk"`
 	Privacy         privacy.Config `yaml:"privacy"`
+	// PlaceholderIDs name nobody, so they link nothing.
+	PlaceholderIDs people.Placeholders `yaml:"placeholder_ids"`
 	// RateLimitPerAddress is in events a second, and 0 for none.
 	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
 
@@ -43,11 +46,13 @@ func (c *Config) SetDefaults() {
 	*c = Config{
 		Ack: AckDisk, AckTimeout: 5 * time.Second, ClockTolerance: time.Minute,
 		DuplicateWindow: 1_000_000, MaxInFlight: 64 * config.MiB, MaxRejected: 64 * config.MiB,
+		PlaceholderIDs: people.DefaultPlaceholders(),
 	}
 }
 
 // Check validates the settings.
 func (c *Config) Check(at config.Place) {
+	c.PlaceholderIDs.Check(at.Key("placeholder_ids"))
 	c.Privacy.Check(at.Key("privacy"), "")
 	c.checkSources(at.Key("sources"))
 	c.compileRules(at)
