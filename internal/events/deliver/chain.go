@@ -7,18 +7,19 @@ import (
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
 )
 
 // sinkChain is the order of the steps at a sink. The choice comes first, so that an erasure does not
 // change which events count towards a batch.
-func sinkChain(choice step.Chain, erasure step.Erasure, rules *privacy.Rules) step.Chain {
-	return step.Join(choice, erasure.Around(rules.AtSink()))
+func sinkChain(choice step.Chain, erasure step.Erasure, own steps.List, rules *privacy.Rules) step.Chain {
+	return step.Join(choice, erasure.Around(step.Join(own.Chain(), rules.AtSink())))
 }
 
 // Chain is what the sink's events pass, for a command that does not read them from the spool.
 func (c *Config) Chain(list *erased.List) step.Chain {
-	return sinkChain(c.Filter.Chain(), step.Erasure{List: list}, c.rules)
+	return sinkChain(c.Filter.Chain(), step.Erasure{List: list}, c.Steps, c.rules)
 }
 
 // CheckPrivacy validates the sink's own rules, beside those that apply before the spool. The first of

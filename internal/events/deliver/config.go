@@ -7,8 +7,10 @@ import (
 
 	"hotpath/internal/events/deliver/ledger"
 	"hotpath/internal/events/sink"
+	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/filter"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
 )
 
@@ -23,6 +25,7 @@ type Config struct {
 	Filter     filter.Config  `yaml:"filter"`
 	BackEnd    sink.BackEnd   `yaml:",backend"`
 	Privacy    privacy.Config `yaml:"privacy"`
+	Steps      steps.List     `yaml:"steps"`
 
 	// HashedBefore stands for the rules of ingest that the sink's own depend on.
 	HashedBefore config.Fingerprint `diff:"privacy (with ingest's)"`
@@ -36,6 +39,7 @@ func (c *Config) SetDefaults() { c.Required = true }
 func (c *Config) Check(at config.Place, names map[string]bool, sources []string) {
 	at.Key("name").CheckName(c.Name, names)
 	c.Filter.Check(at.Key("filter"), sources)
+	c.Steps.Check(at.Key("steps"), "sink "+c.Name, step.Scope{AtSink: true})
 	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
 		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)
 		if c.Required {

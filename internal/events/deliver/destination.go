@@ -42,6 +42,7 @@ func (s *Service) open(settings *Config, isReplay bool) (*destination, error) {
 		Log: s.log.With("sink", settings.Name), Counter: s.metrics.counterFor(settings.Name),
 	}}
 	d.rules.Store(settings.rules)
+	settings.Steps.CountIn(s.metrics.steps, settings.Name)
 	d.ctx, d.interrupt = context.WithCancel(s.aborted)
 	if err := d.reopen(formatOf(settings.BackEnd)); err != nil {
 		d.interrupt()

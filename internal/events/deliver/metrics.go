@@ -10,6 +10,7 @@ import (
 type metrics struct {
 	registry prometheus.Registerer // or nil
 	gauges   prometheus.Collector
+	steps    *prometheus.CounterVec
 
 	mu       sync.Mutex
 	counters map[string]*prometheus.CounterVec // by name
@@ -21,7 +22,11 @@ type counters struct {
 
 func newMetrics(registry prometheus.Registerer, s *Service) *metrics {
 	m := &metrics{registry: registry, gauges: gaugeCollector{s}, counters: map[string]*prometheus.CounterVec{}}
+	m.steps = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "hotpath_sink_step_events_total", Help: "Events that a sink's step changed, discarded or failed on.",
+	}, []string{"sink", "step", "outcome"})
 	m.register(m.gauges)
+	m.register(m.steps)
 	return m
 }
 
@@ -38,6 +43,7 @@ func (m *metrics) unregister() {
 		return
 	}
 	m.registry.Unregister(m.gauges)
+	m.registry.Unregister(m.steps)
 	for _, counter := range m.counters {
 		m.registry.Unregister(counter)
 	}
@@ -74,6 +80,7 @@ func (m *metrics) counterFor(sink string) func(name, help string) prometheus.Cou
 func (m *metrics) drop(sink string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.steps.DeletePartialMatch(prometheus.Labels{"sink": sink})
 	for _, counter := range m.counters {
 		counter.DeleteLabelValues(sink)
 	}

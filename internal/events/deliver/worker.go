@@ -192,7 +192,7 @@ func (w *worker) chain(filters filter.History) step.Chain {
 	if replay := w.ledger.Replay(); w.isReplay() {
 		choice = step.Join(step.Of(filter.Period{Since: replay.Since, Until: replay.Until}), choice)
 	}
-	return sinkChain(choice, *w.erasure.Load(), w.rules)
+	return sinkChain(choice, *w.erasure.Load(), w.schedule.current().settings.Steps, w.rules)
 }
 
 // matchFormat sees to it that a promised batch is written in the format in which it was begun, and

@@ -34,8 +34,9 @@ type Arrival struct {
 
 // Steps are what an event passes once its line is built.
 type Steps interface {
-	// Run may set e.Erased, or put another line in e.Line, which need only last until the next call.
-	Run(e *Event, ids IDs)
+	// Run may set e.Fate, put another line in e.Line, and return the lines of more events. None need
+	// last beyond the next call.
+	Run(e *Event, ids IDs) (extra [][]byte)
 }
 
 var (
@@ -55,6 +56,7 @@ type builder struct {
 	scratch []byte
 	// event is here so that it need not be allocated for Steps.
 	event       Event
+	extra       [][]byte
 	cleaned     outline
 	lastLibrary libraryMemo
 }
@@ -69,7 +71,7 @@ type fieldSet uint32
 
 func (s fieldSet) has(f field) bool { return s>>f&1 != 0 }
 
-const alwaysRewritten fieldSet = 1<<fieldReceivedAt | 1<<fieldSourceName | 1<<fieldTimestamp | 1<<fieldOriginalTimestamp | 1<<fieldWriteKey
+const alwaysRewritten fieldSet = 1<<fieldReceivedAt | 1<<fieldSourceName | 1<<fieldTimestamp | 1<<fieldOriginalTimestamp | 1<<fieldWriteKey | 1<<fieldBlocked
 
 var idFields = [...]field{fieldUserID, fieldAnonymousID, fieldGroupID, fieldPreviousID}
 
@@ -107,12 +109,15 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	e.Line, e.Source = b.out[start:], source
 	if b.Steps != nil {
 		b.event = e
-		b.Steps.Run(&b.event, o.ids())
+		b.extra = b.Steps.Run(&b.event, o.ids())
+		for _, line := range b.extra {
+			b.merged += len(line)
+		}
 		b.out = append(b.out[:start], b.event.Line...)
-		e.Line, e.Erased = b.out[start:], b.event.Erased
+		e.Line, e.Fate = b.out[start:], b.event.Fate
 	}
 	b.merged += len(e.Line)
-	if len(e.Line) > MaxEventSize {
+	if len(e.Line) > MaxEventSize || e.Fate == TooLarge {
 		b.out = b.out[:start]
 		return e, reasonTooLarge
 	}
@@ -120,6 +125,20 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 		e.ID = bytes.Clone(e.ID) // out of the scratch buffer
 	}
 	return e, ""
+}
+
+// appendExtra appends the events that the steps have made from the last one built.
+func (b *builder) appendExtra(events []Event, first Event) []Event {
+	for _, line := range b.extra {
+		start := len(b.out)
+		b.out = append(b.out, line...)
+		e := Event{Line: b.out[start:], Source: first.Source, IsExtra: true}
+		if first.ID != nil {
+			_, e.ID = Line(e.Line).Identity()
+		}
+		events = append(events, e)
+	}
+	return events
 }
 
 // reason says why a value with these flaws cannot be stored, or is "".

@@ -31,6 +31,7 @@ const (
 	fieldWriteKey
 	fieldAppID
 	fieldBatch
+	fieldBlocked
 	fieldCount
 )
 
@@ -70,6 +71,8 @@ func fieldOf(name []byte) field {
 		return fieldAppID
 	case "batch":
 		return fieldBatch
+	case "_blocked":
+		return fieldBlocked
 	}
 	return fieldOther
 }

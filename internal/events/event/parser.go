@@ -160,9 +160,22 @@ type Event struct {
 	// TimeUnreadable says that the client gave a time that could not be read, so that the event
 	// has the time of its arrival.
 	TimeUnreadable bool
-	// Erased says that the event is not to be stored.
-	Erased bool
+	Fate           Fate
+	// IsExtra says that a step has made the event from the one before it.
+	IsExtra bool
 }
+
+// A Fate is what the steps have decided for an event.
+type Fate uint8
+
+// Only the first two are stored. Build returns no event that is TooLarge.
+const (
+	Passed Fate = iota
+	Blocked
+	Discarded
+	Erased
+	TooLarge
+)
 
 // A Rejection is an invalid event.
 type Rejection struct {
@@ -190,8 +203,11 @@ func (p *Parser) Build(buffer []byte, a *Arrival) ([]Event, []Rejection, error) 
 		}
 		if reason != "" {
 			p.rejected = append(p.rejected, Rejection{i, reason, p.outlines[i].raw()})
-		} else {
-			p.events = append(p.events, e)
+			continue
+		}
+		p.events = append(p.events, e)
+		if len(b.extra) > 0 {
+			p.events = b.appendExtra(p.events, e)
 		}
 	}
 	return p.events, p.rejected, nil

@@ -57,6 +57,8 @@ type Facts struct {
 	BadReceivedAt string
 	// Stored says that it has all that Hotpath gives an event, in the form in which Hotpath does.
 	Stored bool
+	// Blocked says that it has the mark of a blocked event, which AppendStored leaves out.
+	Blocked bool
 }
 
 // Check applies intake's rules to the scanned value. It returns why it is invalid, or "".
@@ -81,6 +83,7 @@ func (p *Past) Check() (f Facts, reason string) {
 	f.ID = o.get(fieldMessageID).text()
 	f.Source = o.get(fieldSourceName).text()
 	f.Stored = len(f.ID) > 0 && len(f.Source) > 0 && isStoredTime(o.get(fieldTimestamp)) && isStoredTime(o.get(fieldReceivedAt))
+	f.Blocked = o.get(fieldBlocked).kind() != 0
 	reason = f.readTimes(o)
 	return f, reason
 }
@@ -149,6 +152,9 @@ func (p *Past) AppendStored(buffer []byte, f *Facts) (_ Line, reason string) {
 	b, o := &p.builder, p.checked
 	const kept fieldSet = 1<<fieldOriginalTimestamp | 1<<fieldContext | 1<<fieldIntegrations | 1<<fieldSentAt
 	rewritten := b.changes(o, f.Type) &^ kept
+	if !bytes.Equal(o.get(fieldMessageID).text(), f.ID) {
+		rewritten |= 1 << fieldMessageID
+	}
 	b.out = buffer
 	b.copyExcept(o, rewritten)
 	b.appendIdentity(o, rewritten&^(1<<fieldMessageID), f.Type)
@@ -172,13 +178,13 @@ func (p *Past) AppendStored(buffer []byte, f *Facts) (_ Line, reason string) {
 	return out, ""
 }
 
-var identityReaders = sync.Pool{New: func() any { return new(Past) }}
+var pastReaders = sync.Pool{New: func() any { return new(Past) }}
 
 // Identity returns the line's sourceName and messageId, which may share its memory. Both are empty
 // for a line that is not JSON.
 func (l Line) Identity() (source, id []byte) {
-	p := identityReaders.Get().(*Past)
-	defer identityReaders.Put(p)
+	p := pastReaders.Get().(*Past)
+	defer pastReaders.Put(p)
 	if _, ok := p.Scan(l); !ok {
 		return nil, nil
 	}

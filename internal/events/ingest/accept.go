@@ -98,7 +98,7 @@ type submission struct {
 	// end is the number behind the last record that holds one of the events.
 	end        uint64
 	duplicates int
-	// accepted counts the valid events, with those of erased users, which are dropped.
+	// accepted counts the valid events, with those that are dropped, and without those that steps add.
 	accepted int
 
 	// Neither is taken before it is needed, since it may be large from its last use, and an upload may take long.
@@ -210,8 +210,7 @@ func (sub *submission) build() *route.Error {
 
 // store makes the events durable, less those that are already in the spool.
 func (sub *submission) store() (refusal *route.Error) {
-	sub.accepted = len(sub.events)
-	sub.dropErased()
+	sub.dropUnwanted()
 	if len(sub.events) == 0 {
 		return nil
 	}
@@ -240,7 +239,7 @@ func (sub *submission) makeRecords() {
 			from = sub.settings.byName[e.Source]
 		}
 		p.records = append(p.records, spool.Record{Time: received, Tag: store.TagOf(e.Source, e.ID), Data: e.Line})
-		p.labels = append(p.labels, countLabel{from, e.TimeUnreadable})
+		p.labels = append(p.labels, countLabel{from, e.TimeUnreadable, e.Fate == event.Blocked, e.IsExtra})
 	}
 	sub.pending = p
 }

@@ -7,11 +7,50 @@ import (
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
+	"hotpath/internal/platform/config"
 )
 
 // Chain is the order of the steps before the spool, for a source's events. Import runs it too.
 func (c *Config) Chain(source string, list *erased.List) step.Chain {
-	return step.Erasure{List: list}.Around(c.rulesFor(source).AtIntake())
+	erasure, rules := step.Erasure{List: list}, c.rulesFor(source)
+	own := step.Join(c.stepsOf(source).Chain(), c.Steps.Chain())
+	chain := erasure.Around(step.Join(own, rules.AtIntake()))
+	if !own.MayBlock() {
+		return chain
+	}
+	return chain.WhenBlocked(erasure.Around(step.Of(hideEverywhere{rules})))
+}
+
+func (c *Config) checkSteps(at config.Place) {
+	c.Steps.Check(at.Key("steps"), "ingest", step.Scope{})
+	for i, source := range c.Sources {
+		if at := at.Key("sources").Index(i).Key("steps"); at.IsSet() {
+			source.Steps.Check(at, "source "+source.Name, step.Scope{})
+		}
+	}
+}
+
+func (c *Config) stepsOf(source string) steps.List {
+	for i := range c.Sources {
+		if c.Sources[i].Name == source {
+			return c.Sources[i].Steps
+		}
+	}
+	return nil
+}
+
+// hideEverywhere is privacy for a blocked event, whose values need not be where the rules expect them.
+type hideEverywhere struct{ rules *privacy.Rules }
+
+func (h hideEverywhere) Apply(e *step.Event) step.Verdict {
+	hidden := h.rules.ApplyToRejected(e.Line)
+	if hidden == nil {
+		return step.TooLarge
+	}
+	e.Replace(append((*e.Scratch())[:0], hidden...))
+	return step.Pass
 }
 
 // A chainRunner passes one request's events through their sources' chains.
@@ -42,23 +81,37 @@ func (sub *submission) buildLines() (err error) {
 	return err
 }
 
-// Run implements event.Steps. The parser rejects a line that has become too large.
-func (r *chainRunner) Run(e *event.Event, ids event.IDs) {
+var fates = [...]event.Fate{step.Blocked: event.Blocked, step.Discarded: event.Discarded, step.Erased: event.Erased, step.TooLarge: event.TooLarge}
+
+// Run implements event.Steps.
+func (r *chainRunner) Run(e *event.Event, ids event.IDs) (extra [][]byte) {
 	if e.Source != r.source {
 		r.source, r.chain = e.Source, r.settings.Chain(e.Source, r.list)
 	}
 	r.event.Reset(e.Line, r.receivedAt)
 	r.event.SetIDs(ids)
-	e.Erased = r.chain.Run(&r.event) == step.Erased
+	e.Fate = fates[r.chain.Run(&r.event)]
 	e.Line = r.event.Line
+	return r.event.Extra()
 }
 
-// dropErased leaves out the events of erased users, which are acknowledged like any other.
-func (sub *submission) dropErased() {
-	sub.events = slices.DeleteFunc(sub.events, func(e event.Event) bool {
-		if e.Erased {
-			sub.settings.byName[e.Source].counters.erased.Inc()
+// dropUnwanted leaves out the events that were discarded or are of erased users. They are acknowledged
+// like any other.
+func (sub *submission) dropUnwanted() {
+	for i := range sub.events {
+		if !sub.events[i].IsExtra {
+			sub.accepted++
 		}
-		return e.Erased
+	}
+	sub.events = slices.DeleteFunc(sub.events, func(e event.Event) bool {
+		switch e.Fate {
+		case event.Erased:
+			sub.settings.byName[e.Source].counters.erased.Inc()
+		case event.Discarded:
+			sub.settings.byName[e.Source].counters.discarded.Inc()
+		default:
+			return false
+		}
+		return true
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/events/people"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
 )
 
@@ -28,6 +29,7 @@ type Config struct {
 	Privacy         privacy.Config `yaml:"privacy"`
 	// PlaceholderIDs name nobody, so they link nothing.
 	PlaceholderIDs people.Placeholders `yaml:"placeholder_ids"`
+	Steps          steps.List          `yaml:"steps"`
 	// RateLimitPerAddress is in events a second, and 0 for none.
 	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
 
@@ -56,6 +58,7 @@ func (c *Config) Check(at config.Place) {
 	c.Privacy.Check(at.Key("privacy"), "")
 	c.checkSources(at.Key("sources"))
 	c.compileRules(at)
+	c.checkSteps(at)
 	checkRate(at.Key("rate_limit_per_address"), c.RateLimitPerAddress)
 	config.OneOf(at.Key("ack"), c.Ack, AckDisk, AckSinks)
 	config.Between(at.Key("ack_timeout"), c.AckTimeout, 10*time.Millisecond, 5*time.Minute)

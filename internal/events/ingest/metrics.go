@@ -7,10 +7,10 @@ import (
 	"hotpath/internal/events/ingest/budget"
 )
 
-type metrics struct{ events, unreadableTimes, refused *prometheus.CounterVec }
+type metrics struct{ events, unreadableTimes, refused, steps *prometheus.CounterVec }
 
 // counters are those of one source.
-type counters struct{ stored, duplicate, rejected, erased, unreadableTimes prometheus.Counter }
+type counters struct{ stored, duplicate, rejected, erased, discarded, blocked, unreadableTimes prometheus.Counter }
 
 func newMetrics(registry prometheus.Registerer, b *budget.Budget) *metrics {
 	auto := promauto.With(registry)
@@ -18,8 +18,11 @@ func newMetrics(registry prometheus.Registerer, b *budget.Budget) *metrics {
 		func() float64 { return float64(b.InUse()) })
 	return &metrics{
 		events: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate, rejected or erased.",
+			Name: "hotpath_ingest_events_total", Help: "Events by source and outcome: stored, duplicate, rejected, erased, discarded or blocked.",
 		}, []string{"source", "outcome"}),
+		steps: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hotpath_ingest_step_events_total", Help: "Events that a step changed, discarded, blocked or failed on. The source is empty for ingest's own steps.",
+		}, []string{"source", "step", "outcome"}),
 		refused: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_refused_total", Help: "Requests refused by a sender's limits, by source and the refusal's code.",
 		}, []string{"source", "reason"}),
@@ -38,14 +41,16 @@ func (m *metrics) of(source string) counters {
 		duplicate:       m.events.WithLabelValues(source, "duplicate"),
 		rejected:        m.events.WithLabelValues(source, "rejected"),
 		erased:          m.events.WithLabelValues(source, "erased"),
+		discarded:       m.events.WithLabelValues(source, "discarded"),
+		blocked:         m.events.WithLabelValues(source, "blocked"),
 		unreadableTimes: m.unreadableTimes.WithLabelValues(source),
 	}
 }
 
 // A countLabel says how an event is counted.
 type countLabel struct {
-	source         *source
-	timeUnreadable bool
+	source                             *source
+	timeUnreadable, isBlocked, isExtra bool
 }
 
 // count counts the events once they are stored, and returns how many were duplicates. The record
@@ -55,21 +60,28 @@ func (p *pendingEvents) count() (duplicates int) {
 	for len(labels) > 0 {
 		from := labels[0].source
 		c := &from.counters
-		n, stored := 0, 0
+		n, stored, repeats := 0, 0, 0
 		for ; n < len(labels) && labels[n].source == from; n++ {
-			if records[n].Data == nil {
+			switch {
+			case records[n].Data == nil:
+				if !labels[n].isExtra { // The sender is told only of its own events.
+					repeats++
+				}
 				continue
+			case labels[n].isBlocked:
+				c.blocked.Inc()
+			default:
+				stored++
 			}
-			stored++
 			if labels[n].timeUnreadable {
 				c.unreadableTimes.Inc()
 			}
 		}
 		c.stored.Add(float64(stored))
-		if stored < n {
-			c.duplicate.Add(float64(n - stored))
+		if repeats > 0 {
+			c.duplicate.Add(float64(repeats))
 		}
-		duplicates += n - stored
+		duplicates += repeats
 		labels, records = labels[n:], records[n:]
 	}
 	return duplicates

@@ -45,6 +45,7 @@ func (s *Service) apply(c *Config) {
 	add := func(configured Source) *source {
 		src := &source{Source: configured, share: s.budget.ShareOf(configured.Name), counters: s.metrics.of(configured.Name)}
 		next.byName[src.Name] = src
+		src.Steps.CountIn(s.metrics.steps, src.Name)
 		next.hasSteps = next.hasSteps || !c.Chain(src.Name, new(erased.List)).IsEmpty()
 		return src
 	}
@@ -54,6 +55,7 @@ func (s *Service) apply(c *Config) {
 	if len(c.Sources) == 0 {
 		next.anyKey = add(Source{Name: DefaultSource})
 	}
+	c.Steps.CountIn(s.metrics.steps, "")
 	next.sourceName = func(key string) (string, bool) {
 		src := next.sourceOf(key)
 		if src == nil {

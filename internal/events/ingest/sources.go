@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
 )
 
@@ -23,6 +24,7 @@ type Source struct {
 	RateLimit float64        `yaml:"rate_limit"`
 	Origins   []Origin       `yaml:"origins"`
 	Privacy   privacy.Config `yaml:"privacy"`
+	Steps     steps.List     `yaml:"steps"`
 }
 
 func (c *Config) checkSources(at config.Place) {
@@ -46,6 +48,7 @@ func (c *Config) checkSources(at config.Place) {
 	}
 	shareByName(c.Sources, at, "rate_limit", func(s *Source) *float64 { return &s.RateLimit })
 	shareByName(c.Sources, at, "origins", func(s *Source) *[]Origin { return &s.Origins })
+	shareByName(c.Sources, at, "steps", func(s *Source) *steps.List { return &s.Steps })
 	shareByName(c.Sources, at, "privacy", func(s *Source) *privacy.Config { return &s.Privacy })
 }
 

@@ -21,29 +21,69 @@ const (
 	Erased
 	// TooLarge is an event that a step has made longer than may be stored.
 	TooLarge
+	// Discarded is an event that one of the user's steps does not want.
+	Discarded
+	// Blocked is an event that is stored as it came, and kept from the usual sinks. See [Event.Block].
+	Blocked
 )
 
 // A Chain is steps in order. It never changes, and the zero Chain passes every event as it is.
-type Chain struct{ steps []Step }
+type Chain struct {
+	steps []Step
+	// whenBlocked is what a blocked event passes instead.
+	whenBlocked []Step
+}
 
 // Of is the chain of one step.
-func Of(s Step) Chain { return Chain{[]Step{s}} }
+func Of(s Step) Chain { return Chain{steps: []Step{s}} }
 
 // Join is the chains one after the other.
 func Join(chains ...Chain) (joined Chain) {
 	for _, c := range chains {
 		joined.steps = append(joined.steps, c.steps...)
+		joined.whenBlocked = append(joined.whenBlocked, c.whenBlocked...)
 	}
 	return joined
+}
+
+// WhenBlocked returns the chain with steps for an event that it blocks, which start from the line as it came.
+func (c Chain) WhenBlocked(hide Chain) Chain { return Join(c, Chain{whenBlocked: hide.steps}) }
+
+// MayBlock reports whether the chain can return Blocked.
+func (c Chain) MayBlock() bool {
+	return slices.ContainsFunc(c.steps, func(s Step) bool {
+		blocker, ok := s.(Blocker)
+		return ok && blocker.MayBlock()
+	})
 }
 
 // IsEmpty reports whether the chain has no step.
 func (c Chain) IsEmpty() bool { return len(c.steps) == 0 }
 
-// Run applies the steps until one does not pass the event.
+// Run applies the steps until one does not pass the event. After Pass there may be [Event.Extra] events
+// too, and after Blocked the line is the one to store.
 func (c Chain) Run(e *Event) Verdict {
-	for _, s := range c.steps {
-		if verdict := s.Apply(e); verdict != Pass {
+	came := e.Line
+	verdict := c.runFrom(0, e)
+	if e.IsSplit() {
+		verdict = c.runFamily(e, verdict)
+	}
+	if verdict != Blocked {
+		return verdict
+	}
+	e.take(came)
+	if verdict := (Chain{steps: c.whenBlocked}).runFrom(0, e); verdict != Pass {
+		return verdict
+	}
+	e.advance(e.Line.AppendBlocked((*e.Scratch())[:0], e.blockReason))
+	return Blocked
+}
+
+func (c Chain) runFrom(first int, e *Event) Verdict {
+	for i := first; i < len(c.steps); i++ {
+		verdict := c.steps[i].Apply(e)
+		e.family.goOnAt(i + 1)
+		if verdict != Pass {
 			return verdict
 		}
 	}

@@ -90,6 +90,10 @@ func (d *decoder) decode(n ast.Node, v reflect.Value, at Place) {
 	if n == nil || n.Type() == ast.NullType {
 		return
 	}
+	if target, ok := v.Addr().Interface().(jsonSetting); ok {
+		target.setJSON(d.appendJSON(nil, n, at))
+		return
+	}
 	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
 	switch {
 	case !isText && v.Kind() == reflect.Struct:
@@ -177,17 +181,24 @@ func (d *decoder) decodeList(n ast.Node, v reflect.Value, at Place) {
 var reference = regexp.MustCompile(`\$?\$\{([A-Za-z_][A-Za-z0-9_]*\})?`)
 
 func (d *decoder) decodeScalar(n ast.Node, v reflect.Value, at Place) {
-	if literal, ok := n.(*ast.LiteralNode); ok {
-		n = literal.Value
-	}
 	if _, ok := n.(ast.ScalarNode); !ok {
 		at.Failf("must be a single value, not a list or a group")
 		return
 	}
+	if err := setScalar(v, d.scalarText(n, at)); err != nil {
+		at.Failf("%v", err)
+	}
+}
+
+// scalarText has the values of variables in the place of their names.
+func (d *decoder) scalarText(n ast.Node, at Place) string {
+	if literal, ok := n.(*ast.LiteralNode); ok {
+		n = literal.Value
+	}
 	if n.GetToken().Type == token.StringType && startsWithOddSpace.MatchString(n.GetToken().Value) {
 		at.Failf("starts with a space that YAML reads as text; remove it, or quote the value")
 	}
-	text := reference.ReplaceAllStringFunc(n.GetToken().Value, func(ref string) string {
+	return reference.ReplaceAllStringFunc(n.GetToken().Value, func(ref string) string {
 		if strings.HasPrefix(ref, "$$") {
 			return ref[1:]
 		}
@@ -202,9 +213,6 @@ func (d *decoder) decodeScalar(n ast.Node, v reflect.Value, at Place) {
 		}
 		return value
 	})
-	if err := setScalar(v, text); err != nil {
-		at.Failf("%v", err)
-	}
 }
 
 func setScalar(v reflect.Value, text string) error {

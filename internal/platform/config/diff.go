@@ -51,7 +51,8 @@ func (d *differ) note(at Difference, kind string) {
 func isAbsent(v reflect.Value) bool { return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() }
 
 func isGroup(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && !reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+	pointer := reflect.PointerTo(t)
+	return t.Kind() == reflect.Struct && !pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && !pointer.Implements(reflect.TypeFor[jsonSetting]())
 }
 
 func (d *differ) compare(at Difference, before, after reflect.Value) {
@@ -103,7 +104,7 @@ func listMembers(list reflect.Value) map[string]member {
 	for i := range list.Len() {
 		name := fmt.Sprint(i)
 		if field, ok := settingsOf(list.Index(i))["name"]; ok {
-			name = field.String()
+			name = cmp.Or(field.String(), name)
 		}
 		seen[name]++
 		if seen[name] > 1 { // One source may have several keys.

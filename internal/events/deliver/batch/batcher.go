@@ -66,9 +66,9 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 		if !ok {
 			return false, err
 		}
-		// An erased event still counts towards its batch's range and name, so that a batch which is
-		// repeated after a crash and an erasure is known for the same one.
-		if verdict != step.Pass && verdict != step.Erased {
+		// An event that is erased or discarded still counts towards its batch's range and name, so that a
+		// batch which is repeated after a crash is known for the same one, whatever has changed since.
+		if verdict == step.Filtered {
 			continue
 		}
 		e := &r.event

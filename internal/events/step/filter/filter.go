@@ -9,6 +9,7 @@ import (
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/match"
 	"hotpath/internal/platform/config"
 )
 
@@ -20,7 +21,11 @@ type Config struct {
 	// Consent has the categories that the user must all have granted.
 	Consent []string `yaml:"consent" json:"consent,omitempty"`
 	// AssumeConsent lets through an event that says nothing of consent.
-	AssumeConsent bool `yaml:"assume_consent" json:"assume_consent,omitzero"`
+	AssumeConsent bool            `yaml:"assume_consent" json:"assume_consent,omitzero"`
+	If            match.Condition `yaml:"if" json:"if,omitzero"`
+	Unless        match.Condition `yaml:"unless" json:"unless,omitzero"`
+	// Blocked chooses the blocked events, in the place of all others.
+	Blocked bool `yaml:"blocked" json:"blocked,omitzero"`
 }
 
 // Check validates the settings. A filter that names no real source would quietly drop events.
@@ -31,6 +36,8 @@ func (c *Config) Check(at config.Place, sources []string) {
 	for i, eventType := range c.Types {
 		config.OneOf(at.Key("types").Index(i), eventType, event.Types...)
 	}
+	c.If.Check(at.Key("if"))
+	c.Unless.Check(at.Key("unless"))
 	if at.Key("consent").IsSet() && (len(c.Consent) == 0 || slices.Contains(c.Consent, "")) {
 		at.Key("consent").Failf("must name categories, such as [Advertising]; leave it out to send without consent")
 	}
@@ -49,6 +56,9 @@ func (c *Config) Chain() step.Chain {
 
 // Apply implements step.Step.
 func (c *Config) Apply(e *step.Event) step.Verdict {
+	if e.Line.IsBlocked() != c.Blocked || !match.Chooses(e, &c.If, &c.Unless) {
+		return step.Filtered
+	}
 	fields := event.Filter{Sources: c.Sources, Types: c.Types, Names: c.Events}
 	if fields.Matches(e.Line) && c.hasConsent(e.Line) {
 		return step.Pass

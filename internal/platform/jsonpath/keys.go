@@ -1,0 +1,31 @@
+package jsonpath
+
+// Keys splits the path into the keys that it ends in, and the path to where those start. That has no
+// step at all, and selects the root, if the path is nothing but keys.
+func (p Path) Keys() (within Path, keys []string) {
+	n := len(p.steps)
+	for ; n > 0; n-- {
+		if _, isKey := p.steps[n-1].want.(string); !isKey || p.steps[n-1].deep {
+			break
+		}
+	}
+	for _, s := range p.steps[n:] {
+		keys = append(keys, s.want.(string))
+	}
+	return Path{p.steps[:n:n]}, keys
+}
+
+// IsRoot reports whether the path is $.
+func (p Path) IsRoot() bool { return len(p.steps) == 0 }
+
+// Example returns a location that the path selects.
+func (p Path) Example() (at Location) {
+	for _, s := range p.steps {
+		if s.want == nil {
+			at = append(at, "any")
+		} else {
+			at = append(at, s.want)
+		}
+	}
+	return at
+}
