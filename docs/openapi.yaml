@@ -118,6 +118,29 @@ paths:
         "403": {$ref: "#/components/responses/PixelRefused"}
         "429": {$ref: "#/components/responses/PixelRefused"}
         "503": {$ref: "#/components/responses/PixelRefused"}
+  /v1/hooks/{name}:
+    post:
+      operationId: sendWebhook
+      tags: [ingest]
+      summary: Store a webhook as a track
+      description: The request is signed in its sender's way, or has a token. See webhook-sources.md. It answers no preflight.
+      parameters:
+        - {name: name, in: path, required: true, description: That of a source with `webhook`., schema: {type: string}}
+        - {name: token, in: query, description: "For `webhook: token`, in place of an `Authorization` header.", schema: {type: string}}
+      requestBody:
+        required: true
+        description: JSON, or a form with JSON as its `payload`. The `Content-Type` is ignored.
+        content: {application/json: {schema: {}}}
+      responses:
+        "200": {$ref: "#/components/responses/Accepted"}
+        "400": {$ref: "#/components/responses/BadEvents"}
+        "401":
+          description: "`missing_signature`, `wrong_signature` or `stale_signature`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooManyEvents"}
+        "429": {$ref: "#/components/responses/RateLimited"}
+        "503": {$ref: "#/components/responses/CannotStore"}
   /v1/projects/{writeKey}/settings:
     get:
       operationId: getSDKSettings

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -41,6 +42,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askGuard(c, r, 403, "Host", "elsewhere.example")
 	askInTrouble(c)
 	askOverLimits(c)
+	askHooks(c)
 	askReload(c, r)
 	r.WaitFor("the first point of history", func() bool {
 		return gjson.Get(c.expect(r, 200, "GET /api/console?route=ping", ""), "points.0").Exists()
@@ -135,6 +137,7 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 200, "GET /sourceConfig?writeKey=test-key", "")
 	c.expect(r, 401, "GET /sourceConfig", "")
 	c.expect(r, 200, "POST /v1/m", "")
+	c.expect(r, 200, "POST /v1/hooks/crm?token=hook-token", "{}")
 	c.expect(r, 200, "GET /api/ingest", "")
 	c.expect(r, 200, "GET /api/ingest/search?after=1&until=5", "")
 	c.expect(r, 400, "GET /api/ingest/search?until=-1", "")
@@ -203,6 +206,19 @@ func askOverLimits(c *contract) {
 		c.expect(r, 403, line, body, "Origin", "https://elsewhere.example")
 		c.expect(r, 429, line, body)
 	}
+}
+
+func askHooks(c *contract) {
+	const settings = `ingest: {ack: sinks, ack_timeout: 10ms, sinks: [{name: hook, url: "http://%s", filter: {events: [late]}}],
+  sources: [{name: crm, webhook: token, secret: s, rate_limit: 0.01}, {name: shop, webhook: token, secret: s}]}`
+	r := &rig{Hotpath: testbed.StartHotpath(c.t, fmt.Sprintf(settings, testbed.FreeAddress(c.t))), cert: testbed.WriteCert(c.t, c.t.TempDir())}
+	defer r.Kill()
+	c.expect(r, 400, "POST /v1/hooks/crm?token=s", "{")
+	c.expect(r, 429, "POST /v1/hooks/crm?token=s", "{}")
+	c.expect(r, 401, "POST /v1/hooks/shop", "{}")
+	c.expect(r, 404, "POST /v1/hooks/other", "{}")
+	c.expect(r, 413, "POST /v1/hooks/shop?token=s", gzipped(c.t, strings.Repeat(" ", 9<<20)), "Content-Encoding", "gzip")
+	c.expect(r, 503, "POST /v1/hooks/shop?token=s", `{"type":"late"}`)
 }
 
 func askFetch(c *contract, r *rig) {

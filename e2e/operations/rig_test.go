@@ -18,7 +18,7 @@ import (
 const allParts = `
 ingest:
   ack_timeout: 50ms
-  sources: [{name: web, write_key: test-key}]
+  sources: [{name: web, write_key: test-key}, {name: crm, webhook: token, secret: hook-token}]
   sinks:
     - {name: hook, url: "%[1]s/hook"}
     - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}}

@@ -20,6 +20,8 @@ type endpoint struct {
 	eventType string
 	// direct says that only a user's own device calls the route.
 	direct bool
+	// signed says that the route takes no write key, and that read finds the source.
+	signed bool
 	// read leaves the request's JSON in sub.body. With a 400 it leaves what could not be decoded.
 	read func(sub *submission, r *route.Request) *route.Error
 }
@@ -54,8 +56,10 @@ func (s *Service) take(current *settings, at *endpoint, r *route.Request) (recei
 
 // process is a request's way into the spool, step by step.
 func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.Error) {
-	if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
-		return receipt{}, refusal
+	if !at.signed {
+		if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
+			return receipt{}, refusal
+		}
 	}
 	if refusal := sub.parse(at, r); refusal != nil {
 		return receipt{}, sub.refuseBody(r, refusal)

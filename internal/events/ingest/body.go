@@ -27,6 +27,22 @@ func (sub *submission) readBody(r *route.Request) *route.Error {
 	if refusal := sub.receive(r); refusal != nil {
 		return refusal
 	}
+	return sub.decode(r)
+}
+
+// replaceBody is for a route that makes its event's JSON itself.
+func (sub *submission) replaceBody(body []byte) *route.Error {
+	sub.loan.GiveBack(sub.body)
+	sub.body = sub.loan.Borrow(len(body))
+	if sub.body == nil {
+		return errBusy
+	}
+	sub.body.Bytes = append(sub.body.Bytes, body...)
+	return nil
+}
+
+// decode undoes the body's Content-Encoding.
+func (sub *submission) decode(r *route.Request) *route.Error {
 	switch encoding := strings.ToLower(r.Header("Content-Encoding")); encoding {
 	case "", "identity":
 		return nil

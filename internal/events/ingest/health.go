@@ -73,6 +73,9 @@ func (s *Service) assessRefusals(a *health.Assessment) {
 	if requests, found := recent(causeOrigin); found {
 		a.Warn("EventsRefused", "origin", "%s came from a page that is not among its source's origins in the last 5 minutes.", requests)
 	}
+	if requests, found := recent(causeHook); found {
+		a.Warn("EventsRefused", "webhook", "%s to a webhook source had a wrong name, signature or token in the last 5 minutes. Senders give up after a while.", requests)
+	}
 	if requests, found := recent(causeRate); found {
 		a.Warn("RateLimited", "", "%s went over a rate limit in the last 5 minutes, and got a 429.", requests)
 	}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"encoding/base64"
 	"maps"
 	"net/url"
@@ -45,12 +46,7 @@ func (sub *submission) readQuery(r *route.Request) *route.Error {
 	if refusal != nil {
 		body = []byte(r.Query)
 	}
-	sub.body = sub.loan.Borrow(len(body))
-	if sub.body == nil {
-		return errBusy
-	}
-	sub.body.Bytes = append(sub.body.Bytes, body...)
-	return refusal
+	return cmp.Or(sub.replaceBody(body), refusal)
 }
 
 // toStandardBase64 reads either alphabet, and the space that an unescaped + turns into.

@@ -39,6 +39,7 @@ const (
 	causeUnreadable
 	causeOrigin
 	causeRate
+	causeHook
 	causeCount
 )
 
@@ -66,6 +67,10 @@ func (l *refusedLog) addEvents(r *route.Request, src *source, refusal *route.Err
 		l.add(causeUnreadable, Refused{Route: r.Path}, r, errUnreadable)
 		return
 	}
+	if refusal == errNoHook {
+		l.add(causeHook, Refused{Route: hookPrefix + "{name}"}, r, refusal)
+		return
+	}
 	cause, isListed := causes[refusal.Status]
 	if !isListed {
 		return
@@ -73,6 +78,9 @@ func (l *refusedLog) addEvents(r *route.Request, src *source, refusal *route.Err
 	kind := Refused{Route: r.Path}
 	if src != nil {
 		kind.Source = src.Name
+	}
+	if cause == causeKey && src != nil && src.hook != nil {
+		cause = causeHook
 	}
 	l.add(cause, kind, r, refusal)
 }

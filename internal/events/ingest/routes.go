@@ -12,7 +12,7 @@ import (
 // Outline lists the routes without a running service. Their handlers must not be called.
 func Outline() []route.Route { return new(Service).Routes() }
 
-// Routes are those that Segment's and RudderStack's SDKs call. They are the same for all settings.
+// Routes are those that Segment's and RudderStack's SDKs call, and the one for webhooks. They are the same for all settings.
 func (s *Service) Routes() (routes []route.Route) {
 	add := func(r route.Route, paths ...string) {
 		r.CORS = true
@@ -56,12 +56,17 @@ func (s *Service) Routes() (routes []route.Route) {
 	}
 	add(file(browsersdk.ScriptPath, s.sdk(browsersdk.ScriptPath, (*browsersdk.Site).Script)), browsersdk.ScriptPrefix+"*")
 	add(file("", s.sdk("", (*browsersdk.Site).Bundle)), browsersdk.BundlePrefix+"*")
-	return routes
+
+	hook := s.serve(&endpoint{eventType: "track", signed: true, read: (*submission).readHook})
+	return append(routes, route.Route{Name: "ingest_hook", Path: hookPrefix + "*", Methods: []string{http.MethodPost}, Handler: hook})
 }
 
 // post takes one event of the given type or, with "", a batch.
 func (s *Service) post(eventType string) route.Handler {
-	at := &endpoint{eventType: eventType, read: (*submission).readBody}
+	return s.serve(&endpoint{eventType: eventType, read: (*submission).readBody})
+}
+
+func (s *Service) serve(at *endpoint) route.Handler {
 	return func(w *route.Reply, r *route.Request) {
 		taken, refusal := s.accept(at, r)
 		if refusal != nil {

@@ -52,7 +52,7 @@ func withholdAll([]byte) []byte { return nil }
 func (sub *submission) rejectedHider() hider {
 	// The request's events may have keys of their own, and so be under another source's rules.
 	for _, other := range sub.settings.Sources {
-		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
+		isOther := other.Name != sub.source.Name && other.hook == nil && sub.arrival.SourceOf != nil
 		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.Bytes, []byte(other.WriteKey)) {
 			return withholdAll
 		}

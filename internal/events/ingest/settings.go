@@ -50,7 +50,9 @@ func (s *Service) apply(c *Config) {
 		return src
 	}
 	for _, configured := range c.Sources {
-		next.byKey[string(configured.WriteKey)] = add(configured)
+		if src := add(configured); src.hook == nil {
+			next.byKey[string(configured.WriteKey)] = src
+		}
 	}
 	if len(c.Sources) == 0 {
 		next.anyKey = add(Source{Name: DefaultSource})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"hotpath/internal/events/ingest/hooks"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
@@ -25,6 +26,10 @@ type Source struct {
 	Origins   []Origin       `yaml:"origins"`
 	Privacy   privacy.Config `yaml:"privacy"`
 	Steps     steps.List     `yaml:"steps"`
+	Hooks     hooks.Config   `yaml:",inline"`
+
+	// hook is nil unless the source takes webhooks, and then it has no key.
+	hook *hooks.Receiver
 }
 
 func (c *Config) checkSources(at config.Place) {
@@ -32,7 +37,10 @@ func (c *Config) checkSources(at config.Place) {
 		source, at := &c.Sources[i], at.Index(i)
 		at.Key("name").CheckName(source.Name, nil)
 		same := slices.IndexFunc(c.Sources[:i], func(s Source) bool { return s.WriteKey == source.WriteKey })
+		source.hook = source.Hooks.Check(at, source.Name)
 		switch key := string(source.WriteKey); {
+		case source.hook != nil:
+			c.checkHookSource(at, source)
 		case key == "":
 			at.Key("write_key").Failf("is required")
 		case strings.Contains(key, ":") || strings.TrimSpace(key) != key:

@@ -166,6 +166,9 @@ func failUnknown(at Place, key string, known []string) {
 
 func (d *decoder) decodeList(n ast.Node, v reflect.Value, at Place) {
 	list, ok := n.(*ast.SequenceNode)
+	if !ok && v.Type() == reflect.TypeFor[Secrets]() {
+		list, ok = &ast.SequenceNode{Values: []ast.Node{n}}, true
+	}
 	if !ok {
 		at.Failf("must be a list, such as [a, b]")
 		return

@@ -41,6 +41,9 @@ const redacted = "[redacted]"
 // A Secret is a password, key or token. It prints as a placeholder; convert it to string to use it.
 type Secret string
 
+// Secrets are written as one secret, or as a list while one replaces another.
+type Secrets []Secret
+
 func (Secret) String() string { return redacted }
 
 // GoString keeps the secret out of %#v.

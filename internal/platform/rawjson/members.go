@@ -19,6 +19,22 @@ func Members[T JSON](object T) iter.Seq2[T, T] {
 	}
 }
 
+// Elements yields an array's indexes and values.
+func Elements[T JSON](array T) iter.Seq2[int, T] {
+	return func(yield func(int, T) bool) {
+		for i, start := 0, 1; ; i++ {
+			for start < len(array) && (array[start] == ',' || array[start] <= ' ') {
+				start++
+			}
+			end := ValueEnd(array, start)
+			if start >= len(array) || array[start] == ']' || !yield(i, array[start:end]) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
 func nextMember[T JSON](object T, start int) (key, value T, end int) {
 	for start < len(object) && object[start] != '"' {
 		start++

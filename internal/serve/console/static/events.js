@@ -114,7 +114,7 @@ function rejectedList() {
 
 /** @param {string} now */
 function refusedTable(now) {
-  if (refused.length === 0) return h('p.empty', {}, 'No request has been refused for its key, size, origin or rate since the start.');
+  if (refused.length === 0) return h('p.empty', {}, 'No request has been refused for its key, signature, size, origin or rate since the start.');
   const rows = refused.map((r) => [
     noted(h('code', {}, r.route), r.origin ? `last from ${r.origin}` : ''),
     noted(r.reason, `${r.status} ${r.code}`),
