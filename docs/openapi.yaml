@@ -1085,6 +1085,8 @@ components:
         blocked_by: {type: string, description: "The messageId of an event that the destination turns down by itself."}
         lost_events: {type: integer, format: int64, description: "Events that were missing from the spool, since the start."}
         given_up: {$ref: "#/components/schemas/GivenUp"}
+        archive: {type: boolean, description: "It writes files that import can read."}
+        local: {type: boolean, description: "It is a folder of this host."}
         removed: {type: boolean, description: "A reload removed it, and earlier events still wait for it."}
         changing: {type: boolean, description: "Its settings from before a reload are delivering the earlier events."}
         untried: {type: boolean, description: "Nothing has shown yet whether its present settings work."}

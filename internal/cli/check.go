@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/terminal"
 )
 
@@ -48,6 +50,8 @@ func printProbes(out io.Writer, probes []app.Probe) error {
 		result := "ok"
 		if probe.Err != nil {
 			result = probe.Err.Error()
+		}
+		if _, isUntested := errors.AsType[sink.Untested](probe.Err); probe.Err != nil && !isUntested {
 			failed++
 		}
 		name := strings.TrimSpace(probe.Kind + " " + probe.Name)

@@ -70,7 +70,7 @@ func (s *sender) post(ctx context.Context, body []byte) ([]byte, http.Header, er
 	}
 	retry := newRetrier(s.RetryFor, s.Retrying)
 	for {
-		answer, answerHeader, err := s.client.Exchange(ctx, header, body)
+		answer, answerHeader, err := s.client.Exchange(ctx, http.MethodPost, header, body)
 		if err == nil {
 			return answer, answerHeader, nil
 		}

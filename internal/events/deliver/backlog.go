@@ -80,12 +80,12 @@ func (l backlogLimit) enforce() error {
 	until = spool.Later(until, promised)
 
 	var given GivenUp
-	err := l.batcher.PassOver(l.ctx, l.chain(bounds.filters), until, func(e *step.Event) {
+	err := l.batcher.PassOver(l.ctx, l.chain(bounds.filters, l.ledger.At()), until, func(e *step.Event) {
 		receivedAt := time.UnixMilli(e.ReceivedAt).UTC()
 		given.add(GivenUp{1, receivedAt, receivedAt})
 	})
 	if err != nil {
-		l.batcher.Rewind()
+		l.batcher.MoveTo(l.ledger.At())
 		return err
 	}
 	l.moveTo(until)

@@ -30,6 +30,7 @@ type destination struct {
 	*send.Sender
 	// format is that in which the sender's batches are stored.
 	format string
+	doubt  doubt
 }
 
 func (s *Service) open(settings *Config, isReplay bool) (*destination, error) {

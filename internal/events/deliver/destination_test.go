@@ -21,9 +21,10 @@ import (
 // good, and is blocked by any whose name starts with "bad".
 type destination struct {
 	deliver.Config
-	policy sink.Policy
-	format string
-	traits sink.Traits
+	policy   sink.Policy
+	format   string
+	takesAll bool
+	traits   sink.Traits
 
 	mu      sync.Mutex
 	err     error
@@ -152,7 +153,7 @@ func (s *fakeSink) Send(ctx context.Context, r sink.Request) error {
 func (s *fakeSink) send(records []sink.Record) (events []string, err error) {
 	var unsent []int
 	for i, r := range records {
-		if strings.HasPrefix(gjson.GetBytes(r.Line, "event").Str, "huge") {
+		if !s.takesAll && strings.HasPrefix(gjson.GetBytes(r.Line, "event").Str, "huge") {
 			return nil, &sink.Failure{Cause: sink.Invalid, Suspects: []int{i}, Err: errors.New("over 1 MB")}
 		}
 		unsent = append(unsent, i)

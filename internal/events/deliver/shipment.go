@@ -24,6 +24,10 @@ type shipment struct {
 	batch batch.Batch
 	// since is when the first event began to wait, by the monotonic clock.
 	since time.Time
+	// sending is for its requests.
+	sending context.Context
+	// search is set while refusals are doubted.
+	search *search
 }
 
 // collect gathers events until the batch is ready, or the cursor should move without one.
@@ -72,7 +76,7 @@ func (s *shipment) collect() (finished bool, err error) {
 }
 
 func (s *shipment) fill(b bounds, until spool.Position) (full bool, err error) {
-	full, err = s.batcher.Fill(&s.batch, s.to.Sender, s.chain(b.filters), until)
+	full, err = s.batcher.Fill(&s.batch, s.to.Sender, s.chain(b.filters, s.batcher.Position()), until)
 	if s.since.IsZero() && s.batch.Events > 0 {
 		s.since = time.Now().Add(-max(0, time.Since(s.batch.Time)))
 		s.oldest.Store(s.batch.Time.UnixMilli())
@@ -97,13 +101,14 @@ func (s *shipment) deliver() error {
 			return err
 		}
 	}
-	ctx, cancel := context.WithCancel(s.to.ctx)
+	var cancel context.CancelFunc
+	s.sending, cancel = context.WithCancel(s.to.ctx)
 	defer cancel()
 	defer context.AfterFunc(s.stopped, cancel)()
 
 	err := s.awaitNextAttempt() // The destination may have asked the last batch to stay away.
 	if err == nil {
-		err = s.to.Deliver(ctx, sink.Batch{Name: s.name(), Time: s.batch.Time}, s)
+		err = s.to.Deliver(s.sending, s.identity(), s)
 	}
 	if !errors.Is(err, errOutdated) {
 		return err
@@ -116,14 +121,14 @@ func (s *shipment) promise() {
 	s.ledger.Promise(ledger.Promise{Sink: s.to.settings.Name, Format: s.to.format}, s.batcher.Position())
 }
 
-func (s *shipment) name() string {
+func (s *shipment) identity() sink.Batch {
 	promise, _, _ := s.ledger.Promised()
 	b := &s.batch
 	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", b.Time.Format("20060102T150405.000Z"), s.service.spool.ID(), cmp.Or(promise.Sink, s.to.settings.Name), b.First, b.Last)
 	if s.isReplay() {
 		name += "-replay-" + s.ledger.Replay().Run
 	}
-	return name
+	return sink.Batch{Name: name, Time: b.Time}
 }
 
 // Proceed implements send.Supervisor.
@@ -135,12 +140,23 @@ func (s *shipment) Proceed() error {
 }
 
 // Sent implements send.Supervisor.
-func (s *shipment) Sent(events int) { s.pipeline.counters.delivered.Add(float64(events)) }
+func (s *shipment) Sent(events int) {
+	s.to.doubt.refusedInARow = 0
+	s.pipeline.counters.delivered.Add(float64(events))
+}
 
 // SetAside implements send.Supervisor.
 func (s *shipment) SetAside(r sink.Record, reason string) error {
-	_, err := s.setAside(r, reason)
-	return err
+	if err := s.to.doubt.check(r.Seq, reason); err != nil {
+		return err
+	}
+	if _, err := s.setAside(r, reason); err != nil {
+		return err
+	}
+	if s.to.Policy().DoubtsRefusals && r.Seq >= s.to.doubt.trustedBelow {
+		s.to.doubt.refusedInARow++
+	}
+	return nil
 }
 
 func (s *shipment) setAside(r sink.Record, reason string) (file string, err error) {
@@ -159,6 +175,14 @@ func (s *shipment) Skips(b *send.Blocked) bool { return s.service.aside.Has(s.pi
 // Pause implements send.Supervisor.
 func (s *shipment) Pause(cause error, wait time.Duration) error {
 	s.noteUnsent()
+	if refusal, ok := errors.AsType[doubted](cause); ok {
+		if cause = s.tryLaterEvents(refusal); cause == nil {
+			return nil
+		}
+		if failure, ok := errors.AsType[*sink.Failure](cause); ok {
+			wait = max(wait, min(failure.RetryAfter, send.MaxRetryAfter))
+		}
+	}
 	if s.ctx.Err() != nil {
 		return s.ctx.Err()
 	}

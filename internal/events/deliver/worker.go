@@ -95,7 +95,7 @@ func (w *worker) run() {
 	for {
 		finished, err := w.deliverBatch()
 		if errors.Is(err, errStartOver) {
-			w.batcher.Rewind()
+			w.batcher.MoveTo(w.ledger.At())
 			continue
 		}
 		if err != nil {
@@ -186,9 +186,9 @@ func (w *worker) adoptRules() {
 // missesErasure reports whether ids have been erased since the batch was begun. Any goroutine may ask.
 func (w *worker) missesErasure() bool { return w.erasure.Load().List != w.service.erased.List() }
 
-// chain is for the records that are read next.
-func (w *worker) chain(filters filter.History) step.Chain {
-	choice := filters.Chain(w.batcher.Position().Seq)
+// chain is for the records from a position on.
+func (w *worker) chain(filters filter.History, from spool.Position) step.Chain {
+	choice := filters.Chain(from.Seq)
 	if replay := w.ledger.Replay(); w.isReplay() {
 		choice = step.Join(step.Of(filter.Period{Since: replay.Since, Until: replay.Until}), choice)
 	}

@@ -38,3 +38,8 @@ const (
 	// Invalid is a request that has an event which the destination will never take. That event is set aside.
 	Invalid
 )
+
+// Untested is Check's error when it has found no fault, but could not have found a likely one. It says why.
+type Untested string
+
+func (u Untested) Error() string { return "not tested: " + string(u) }

@@ -23,7 +23,8 @@ type Sink interface {
 	// returns soon after ctx ends, and keeps credentials out of its errors.
 	Send(ctx context.Context, r Request) error
 
-	// Check says why Send would fail, as far as that shows without sending an event.
+	// Check says why Send would fail, as far as that shows without sending an event. If too little
+	// does, its error is [Untested].
 	Check(ctx context.Context) error
 
 	// Close does not wait for the destination.
@@ -68,6 +69,9 @@ type Policy struct {
 	Lanes int
 	// BusyPatience is how long a destination may be [Busy] and take nothing before that is an outage.
 	BusyPatience time.Duration
+	// DoubtsRefusals is for a destination that a wrong setting can make find every event [Invalid].
+	// After many in a row, none is set aside until it has taken another.
+	DoubtsRefusals bool
 }
 
 // A Record is an event on its way to a sink.
@@ -90,7 +94,4 @@ type Request struct {
 	Batch Batch
 	// Records last until Send returns, and are not to be changed.
 	Records []Record
-	// Left counts these records and those behind them in their lane. It tells a batch's requests
-	// apart, even if they hold the same.
-	Left int
 }

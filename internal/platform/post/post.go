@@ -19,9 +19,9 @@ import (
 
 const maxReplySize = 1 << 20
 
-// A Client keeps its connection between requests. Its errors quote neither the URL nor a header.
+// A Client keeps its connections between requests. Its errors quote neither the URL nor a header.
 type Client struct {
-	url  config.URL
+	URL  config.URL
 	http *http.Client
 }
 
@@ -41,6 +41,8 @@ func NewHTTPClient(trust *tlsclient.Config) *http.Client {
 		DialContext: (&net.Dialer{Timeout: tlsclient.DialTimeout}).DialContext,
 		// Node closes an idle connection after 5 s, and a request that crosses that close fails.
 		IdleConnTimeout: 4 * time.Second,
+		// No more are opened than there are requests at once.
+		MaxIdleConnsPerHost: 256,
 	}
 	if trust != nil {
 		// Through a proxy, the transport would shake hands without these settings.
@@ -81,13 +83,13 @@ func (r *Refusal) Error() string {
 
 // Post returns the body of a 2xx answer, as far as it came. Any other answer is a [*Refusal].
 func (c *Client) Post(ctx context.Context, header http.Header, body []byte) ([]byte, error) {
-	reply, _, err := c.Exchange(ctx, header, body)
+	reply, _, err := c.Exchange(ctx, http.MethodPost, header, body)
 	return reply, err
 }
 
-// Exchange is Post that also returns the answer's header.
-func (c *Client) Exchange(ctx context.Context, header http.Header, body []byte) ([]byte, http.Header, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, string(c.url), bytes.NewReader(body))
+// Exchange is Post with any method, and also returns the answer's header.
+func (c *Client) Exchange(ctx context.Context, method string, header http.Header, body []byte) ([]byte, http.Header, error) {
+	request, err := http.NewRequestWithContext(ctx, method, string(c.URL), bytes.NewReader(body))
 	if err != nil {
 		return nil, nil, errors.New("the URL is not valid")
 	}
@@ -118,7 +120,7 @@ func redirectTarget(response *http.Response) string {
 	return target.Scheme + "://" + target.Host + "/..."
 }
 
-// Close ends the idle connection.
+// Close ends the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 func retryAfter(h http.Header) time.Duration {

@@ -33,8 +33,8 @@ func NewBatcher(events *spool.Log, account *ledger.Ledger, lost func(first, even
 // Position is the end of what has been read.
 func (r *Batcher) Position() spool.Position { return r.reader.Position() }
 
-// Rewind goes back to where the ledger is.
-func (r *Batcher) Rewind() { r.reader.MoveTo(r.ledger.At()) }
+// MoveTo has the next read begin at p.
+func (r *Batcher) MoveTo(p spool.Position) { r.reader.MoveTo(p) }
 
 // Close lets go of the spool's file.
 func (r *Batcher) Close() { r.reader.Close() }

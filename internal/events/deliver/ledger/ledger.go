@@ -24,8 +24,10 @@ type Ledger struct {
 	promise Promise
 	saved   time.Time
 	// unsent, unless it is nil, has the records of the promised batch that have not gone through.
-	unsent   map[uint64]bool
-	progress atomic.Pointer[Progress]
+	unsent map[uint64]bool
+	// sentAhead has records that have gone through out of turn. A crash repeats them.
+	sentAhead []uint64
+	progress  atomic.Pointer[Progress]
 }
 
 // Progress is how far the destination has come.
@@ -99,8 +101,14 @@ func (l *Ledger) NoteUnsent(seqs []uint64) {
 	l.advance(spool.Position{Seq: p.SentBelow})
 }
 
-// IsUnsent is false for a record of a repeated batch that is known to have gone through.
+// NoteSentAhead records that one record has gone through, in the batch in hand or behind it.
+func (l *Ledger) NoteSentAhead(seq uint64) { l.sentAhead = append(l.sentAhead, seq) }
+
+// IsUnsent is false for a record that is known to have gone through.
 func (l *Ledger) IsUnsent(seq uint64) bool {
+	if slices.Contains(l.sentAhead, seq) {
+		return false
+	}
 	if l.unsent != nil && seq < l.mark.Promised.Seq {
 		return l.unsent[seq]
 	}
@@ -108,11 +116,14 @@ func (l *Ledger) IsUnsent(seq uint64) bool {
 }
 
 // AreAllUnsent is IsUnsent for every record from this one on.
-func (l *Ledger) AreAllUnsent(from uint64) bool { return l.unsent == nil && l.IsUnsent(from) }
+func (l *Ledger) AreAllUnsent(from uint64) bool {
+	return l.unsent == nil && len(l.sentAhead) == 0 && l.IsUnsent(from)
+}
 
 // MoveTo records that nothing before p is left to do.
 func (l *Ledger) MoveTo(p spool.Position) {
 	l.mark.At, l.unsent = p, nil
+	l.sentAhead = slices.DeleteFunc(l.sentAhead, func(seq uint64) bool { return seq < p.Seq })
 	l.setPromise(Promise{})
 	l.advance(p)
 }

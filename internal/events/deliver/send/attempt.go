@@ -82,7 +82,8 @@ func (a *attempt) drain(l *lane) error {
 	defer a.mu.Unlock()
 	// A destination that has asked one lane to stay away is left alone by all.
 	for len(l.records) > 0 && a.retryAfter == 0 && a.mayProceed() {
-		request := sink.Request{Batch: a.batch, Records: l.next(), Left: len(l.records)}
+		waiting := len(l.records)
+		request := sink.Request{Batch: a.batch, Records: l.next()}
 		err := a.unlocked(func() error { return a.sink.Send(a.ctx, request) })
 		if err == nil {
 			l.sent(len(request.Records))
@@ -91,7 +92,7 @@ func (a *attempt) drain(l *lane) error {
 		}
 		failure := failureOf(err)
 		suspects := l.failed(len(request.Records), failure)
-		a.progressed(request.Left - len(l.records))
+		a.progressed(waiting - len(l.records))
 		if err := a.handle(l, failure, suspects); err != nil {
 			a.retryAfter = max(a.retryAfter, failure.RetryAfter)
 			return err

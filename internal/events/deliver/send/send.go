@@ -19,8 +19,8 @@ import (
 // Retries spaces out the attempts after a failure.
 var Retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second}
 
-// maxRetryAfter keeps a mistaken Retry-After from stopping a sink for days.
-const maxRetryAfter = 10 * time.Minute
+// MaxRetryAfter keeps a mistaken Retry-After from stopping a sink for days.
+const MaxRetryAfter = 10 * time.Minute
 
 // A Supervisor decides what a [Sender] cannot. It gets one call at a time.
 type Supervisor interface {
@@ -102,12 +102,22 @@ func (s *Sender) Pending() int { return s.gathered + s.queue.len() }
 // Unsent returns the Seq of each pending event. ok is false for a sink that takes a batch whole.
 func (s *Sender) Unsent() (seqs []uint64, ok bool) { return s.queue.seqs(), s.gatherer == nil }
 
-// Skip leaves out the event with that Seq, which has blocked the sink. It is called between attempts.
+// Skip leaves out the event with that Seq, such as one that blocks the sink. It is called between attempts.
 func (s *Sender) Skip(seq uint64) {
 	for _, l := range s.queue.inLanes() {
 		l.records = slices.DeleteFunc(l.records, func(r sink.Record) bool { return r.Seq == seq })
 	}
 	s.failures = 0
+}
+
+// Try sends one event ahead of the rest, once. If that is pending and goes through, it no longer is.
+// It is called between attempts.
+func (s *Sender) Try(ctx context.Context, batch sink.Batch, r sink.Record) error {
+	err := s.sink.Send(ctx, sink.Request{Batch: batch, Records: []sink.Record{r}})
+	if err == nil {
+		s.Skip(r.Seq)
+	}
+	return err
 }
 
 // Deliver returns nil once nothing is pending, through any number of failures. After the
@@ -125,7 +135,7 @@ func (s *Sender) Deliver(ctx context.Context, batch sink.Batch, supervisor Super
 			return nil
 		}
 		// An attempt that ran into its time limit has been a pause already.
-		wait := max(Retries.Pause(s.failures)-time.Since(started), min(a.retryAfter, maxRetryAfter), 10*time.Millisecond)
+		wait := max(Retries.Pause(s.failures)-time.Since(started), min(a.retryAfter, MaxRetryAfter), 10*time.Millisecond)
 		s.failures++
 		if err := supervisor.Pause(err, wait); err != nil {
 			return err

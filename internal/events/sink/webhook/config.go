@@ -37,8 +37,13 @@ type Config struct {
 	MaxBatchEvents int           `yaml:"max_batch_events"`
 	MaxEventSize   config.Size   `yaml:"max_event_size"`
 	// SetAsideOn has the statuses for which an event that gets one by itself is set aside.
-	SetAsideOn []int        `yaml:"set_aside_on"`
-	Wait       sink.Timeout `yaml:",inline"`
+	SetAsideOn []int  `yaml:"set_aside_on"`
+	Method     string `yaml:"method"`
+	// Body is what each event is sent as, and Batch what several are wrapped in.
+	Body  config.JSON  `yaml:"body"`
+	Batch config.JSON  `yaml:"batch"`
+	Pace  sink.Pace    `yaml:",inline"`
+	Wait  sink.Timeout `yaml:",inline"`
 }
 
 // SecureConfig is Config for an https:// URL.
@@ -70,7 +75,7 @@ func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) 
 
 // SetDefaults implements config.Defaulter. A batch is within Segment's limits.
 func (c *Config) SetDefaults() {
-	c.Format = FormatStored
+	c.Format, c.Method, c.Pace.Concurrency = FormatStored, http.MethodPost, 1
 	c.MaxBatchSize = 475_000
 	c.MaxBatchEvents = 2500
 	c.MaxEventSize = event.MaxEventSize
@@ -79,10 +84,12 @@ func (c *Config) SetDefaults() {
 // Check implements sink.BackEnd, and adjusts the defaults for Segment.
 func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.Wait.Check(at)
+	c.Pace.Check(at)
+	c.checkShape(at, scope.URL)
 	if err := post.CheckURL(scope.URL); err != nil {
 		at.Key("url").Failf("%v", err)
 	}
-	if !at.Key("format").IsSet() && isSegment(scope.URL) {
+	if !at.Key("format").IsSet() && !c.isForAnAPI() && isSegment(scope.URL) {
 		c.Format = FormatSegment
 	}
 	if !at.Key("max_event_size").IsSet() && c.Format == FormatSegment {
@@ -116,6 +123,27 @@ func (c *Config) Check(at config.Place, scope sink.Scope) {
 	}
 }
 
+// isForAnAPI reports whether requests have a shape that the team has given, which may be wrong.
+func (c *Config) isForAnAPI() bool { return c.Body != "" || c.Batch != "" }
+
+func (c *Config) checkShape(at config.Place, u config.URL) {
+	c.Method = strings.ToUpper(c.Method)
+	config.OneOf(at.Key("method"), c.Method, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete)
+	if _, err := c.compileBody(u); err != nil {
+		at.Key("body").Failf("%v", err)
+	}
+	if _, _, err := c.compileBatch(); err != nil {
+		at.Key("batch").Failf("%v", err)
+	}
+	if c.Body != "" && c.Format == FormatSegment {
+		at.Key("body").Failf("cannot go with format: segment, which sends whole events")
+	}
+	// Anyone can send an event that another team's API refuses, and that must not stop the sink.
+	if c.isForAnAPI() && !at.Key("set_aside_on").IsSet() {
+		c.SetAsideOn = contentStatuses
+	}
+}
+
 var outageStatuses = []int{
 	http.StatusUnauthorized, http.StatusProxyAuthRequired, http.StatusRequestTimeout, http.StatusTooManyRequests,
 	http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
@@ -127,12 +155,16 @@ var reserved = map[string]bool{
 }
 
 func isSegment(u config.URL) bool {
+	host := hostOf(u)
+	return host == "api.segment.io" || strings.HasSuffix(host, ".segmentapis.com")
+}
+
+func hostOf(u config.URL) string {
 	parsed, err := u.Parse()
 	if err != nil {
-		return false
+		return ""
 	}
-	host := strings.ToLower(parsed.Hostname())
-	return host == "api.segment.io" || strings.HasSuffix(host, ".segmentapis.com")
+	return strings.ToLower(parsed.Hostname())
 }
 
 func (c *Config) signers() (signers []*standardwebhooks.Webhook, err error) {
