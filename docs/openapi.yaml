@@ -448,6 +448,26 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/TurnedAway"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/catalog:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getCatalog
+      tags: [admin]
+      summary: The events of the last 90 days, with their counts and properties
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: since, in: query, description: "Only what was seen from then on. Counts begin with its day, in UTC.", schema: {type: string, format: date-time}}
+        - {name: source, in: query, description: Only this source., schema: {type: string}}
+        - {name: name, in: query, description: "Only this name, or this type of the events that have none.", schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Catalog"}}}
+        "400":
+          description: "`invalid_query`: `since` is no time."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /api/ingest/tail:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -1026,6 +1046,36 @@ components:
         until: {type: integer, format: int64}
         reached: {type: string, format: date-time, description: "When the oldest of them was received."}
         complete: {type: boolean, description: "Nothing older was asked for or is kept. Otherwise ask again, with `after` as `until`."}
+    Catalog:
+      type: object
+      required: [events]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/CatalogEvent"}, description: "By source, and then the most frequent first."}
+    CatalogEvent:
+      type: object
+      required: [source, type, name, count, days, first_seen, last_seen, read, sampled, properties]
+      properties:
+        source: {type: string}
+        type: {type: string}
+        name: {type: string}
+        other: {type: boolean, description: This is the sum of the names for which there was no room.}
+        count: {type: integer}
+        days: {type: object, additionalProperties: {type: integer}, description: The count of each date that had any.}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
+        read: {type: integer, description: How many had their properties read.}
+        sampled: {type: boolean, description: Not all did.}
+        properties: {type: array, items: {$ref: "#/components/schemas/CatalogProperty"}}
+    CatalogProperty:
+      type: object
+      required: [path, types, types_seen, first_seen, last_seen]
+      properties:
+        path: {type: string}
+        types: {type: object, additionalProperties: {type: integer}, description: How many values had each JSON type.}
+        types_seen: {type: object, additionalProperties: {type: object}, description: Each type's `first_seen` and `last_seen`.}
+        times: {type: integer, description: How many of the strings were RFC 3339 times.}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
     TurnedAway:
       type: object
       required: [rejected, refused]

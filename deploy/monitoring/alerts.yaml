@@ -145,6 +145,12 @@ groups:
         labels: {severity: warning, source: "{{ $labels.subject }}"}
         annotations:
           summary: "Over 5% of the events from {{ $labels.subject }} on {{ $labels.instance }} are invalid"
+      - alert: HotpathPropertyTypeChanged
+        expr: hotpath_health_problem{check="PropertyTypeChanged"} > 0
+        for: 10m
+        labels: {severity: warning, source: "{{ $labels.subject }}"}
+        annotations:
+          summary: "A property of the events from {{ $labels.subject }} on {{ $labels.instance }} has changed its type"
       - alert: HotpathEventsRefused
         expr: hotpath_health_problem{check="EventsRefused"} > 0
         for: 10m

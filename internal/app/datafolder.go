@@ -7,6 +7,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/node"
+	"hotpath/internal/events/watch/catalog"
 )
 
 var errNoIngest = errors.New("ingest is not configured in these settings")
@@ -24,6 +25,14 @@ func (c *Config) Drain(ctx context.Context, log *slog.Logger) ([]deliver.Status,
 		return nil, errNoIngest
 	}
 	return node.Drain(ctx, c.nodeOptions(log))
+}
+
+// ReadCatalog is [node.ReadCatalog] with these settings.
+func (c *Config) ReadCatalog(ctx context.Context, q catalog.Query, log *slog.Logger) (*catalog.Report, error) {
+	if c.Ingest == nil {
+		return nil, errNoIngest
+	}
+	return node.ReadCatalog(ctx, c.nodeOptions(log), q)
 }
 
 // Forget is [node.Forget] with these settings.

@@ -5,6 +5,7 @@ import (
 
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
 )
 
 // PrivacyGroups lists the settings that apply before the spool: ingest's, and then each source's.
@@ -41,6 +42,11 @@ func (c *Config) rulesFor(source string) *privacy.Rules {
 		return own
 	}
 	return c.rules
+}
+
+// HidesKey is [privacy.Rules.HidesKey] with a source's rules.
+func (c *Config) HidesKey(source string, at jsonpath.Location) bool {
+	return c.rulesFor(source).HidesKey(at)
 }
 
 // A hider returns what may be kept of a rejected event, its envelope or a broken body, or else nil.

@@ -20,6 +20,7 @@ import (
 	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/watch"
+	"hotpath/internal/events/watch/catalog"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/reload"
@@ -56,6 +57,7 @@ type Node struct {
 	folder   *openFolder
 	local    *store.Local
 	rejected *rejected.Log
+	catalog  *catalog.Catalog
 	isClosed bool
 }
 
@@ -76,10 +78,14 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		awaited = n.Sinks
 	}
 	n.local, err = store.NewLocal(folder.spool, o.Config.DuplicateWindow, awaited)
+	if err == nil {
+		n.catalog, err = catalog.Open(o.catalogOptions(folder.spool))
+	}
 	if err != nil {
 		n.stopDelivery(ctx)
 		return nil, err
 	}
+	n.local.Observer = n.catalog
 	n.local.SetAckTimeout(o.Config.AckTimeout)
 	n.local.RegisterMetrics(o.Registry)
 	n.Store = relay.NewSwitch(n.local)
@@ -97,6 +103,7 @@ func (n *Node) Register(admin *http.ServeMux) {
 	n.Intake.Register(admin)
 	n.Sinks.Register(admin)
 	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused})
+	admin.Handle("GET /api/catalog", n.catalog)
 	erasures := &erase.Server{List: f.erased, Spool: f.spool, Sinks: n.Sinks, Rejected: n.rejected, Log: f.Log}
 	erasures.Register(admin)
 }
@@ -105,6 +112,7 @@ func (n *Node) Register(admin *http.ServeMux) {
 func (n *Node) Assess(a *health.Assessment) {
 	n.Intake.Assess(a)
 	n.Sinks.Assess(a)
+	n.catalog.Assess(a)
 }
 
 // Prepare readies the node for new settings, which have been checked.
@@ -116,6 +124,7 @@ func (n *Node) Prepare(change *reload.Change, next *Config) error {
 		n.Sinks.SetMaxSetAside(next.MaxSetAside)
 		n.folder.spool.SetConfig(next.Spool)
 		n.local.SetAckTimeout(next.AckTimeout)
+		n.catalog.SetHider(next.HidesKey)
 	})
 	return n.Intake.Prepare(change, &next.Config)
 }
@@ -136,6 +145,7 @@ func (n *Node) Release() error {
 		return fmt.Errorf("cannot give up the data folder: %w", err)
 	}
 	n.isClosed = true
+	n.catalog.Close()
 	n.folder.erased.Close()
 	n.rejected.LeaveFolder(erased.NewGuard(string(n.folder.Folder)))
 	n.folder.close()
@@ -146,6 +156,7 @@ func (n *Node) Release() error {
 func (n *Node) Stop(ctx context.Context) {
 	n.rejected.Close()
 	if !n.isClosed {
+		n.catalog.Close()
 		n.stopDelivery(ctx)
 	}
 }

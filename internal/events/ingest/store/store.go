@@ -41,9 +41,17 @@ type Sinks interface {
 	IsForgotten(seq uint64) bool
 }
 
+// An Observer is told of records once they are durable. Those that have Data are numbered from first on.
+type Observer interface {
+	Stored(first uint64, records []spool.Record)
+}
+
 // A Local is the Store of the process that has the data folder. It must be the only writer of
 // its spool.
 type Local struct {
+	// Observer may be set before the first Put.
+	Observer Observer
+
 	spool      *spool.Log
 	window     *window      // used only within spool.Append
 	sinks      Sinks        // nil if a 200 does not wait for them
@@ -86,10 +94,11 @@ var errOverlooked = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", 
 
 // Put implements Store.
 func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
-	var end uint64
+	var first, end uint64
 	var repeats []uint64 // only if a 200 waits for sinks
 	err := s.spool.Append(func(group *spool.Group) {
-		s.window.forgetFrom(group.NextSeq())
+		first = group.NextSeq()
+		s.window.forgetFrom(first)
 		s.window.warm(records)
 		for i := range records {
 			r := &records[i]
@@ -112,6 +121,9 @@ func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error
 	})
 	if err != nil {
 		return 0, Refusal(err)
+	}
+	if s.Observer != nil {
+		s.Observer.Stored(first, records)
 	}
 	if len(repeats) > 0 && s.sinks.Overlooks(repeats, end) {
 		return ticketOverlooked, nil

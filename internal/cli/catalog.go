@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"hotpath/internal/events/watch/catalog"
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/terminal"
+)
+
+func catalogCommand(g *globals) *cobra.Command {
+	var (
+		query           catalog.Query
+		sinceText       string
+		changes, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:   "catalog [NAME]",
+		Short: "List the events that have arrived, or one event's properties",
+		Long: "List each source's events with their counts, or the properties and types of the event NAME, which\n" +
+			"for events without a name is their type. Counts go by whole days of UTC, of which 90 are kept.",
+		Example: "  hotpath catalog --since 7d\n  hotpath catalog 'Order Completed'\n  hotpath catalog --changes --since 2h",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			now := time.Now()
+			since, _, err := parseRange(sinceText, "", now)
+			if err != nil {
+				return err
+			}
+			query.Name = strings.Join(args, "")
+			if !changes {
+				query.Since = since
+			}
+			report, err := g.askCatalog(cmd, query)
+			if err != nil {
+				return err
+			}
+			if query.Name != "" && len(report.Events) == 0 {
+				return fmt.Errorf("the catalog has no event called %q in that time; `hotpath catalog` lists the names", query.Name)
+			}
+			out := cmd.OutOrStdout()
+			switch {
+			case changes:
+				since = cmp.Or(since, now.Add(-24*time.Hour))
+				return printChanges(out, report.Changes(since), since, asJSON)
+			case asJSON:
+				return printJSONLine(out, report)
+			case query.Name != "":
+				return printProperties(out, report.Events)
+			}
+			return printCatalog(out, report.Events)
+		},
+	}
+	cmd.Flags().StringVar(&query.Source, "source", "", "only the source with this `name`")
+	cmd.Flags().StringVar(&sinceText, "since", "", "only what was seen since "+timeUsage)
+	cmd.Flags().BoolVar(&changes, "changes", false, "show what is new, has stopped, changed type or is spelled two ways (default: since 24h)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	completeFlags(cmd, map[string]cobra.CompletionFunc{"source": g.fromIngest(sourceNames)})
+	return cmd
+}
+
+// askCatalog asks the server or, if none runs, reads its data folder.
+func (g *globals) askCatalog(cmd *cobra.Command, query catalog.Query) (report *catalog.Report, err error) {
+	client, unanswered := g.dial()
+	if unanswered == nil {
+		unanswered = client.Call(cmd.Context(), http.MethodGet, query.Path(), nil, &report)
+	}
+	if unanswered == nil {
+		return report, nil
+	}
+	c, err := g.load()
+	if err != nil || c.Folder().CheckUsed() != nil {
+		return nil, unanswered
+	}
+	report, err = c.ReadCatalog(cmd.Context(), query, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	if errors.Is(err, disk.ErrLocked) {
+		return nil, unanswered
+	}
+	return report, err
+}
+
+func printJSONLine(out io.Writer, value any) error {
+	_, err := fmt.Fprintln(out, terminal.Text(string(route.Marshal(value))))
+	return err
+}
+
+// printTable escapes each cell, since senders choose what is in them.
+func printTable(out io.Writer, header string, rows [][]any) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, header)
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			if at, isTime := cell.(time.Time); isTime {
+				cell = at.UTC().Format(time.RFC3339)
+			}
+			cells[i] = cmp.Or(terminal.Text(fmt.Sprint(cell)), "-")
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+func printCatalog(out io.Writer, events []catalog.Event) error {
+	if len(events) == 0 {
+		fmt.Fprintln(out, "no events have arrived in that time")
+		return nil
+	}
+	var rows [][]any
+	for _, e := range events {
+		if e.IsOther {
+			e.Name = e.Title()
+		}
+		rows = append(rows, []any{e.Source, e.Type, e.Name, e.Count, e.First, e.Last})
+	}
+	return printTable(out, "SOURCE\tTYPE\tNAME\tCOUNT\tFIRST SEEN\tLAST SEEN", rows)
+}
+
+func printProperties(out io.Writer, events []catalog.Event) error {
+	for i, e := range events {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		fmt.Fprintf(out, "%s (%s from %s): %d in all", terminal.Text(e.Title()), e.Type, e.Source, e.Count)
+		if e.IsSampled {
+			fmt.Fprintf(out, "; the properties are sampled from %d", e.Read)
+		}
+		fmt.Fprintln(out)
+		var rows [][]any
+		for _, p := range e.Properties {
+			rows = append(rows, []any{p.Path, describeTypes(p.Types), p.First, p.Last})
+		}
+		if err := printTable(out, "PROPERTY\tTYPES\tFIRST SEEN\tLAST SEEN", rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeTypes has the most frequent first.
+func describeTypes(counts map[string]int64) string {
+	types := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b)) })
+	for i, name := range types {
+		types[i] = fmt.Sprint(name, " ", counts[name])
+	}
+	return strings.Join(types, ", ")
+}
+
+func printChanges(out io.Writer, changes []catalog.Change, since time.Time, asJSON bool) error {
+	if asJSON {
+		return printJSONLine(out, map[string]any{"since": since.UTC(), "changes": changes})
+	}
+	if len(changes) == 0 {
+		fmt.Fprintln(out, "nothing has changed since", since.UTC().Format(time.RFC3339))
+		return nil
+	}
+	var rows [][]any
+	for _, c := range changes {
+		what := c.Kind
+		switch c.Kind {
+		case catalog.TypeChanged:
+			what = fmt.Sprintf("changed type from %s to %s", c.From, c.To)
+		case catalog.Similar:
+			what = fmt.Sprintf("similar to %q", c.Like)
+		}
+		rows = append(rows, []any{c.Source, cmp.Or(c.Name, c.Type), c.Path, what, c.At})
+	}
+	return printTable(out, "SOURCE\tEVENT\tPROPERTY\tCHANGE\tAT", rows)
+}

@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"bytes"
+	"time"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/keypath"
+	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/rawjson"
+)
+
+// Every event is counted. These say which have their properties read too.
+const (
+	readEachSecond = 2000
+	readFirstOfDay = 100 // of each name
+	readOneIn      = 500 // of each name's other events
+	// maxFirstsEachSecond bounds the time that goes to the first events of invented names.
+	maxFirstsEachSecond = 10_000
+	maxItemsRead        = 50 // of one array
+	maxValuesRead       = 4 * maxEntryProperties
+)
+
+// A counter adds records to contents. Its records come in about the order of their times.
+type counter struct {
+	reads, firsts allowance
+
+	// The last record's source and type are kept, since the next one mostly has the same.
+	lineEnd   []byte
+	source    *source
+	eventType []byte
+	names     *names
+
+	// The rest is about the event that is being read.
+	entry      *entry
+	at         int64
+	path       []byte
+	valuesLeft int
+}
+
+// count adds the records that have Data, and returns how many do.
+func (c *counter) count(to *contents, records []spool.Record) (counted uint64) {
+	c.source = nil // It may have expired since the last call.
+	for i := range records {
+		if r := &records[i]; r.Data != nil {
+			c.countOne(to, r.Data, r.Time)
+			counted++
+		}
+	}
+	return counted
+}
+
+func (c *counter) countOne(to *contents, line event.Line, at int64) {
+	if c.source == nil || !bytes.HasSuffix(line, c.lineEnd) {
+		name := line.Source()
+		c.lineEnd = append(append(append(c.lineEnd[:0], `,"sourceName":"`...), name...), `"}`...)
+		c.source, c.names = to.source(name), nil
+	}
+	eventType, name := line.TypeAndName()
+	if c.names == nil || !bytes.Equal(eventType, c.eventType) {
+		c.eventType, c.names = append(c.eventType[:0], eventType...), c.source.names(eventType)
+	}
+	if len(name) > maxNameLength {
+		name = append(bytes.ToValidUTF8(name[:maxNameLength], nil), "…"...)
+	}
+	e := c.names.ByName[string(name)]
+	if e == nil {
+		e = c.source.addName(c.names, string(name), at)
+	}
+	e.Count.add(at, 1)
+
+	today := e.Count.on(dayOf(at))
+	if c.reads.take(at, readEachSecond) || today%readOneIn == 0 || today <= readFirstOfDay && c.firsts.take(at, maxFirstsEachSecond) {
+		c.read(e, line, at)
+	}
+}
+
+func (c *counter) read(e *entry, line []byte, at int64) {
+	e.Read.add(at, 1)
+	c.entry, c.at, c.valuesLeft = e, at, maxValuesRead
+	for key, value := range rawjson.Members(line) {
+		if key = rawjson.Text(key); value[0] == '{' && (string(key) == "properties" || string(key) == "traits") {
+			c.path = append(c.path[:0], key...)
+			c.readWithin(value)
+		}
+	}
+}
+
+// readWithin reads the members or items of the value at c.path.
+func (c *counter) readWithin(value []byte) {
+	parent := len(c.path)
+	switch value[0] {
+	case '{':
+		for key, member := range rawjson.Members(value) {
+			c.path = keypath.AppendKey(c.path[:parent], rawjson.Text(key))
+			if !c.readValue(member) {
+				return
+			}
+		}
+	case '[':
+		for i, item := range rawjson.Items(value) {
+			c.path = append(c.path[:parent], keypath.AnyItem...)
+			if i == maxItemsRead || !c.readValue(item) {
+				return
+			}
+		}
+	}
+}
+
+// readValue notes the value at c.path, and reports whether more of the event may be read.
+func (c *counter) readValue(value []byte) bool {
+	c.valuesLeft--
+	p := c.entry.Properties[string(c.path)]
+	if p == nil && len(c.path) <= keypath.MaxLength {
+		p = c.source.addProperty(c.entry, c.path, c.at)
+	}
+	if p != nil {
+		seen := p.as(rawjson.TypeOf(value))
+		seen.Count.add(c.at, 1)
+		if isTime(value) {
+			seen.Times.add(c.at, 1)
+		}
+		c.readWithin(value)
+	}
+	return c.valuesLeft > 0
+}
+
+func isTime(value []byte) bool {
+	const shortest = `"2006-01-02T15:04:05Z"`
+	if value[0] != '"' || len(value) < len(shortest) || len(value) > 2*len(shortest) || value[5] != '-' || value[11] != 'T' {
+		return false
+	}
+	_, err := time.Parse(time.RFC3339, string(value[1:len(value)-1]))
+	return err == nil
+}
