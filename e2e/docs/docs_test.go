@@ -70,6 +70,9 @@ func TestEverySettingIsInATable(t *testing.T) {
 	require.Contains(t, keys, "ingest.sinks[].filter.types")
 	require.Contains(t, keys, "ingest.sinks[].sasl.password")
 	for _, key := range keys {
+		if _, inStep, ok := strings.Cut(key, ".steps[]."); ok { // One table serves ingest, sources and sinks.
+			key = "steps[]." + inStep
+		}
 		assert.True(t, strings.Contains(tables.String(), "`"+key+"`"), "no table has %s", key)
 	}
 }

@@ -131,7 +131,7 @@ func TestOneSinkGetsARangeOfAnArchiveThroughItsFilter(t *testing.T) {
 	testbed.WriteFile(t, filepath.Join(h.Command.Dir, "lake", "dt=2021-06-01", "hour=03"), "damaged.parquet", "PAR1")
 	output := h.CLI("import", "--sink", "hook", "--since", "2021-06-01T01:00:00Z", "--until", "2021-06-01T03:00:00Z", "lake").Output(t)
 	assert.Equal(t, "read 3 events from 2 files; 0 bad records; outside the range: 0 more events and 3 unopened files\n"+
-		"sink hook: delivered 2 events; 1 did not pass its filter\n", output)
+		"sink hook: delivered 2 events; 1 did not pass its filter or steps\n", output)
 	assert.Equal(t, []string{"m1", "m2"}, testbed.MessageIDs(hook.Lines()))
 }
 

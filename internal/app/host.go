@@ -99,7 +99,7 @@ func (c *Config) ingestWarnings() (warnings []string) {
 	if c.Ingest.Ack == ingest.AckDisk {
 		warn("with ack: disk an acknowledged event can go with it", "set ingest.ack or HOTPATH_ACK to sinks")
 	}
-	remote := slices.DeleteFunc(slices.Clone(c.Ingest.Sinks), func(s deliver.Config) bool { return s.BackEnd.Traits().Local })
+	remote := slices.DeleteFunc(slices.Clone(c.Ingest.Sinks), func(s deliver.Config) bool { return s.BackEnd.Traits().Local || s.Filter.Blocked })
 	switch {
 	case len(remote) == 0:
 		warn("events go only to a folder", "set ingest.sinks or HOTPATH_SINKS to a bucket, a stream or a webhook")

@@ -36,15 +36,16 @@ func (c *Config) checkIngest(at config.Place) {
 		in.MaxSetAside = send.DefaultMaxSetAside
 	}
 	config.Between(at.Key("max_set_aside"), in.MaxSetAside, config.KiB, config.TiB)
-	if len(in.Sinks) == 0 {
-		in.Sinks = []deliver.Config{newSinkConfig("archive", config.FileURL(c.Folder().DefaultArchive()))}
+	if !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return !s.Filter.Blocked }) {
+		in.Sinks = append(in.Sinks, newSinkConfig("archive", config.FileURL(c.Folder().DefaultArchive())))
 	}
 	names := map[string]bool{}
 	for i := range in.Sinks {
 		in.Sinks[i].Check(at.Key("sinks").Index(i), names, in.SourceNames())
 	}
+	c.checkBlocked(at)
 	c.checkPrivacy(at)
-	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.Required }) {
+	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.Required && !s.Filter.Blocked }) {
 		at.Key("ack").Failf("is sinks, but every sink has required: false, so a 200 would wait for none")
 	}
 }

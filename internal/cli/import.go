@@ -170,6 +170,9 @@ func printImport(run *fileRun, summary backfill.ImportSummary, dryRun bool) {
 	if summary.Erased > 0 {
 		line += "; left out as erased: " + english.Plural(summary.Erased, "more event", "")
 	}
+	if summary.Discarded > 0 {
+		line += "; discarded by steps: " + english.Plural(summary.Discarded, "more event", "")
+	}
 	run.say("%s", line)
 
 	for _, sink := range summary.Sinks {
@@ -184,7 +187,7 @@ func printImport(run *fileRun, summary backfill.ImportSummary, dryRun bool) {
 			line += "; " + english.Plural(sink.Duplicates, "duplicate", "") + " left out"
 		}
 		if sink.Filtered > 0 {
-			line += fmt.Sprintf("; %d did not pass its filter", sink.Filtered)
+			line += fmt.Sprintf("; %d did not pass its filter or steps", sink.Filtered)
 		}
 		run.say("sink %s: %s", sink.Name, line)
 	}

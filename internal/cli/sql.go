@@ -100,6 +100,9 @@ func chooseViewedSink(c *app.Config, name string) (deliver.Config, error) {
 		return deliver.Config{}, errors.New("the settings have no ingest, and so no archive")
 	}
 	names := viewableSinkNames(c)
+	if name == "" {
+		names = slices.DeleteFunc(names, func(name string) bool { return c.Ingest.Sinks[slices.Index(sinkNames(c), name)].Filter.Blocked })
+	}
 	switch {
 	case len(names) == 0:
 		return deliver.Config{}, errors.New("no sink is a folder or S3 archive; Postgres and ClickHouse sinks have tables, and need no view")

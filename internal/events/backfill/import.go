@@ -42,8 +42,8 @@ type ImportOptions struct {
 // An ImportSummary counts what became of the events.
 type ImportSummary struct {
 	// Read counts the valid events in the range.
-	Read, OutOfRange, Erased, Bad int
-	Sinks                         []*SinkSummary
+	Read, OutOfRange, Erased, Discarded, Bad int
+	Sinks                                    []*SinkSummary
 }
 
 // A SinkSummary counts what became of the events that were read, at one sink.
@@ -79,13 +79,11 @@ type importer struct {
 	summary ImportSummary
 	reader  *reader
 	targets []target
-	// chain is intake's for that source.
-	chain       step.Chain
-	chainSource string
+	chains  sourceChains
 	// These are reused from event to event.
 	line    []byte
 	event   step.Event
-	current imported
+	current []imported
 }
 
 // Import writes the events of the files to the sinks. It goes on past bad records and damaged files.
@@ -117,6 +115,7 @@ func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 	if err != nil {
 		return err
 	}
+	im.chains = sourceChains{make: im.Intake, erased: im.erased}
 	for i := range im.targets {
 		im.targets[i].chain = im.targets[i].settings.Chain(im.erased)
 	}
@@ -155,11 +154,19 @@ func (t *target) explain(err error) error {
 }
 
 func (im *importer) add(ctx context.Context, r *record) error {
-	e := im.admit(r)
-	if e == nil {
-		return nil
+	events := im.admit(r)
+	if len(events) > 0 {
+		im.summary.Read++
 	}
-	im.summary.Read++
+	for i := range events {
+		if err := im.deliver(ctx, &events[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (im *importer) deliver(ctx context.Context, e *imported) error {
 	for i := range im.targets {
 		t := &im.targets[i]
 		t.event.Reset(e.line, im.event.ReceivedAt)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
 )
@@ -17,9 +18,11 @@ type imported struct {
 	at         Place
 }
 
-// admit is where every imported event is judged, before any sink sees it. It returns nil for one
-// that is left out, which it has counted or reported. The reader has applied intake's checks.
-func (im *importer) admit(r *record) *imported {
+const reasonOutgrown = "the event is too large once its values are hashed"
+
+// admit is where every imported event is judged, before any sink sees it. It returns what the steps
+// have made of it, and counts or reports one that is left out. The reader has applied intake's checks.
+func (im *importer) admit(r *record) []imported {
 	if reason := timeFault(r); reason != "" {
 		im.reader.report(r.at, reason)
 		return nil
@@ -28,17 +31,7 @@ func (im *importer) admit(r *record) *imported {
 		im.summary.OutOfRange++
 		return nil
 	}
-	if len(r.Source) == 0 && im.Source == "" {
-		im.reader.report(r.at, "the event has no sourceName; give one with --source")
-		return nil
-	}
-	if len(r.Source) == 0 {
-		r.Source = []byte(im.Source)
-	}
-	if len(r.ID) == 0 {
-		r.ID = []byte(r.newID())
-	}
-	line, reason := r.past.AppendStored(im.line[:0], &r.Facts)
+	line, reason := r.stored(im.line[:0], im.Source)
 	if reason != "" {
 		im.reader.report(r.at, reason)
 		return nil
@@ -47,27 +40,73 @@ func (im *importer) admit(r *record) *imported {
 
 	e := &im.event
 	e.Reset(line, r.ReceivedAt.UnixMilli())
-	// What Hotpath has stored or rejected has met intake's rules, wherever it has been since.
-	e.MayBeHashed = r.Stored || r.wasRejected
-	switch im.intakeChain(r.Source).Run(e) {
+	e.MayBeHashed, e.SkipsSteps = r.hasMetRules(), r.hasPassedSteps()
+	switch im.chains.of(r.Source).Run(e) {
 	case step.Pass:
-		im.current = imported{line: e.Line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, at: r.at}
-		return &im.current
+		return im.passed(r)
 	case step.TooLarge:
-		im.reader.report(r.at, "the event is too large once its values are hashed")
+		im.reader.report(r.at, reasonOutgrown)
+	case step.Blocked:
+		im.reader.report(r.at, "the event is blocked: "+e.BlockReason())
+	case step.Discarded:
+		im.summary.Discarded++
 	default:
 		im.summary.Erased++
 	}
 	return nil
 }
 
-// intakeChain keeps the last source's, since most events have the same.
-func (im *importer) intakeChain(source []byte) step.Chain {
-	if string(source) != im.chainSource {
-		im.chainSource = string(source)
-		im.chain = im.Intake(im.chainSource, im.erased)
+// passed lists the events that have come out of the chain.
+func (im *importer) passed(r *record) []imported {
+	e := &im.event
+	one := imported{line: e.Line, source: r.Source, id: r.ID, receivedAt: r.ReceivedAt, at: r.at}
+	im.current = append(im.current[:0], one)
+	if !e.IsSplit() {
+		return im.current
 	}
-	return im.chain
+	for _, one.line = range e.Extra() {
+		im.current = append(im.current, one)
+	}
+	for i := range im.current {
+		_, im.current[i].id = im.current[i].line.Identity()
+	}
+	return im.current
+}
+
+// stored appends the event in the stored form, or says why it has none. source is for one that names none.
+func (r *record) stored(buffer []byte, source string) (_ event.Line, reason string) {
+	if len(r.Source) == 0 && source == "" {
+		return nil, "the event has no sourceName; give one with --source"
+	}
+	if len(r.Source) == 0 {
+		r.Source = []byte(source)
+	}
+	if len(r.ID) == 0 {
+		r.ID = []byte(r.newID())
+	}
+	return r.past.AppendStored(buffer, &r.Facts)
+}
+
+// hasMetRules is true of what Hotpath has stored or rejected, wherever it has been since.
+func (r *record) hasMetRules() bool { return r.Stored || r.wasRejected }
+
+// hasPassedSteps is true of what Hotpath has stored, unless it was blocked.
+func (r *record) hasPassedSteps() bool { return r.Stored && !r.wasRejected && !r.Blocked }
+
+// sourceChains keeps the last source's chain, since most events have the same.
+type sourceChains struct {
+	make   func(source string, list *erased.List) step.Chain
+	erased *erased.List
+	source string
+	chain  step.Chain
+}
+
+func (c *sourceChains) of(source []byte) step.Chain {
+	if string(source) != c.source {
+		c.source = string(source)
+		c.chain = c.make(c.source, c.erased)
+	}
+	return c.chain
 }
 
 // timeFault says why an event has no place in history, or is "".

@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/filter"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
@@ -17,9 +18,41 @@ func sinkChain(choice step.Chain, erasure step.Erasure, own steps.List, rules *p
 	return step.Join(choice, erasure.Around(step.Join(own.Chain(), rules.AtSink())))
 }
 
+// byBlocking chooses either the blocked events or the others. While the filters disagree on that, each
+// chooses for its own records.
+func byBlocking(filters filter.History) step.Chain {
+	switch {
+	case slices.ContainsFunc(filters.Earlier, func(e filter.Earlier) bool { return e.Filter.Blocked != filters.Latest.Blocked }):
+		return step.Chain{}
+	case filters.Latest.Blocked:
+		return step.Of(step.OnlyBlocked{})
+	}
+	return step.Of(step.Unblocked{})
+}
+
+// KeepsBlocked reports whether the sink gets every blocked event of a source, as it was stored.
+func (c *Config) KeepsBlocked(source string) bool {
+	rest := c.Filter
+	rest.Sources = nil
+	return config.Same(&rest, &filter.Config{Blocked: true}) && c.takes(source) && len(c.Steps) == 0 && c.MaxBacklog == 0
+}
+
+func (c *Config) takes(source string) bool {
+	return len(c.Filter.Sources) == 0 || slices.Contains(c.Filter.Sources, source)
+}
+
+// Hiding is the sink's privacy rules alone, for a source's events.
+func (c *Config) Hiding(source string) step.Chain {
+	if !c.takes(source) {
+		return step.Chain{}
+	}
+	return c.rules.AtSink()
+}
+
 // Chain is what the sink's events pass, for a command that does not read them from the spool.
 func (c *Config) Chain(list *erased.List) step.Chain {
-	return sinkChain(c.Filter.Chain(), step.Erasure{List: list}, c.Steps, c.rules)
+	choice := step.Join(byBlocking(filter.History{Latest: c.Filter}), c.Filter.Chain())
+	return sinkChain(choice, step.Erasure{List: list}, c.Steps, c.rules)
 }
 
 // CheckPrivacy validates the sink's own rules, beside those that apply before the spool. The first of
@@ -31,6 +64,7 @@ func (c *Config) CheckPrivacy(at config.Place, beforeSpool []*privacy.Config) {
 	if err != nil {
 		at.Key("privacy").Failf("%v", err)
 	}
+	c.Steps.CheckPrivacy("the sink", c.rules.AtSink(), &c.Privacy)
 	if len(c.Privacy.Hash) > 0 {
 		var hashed []string
 		for _, earlier := range beforeSpool {
@@ -52,7 +86,7 @@ func (c *Config) CheckPrivacy(at config.Place, beforeSpool []*privacy.Config) {
 func ConsentCategories(sinks []Config, source string) (categories []string, unconditional bool) {
 	for i := range sinks {
 		filter := &sinks[i].Filter
-		if len(filter.Sources) > 0 && !slices.Contains(filter.Sources, source) {
+		if filter.Blocked || !sinks[i].takes(source) {
 			continue
 		}
 		categories = append(categories, filter.Consent...)

@@ -10,6 +10,7 @@ import (
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 )
 
 // A destination is a sink under one set of its settings.
@@ -19,6 +20,8 @@ type destination struct {
 	// rules are those of the settings, and every later one that hides more. Lifting a rule frees
 	// only the destination that the same reload sets up.
 	rules atomic.Pointer[privacy.Rules]
+	// steps are those of the settings, less any move that would take a value out of a later rule's reach.
+	steps atomic.Pointer[steps.List]
 	// from is where it takes over from the one before. Service.mu guards it.
 	from spool.Position
 	// ctx is for its requests.
@@ -43,6 +46,7 @@ func (s *Service) open(settings *Config, isReplay bool) (*destination, error) {
 		Log: s.log.With("sink", settings.Name), Counter: s.metrics.counterFor(settings.Name),
 	}}
 	d.rules.Store(settings.rules)
+	d.steps.Store(&settings.Steps)
 	settings.Steps.CountIn(s.metrics.steps, settings.Name)
 	d.ctx, d.interrupt = context.WithCancel(s.aborted)
 	if err := d.reopen(formatOf(settings.BackEnd)); err != nil {

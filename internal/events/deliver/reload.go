@@ -137,7 +137,11 @@ func (p *plan) tightenRules(change *reload.Change) error {
 				if err != nil {
 					return fmt.Errorf("sink %s: its earlier settings still deliver, and cannot take on the new privacy rules: %w", r.settings.Name, err)
 				}
-				change.OnCommit(func() { d.rules.Store(rules) })
+				own := d.steps.Load().Hiding(rules.AtSink(), &r.settings.Privacy)
+				change.OnCommit(func() {
+					d.steps.Store(&own)
+					d.rules.Store(rules)
+				})
 			}
 		}
 	}

@@ -117,18 +117,26 @@ func (s *shipment) deliver() error {
 	return cmp.Or(s.trouble.retry(s.to.empty), errStartOver)
 }
 
-func (s *shipment) promise() {
-	s.ledger.Promise(ledger.Promise{Sink: s.to.settings.Name, Format: s.to.format}, s.batcher.Position())
+func (s *shipment) promise() { s.ledger.Promise(s.terms(), s.batcher.Position()) }
+
+// terms are those that the batch was promised under, and otherwise what it is now.
+func (s *shipment) terms() ledger.Promise {
+	p, _, _ := s.ledger.Promised()
+	p.Sink, p.Format = cmp.Or(p.Sink, s.to.settings.Name), s.to.format
+	if p.Time == 0 {
+		p.First, p.Last, p.Time = s.batch.First, s.batch.Last, s.batch.Time.UnixMilli()
+	}
+	return p
 }
 
 func (s *shipment) identity() sink.Batch {
-	promise, _, _ := s.ledger.Promised()
-	b := &s.batch
-	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", b.Time.Format("20060102T150405.000Z"), s.service.spool.ID(), cmp.Or(promise.Sink, s.to.settings.Name), b.First, b.Last)
+	p := s.terms()
+	first := time.UnixMilli(p.Time).UTC()
+	name := fmt.Sprintf("%s-%s-%s-%012d-%012d", first.Format("20060102T150405.000Z"), s.service.spool.ID(), p.Sink, p.First, p.Last)
 	if s.isReplay() {
 		name += "-replay-" + s.ledger.Replay().Run
 	}
-	return sink.Batch{Name: name, Time: b.Time}
+	return sink.Batch{Name: name, Time: first}
 }
 
 // Proceed implements send.Supervisor.

@@ -13,6 +13,7 @@ import (
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/filter"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/steps"
 )
 
 // ackLinger caps the Linger of a sink that requests are waiting for.
@@ -38,8 +39,9 @@ type worker struct {
 	cancel       context.CancelFunc
 	done         chan struct{}
 
-	// erasure and rules are what the batch in hand is read under. Others watch the erasure.
+	// erasure, steps and rules are what the batch in hand is read under. Others watch the erasure.
 	erasure atomic.Pointer[step.Erasure]
+	steps   steps.List
 	rules   *privacy.Rules
 	// oldest is the receivedAt of that batch's first event in Unix milliseconds, or 0.
 	oldest atomic.Int64
@@ -171,7 +173,9 @@ func (w *worker) handOver(early bool) bool {
 
 // adoptRules takes up the latest privacy rules and list of erased ids. The sender must be empty.
 func (w *worker) adoptRules() {
-	w.rules = w.schedule.current().rules.Load()
+	d := w.schedule.current()
+	w.rules = d.rules.Load()
+	w.steps = *d.steps.Load() // second, since a reload stores them first
 	if !w.missesErasure() {
 		return
 	}
@@ -188,11 +192,11 @@ func (w *worker) missesErasure() bool { return w.erasure.Load().List != w.servic
 
 // chain is for the records from a position on.
 func (w *worker) chain(filters filter.History, from spool.Position) step.Chain {
-	choice := filters.Chain(from.Seq)
+	choice := step.Join(byBlocking(filters), filters.Chain(from.Seq))
 	if replay := w.ledger.Replay(); w.isReplay() {
 		choice = step.Join(step.Of(filter.Period{Since: replay.Since, Until: replay.Until}), choice)
 	}
-	return sinkChain(choice, *w.erasure.Load(), w.schedule.current().settings.Steps, w.rules)
+	return sinkChain(choice, *w.erasure.Load(), w.steps, w.rules)
 }
 
 // matchFormat sees to it that a promised batch is written in the format in which it was begun, and

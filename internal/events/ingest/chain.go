@@ -7,6 +7,7 @@ import (
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/edit"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
@@ -20,7 +21,8 @@ func (c *Config) Chain(source string, list *erased.List) step.Chain {
 	if !own.MayBlock() {
 		return chain
 	}
-	return chain.WhenBlocked(erasure.Around(step.Of(hideEverywhere{rules})))
+	hide := edit.ForBlocked(slices.Concat(c.stepsOf(source), c.Steps).Built(), rules)
+	return chain.WhenBlocked(erasure.Around(step.Of(hide)))
 }
 
 func (c *Config) checkSteps(at config.Place) {
@@ -32,6 +34,13 @@ func (c *Config) checkSteps(at config.Place) {
 	}
 }
 
+// CheckMoves refuses a move before the spool that would take a value out of the reach of privacy rules:
+// those that apply there, and those of a sink if one is given.
+func (c *Config) CheckMoves(source, whose string, atSink step.Chain, sinkGroups ...*privacy.Config) {
+	rules := step.Join(c.rulesFor(source).AtIntake(), atSink)
+	slices.Concat(c.stepsOf(source), c.Steps).CheckPrivacy(whose, rules, append(c.PrivacyGroups(), sinkGroups...)...)
+}
+
 func (c *Config) stepsOf(source string) steps.List {
 	for i := range c.Sources {
 		if c.Sources[i].Name == source {
@@ -39,18 +48,6 @@ func (c *Config) stepsOf(source string) steps.List {
 		}
 	}
 	return nil
-}
-
-// hideEverywhere is privacy for a blocked event, whose values need not be where the rules expect them.
-type hideEverywhere struct{ rules *privacy.Rules }
-
-func (h hideEverywhere) Apply(e *step.Event) step.Verdict {
-	hidden := h.rules.ApplyToRejected(e.Line)
-	if hidden == nil {
-		return step.TooLarge
-	}
-	e.Replace(append((*e.Scratch())[:0], hidden...))
-	return step.Pass
 }
 
 // A chainRunner passes one request's events through their sources' chains.

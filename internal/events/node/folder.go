@@ -27,6 +27,18 @@ func (f Folder) setAside() string { return f.path("set-aside") }
 // DefaultArchive is where events go if no sink is configured.
 func (f Folder) DefaultArchive() string { return f.path("events") }
 
+// BlockedArchive is where blocked events go if no sink asks for them.
+func (f Folder) BlockedArchive() string { return f.path("blocked") }
+
+// makeBlockedArchive comes before any event is blocked, since later settings keep the sink only if
+// they find its folder.
+func (f Folder) makeBlockedArchive(c *Config) error {
+	if !c.HasBlockedArchive {
+		return nil
+	}
+	return disk.MkdirAll(disk.OS, f.BlockedArchive())
+}
+
 // CheckUsed says why the folder is not one in which a node has run, or is nil.
 func (f Folder) CheckUsed() error {
 	if _, err := os.Stat(f.spool()); err != nil {

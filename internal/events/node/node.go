@@ -35,6 +35,9 @@ type Config struct {
 	Spool         spool.Config     `yaml:"spool"`
 	Sinks         []deliver.Config `yaml:"sinks"`
 	MaxSetAside   config.Size      `yaml:"max_set_aside"`
+
+	// HasBlockedArchive says that the last of Sinks is the one in [Folder.BlockedArchive].
+	HasBlockedArchive bool
 }
 
 // Options say which folder to open, and with what settings, which have been checked.
@@ -68,7 +71,9 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{folder: folder}
-	n.Sinks, err = deliver.Start(folder.deliveryOptions())
+	if err = o.Folder.makeBlockedArchive(o.Config); err == nil {
+		n.Sinks, err = deliver.Start(folder.deliveryOptions())
+	}
 	if err != nil {
 		folder.close()
 		return nil, err
@@ -117,6 +122,9 @@ func (n *Node) Assess(a *health.Assessment) {
 
 // Prepare readies the node for new settings, which have been checked.
 func (n *Node) Prepare(change *reload.Change, next *Config) error {
+	if err := n.folder.Folder.makeBlockedArchive(next); err != nil {
+		return err
+	}
 	if err := n.Sinks.Prepare(change, next.Sinks); err != nil {
 		return err
 	}

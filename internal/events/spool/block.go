@@ -31,8 +31,10 @@ const (
 	flagDeflated = 1 << iota
 	// flagAfterSync says that all earlier blocks had been synced when this one was written.
 	flagAfterSync
+	// flagMarked says that one of the records was added by [Group.AddMarked].
+	flagMarked
 
-	knownFlags = flagDeflated | flagAfterSync
+	knownFlags = flagDeflated | flagAfterSync | flagMarked
 )
 
 // A header describes a block.

@@ -28,7 +28,12 @@ func (g *Group) size() int { return int(g.next - g.first) }
 func (g *Group) NextSeq() uint64 { return g.next }
 
 // Add adds a record of 1 to MaxRecordSize bytes. Its Data is in use until Append returns.
-func (g *Group) Add(r Record) {
+func (g *Group) Add(r Record) { g.add(r, 0) }
+
+// AddMarked is Add for a record whose block a reader must not take unread. See [Block.HasMarked].
+func (g *Group) AddMarked(r Record) { g.add(r, flagMarked) }
+
+func (g *Group) add(r Record, flags uint16) {
 	if len(r.Data) == 0 || len(r.Data) > MaxRecordSize {
 		panic(fmt.Sprintf("spool: a record of %d bytes", len(r.Data)))
 	}
@@ -36,6 +41,7 @@ func (g *Group) Add(r Record) {
 		g.open = startBlock(g.next)
 	}
 	g.open.add(r)
+	g.open.flags |= flags
 	g.next++
 	if g.open.textSize >= fullBlock {
 		g.full = append(g.full, g.open)

@@ -22,6 +22,8 @@ type Block struct {
 	From, To Position
 	// FirstTime is the first record's Time, and Earliest and Latest span those of all.
 	FirstTime, Earliest, Latest int64
+	// HasMarked says that one of the records was added by [Group.AddMarked].
+	HasMarked bool
 }
 
 // Records is how many the block has.
@@ -49,5 +51,6 @@ func (r *Reader) PeekBlock(until Position) (Block, bool, error) {
 		Part: h.part(stored),
 		From: r.at, To: h.end().position(),
 		FirstTime: r.entries[0].time, Earliest: h.earliest, Latest: h.latest,
+		HasMarked: h.flags&flagMarked != 0,
 	}, true, nil
 }

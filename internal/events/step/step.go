@@ -96,6 +96,8 @@ type Span struct {
 	From uint64
 	// Earliest and Latest are of receivedAt, in Unix milliseconds.
 	Earliest, Latest int64
+	// HasBlocked says that one of its events is blocked.
+	HasBlocked bool
 }
 
 // A Sparer is a step that can tell of some blocks that it would pass all their events unchanged.

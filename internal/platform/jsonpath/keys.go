@@ -29,3 +29,16 @@ func (p Path) Example() (at Location) {
 	}
 	return at
 }
+
+// Array returns the keys of a path that is some keys and then one wildcard, and otherwise nil.
+func (p Path) Array() []string {
+	last := len(p.steps) - 1
+	if last < 0 || p.steps[last] != (step{}) {
+		return nil
+	}
+	within, keys := Path{p.steps[:last]}.Keys()
+	if !within.IsRoot() {
+		return nil
+	}
+	return keys
+}

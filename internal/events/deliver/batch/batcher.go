@@ -47,17 +47,22 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 		policy = &unlimited
 	}
 	mayJoin := to.CanJoin() && chain.MaySpare() && r.ledger.AreAllUnsent(r.Position().Seq)
+	maySkip := chain.TakesOnlyBlocked()
 	for {
 		before := r.Position()
 		if b.IsFull(policy) || b.Events == 0 && policy != &unlimited && before.Seq-r.ledger.At().Seq >= maxPassedOver {
 			return true, nil
 		}
-		if mayJoin {
+		if mayJoin || maySkip {
 			block, found, err := r.reader.PeekBlock(until)
 			if err != nil {
 				return false, err
 			}
-			if found && fits(b, policy, &block) && chain.Spares(step.Span{From: block.From.Seq, Earliest: block.Earliest, Latest: block.Latest}) {
+			if found && maySkip && !block.HasMarked {
+				r.reader.MoveTo(block.To)
+				continue
+			}
+			if found && mayJoin && fits(b, policy, &block) && chain.Spares(spanOf(&block)) {
 				r.join(b, to, &block)
 				continue
 			}
@@ -84,6 +89,10 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 }
 
 var unlimited = sink.Policy{MaxBytes: math.MaxInt}
+
+func spanOf(block *spool.Block) step.Span {
+	return step.Span{From: block.From.Seq, Earliest: block.Earliest, Latest: block.Latest, HasBlocked: block.HasMarked}
+}
 
 // fits reports whether all of a block's records would have gone into the batch one by one.
 func fits(b *Batch, p *sink.Policy, block *spool.Block) bool {

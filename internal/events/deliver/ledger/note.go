@@ -33,6 +33,11 @@ type Promise struct {
 	// Sink is the name in the batch's own. Changing its case leaves a sink the same.
 	Sink   string `json:"sink,omitzero"`
 	Format string `json:"format,omitzero"`
+	// First, Last and Time are the rest of its name: its first and last record, and the first one's
+	// receivedAt in Unix milliseconds. A promise of an earlier release has none of them.
+	First uint64 `json:"first,omitzero"`
+	Last  uint64 `json:"last,omitzero"`
+	Time  int64  `json:"time_ms,omitzero"`
 	// SentBelow says that the destination has the batch's records below this number.
 	SentBelow uint64 `json:"sent_below,omitzero"`
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"hotpath/internal/events/event"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/route"
 )
@@ -112,7 +113,7 @@ func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error
 			} else {
 				seq = group.NextSeq()
 				s.window.add(seq, r.Time, &r.Tag)
-				group.Add(*r)
+				add(group, r)
 			}
 			end = max(end, seq+1)
 		}
@@ -129,6 +130,15 @@ func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error
 		return ticketOverlooked, nil
 	}
 	return ticket, nil
+}
+
+// add marks a blocked event's block, which no archive may then join unread.
+func add(group *spool.Group, r *spool.Record) {
+	if event.Line(r.Data).IsBlocked() {
+		group.AddMarked(*r)
+	} else {
+		group.Add(*r)
+	}
 }
 
 func (s *Local) isForgotten(seq uint64) bool { return s.sinks != nil && s.sinks.IsForgotten(seq) }

@@ -28,6 +28,9 @@ type test struct {
 
 // Check validates the condition, and readies it for use.
 func (c *Condition) Check(at config.Place) {
+	if at.IsSet() && c.JSON == "" { // Taken for no condition, it would choose every event.
+		c.JSON = "null"
+	}
 	if err := c.compile(func(path string, err error) { at.Key(path).Failf("%v", err) }); err != nil {
 		at.Failf("%v", err)
 	}

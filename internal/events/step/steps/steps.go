@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -12,6 +13,7 @@ import (
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/edit"
 	"hotpath/internal/events/step/match"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -20,6 +22,10 @@ const maxSteps = 500
 
 // Actions has a line for each thing that a step can do. Each is a pointer that implements step.Action.
 type Actions struct {
+	Set     *edit.Set     `yaml:"set"`
+	Move    *edit.Move    `yaml:"move"`
+	Cast    *edit.Cast    `yaml:"cast"`
+	Remove  *edit.Remove  `yaml:"remove"`
 	Discard *edit.Discard `yaml:"discard"`
 }
 
@@ -94,6 +100,39 @@ func (l List) Chain() (chain step.Chain) {
 		}
 	}
 	return chain
+}
+
+// Built has what the steps' actions have made.
+func (l List) Built() (built []step.Step) {
+	for i := range l {
+		if named := l[i].built; named != nil {
+			built = append(built, named.Action)
+		}
+	}
+	return built
+}
+
+// CheckPrivacy refuses a move that would take a value out of the reach of some rules. Those were
+// compiled from groups, and are whose.
+func (l List) CheckPrivacy(whose string, rules step.Chain, groups ...*privacy.Config) {
+	if len(l) == 0 {
+		return
+	}
+	probes := edit.ProbesFor(groups...)
+	for _, built := range l.Built() {
+		if at, found := probes.Reveals(built, rules); found {
+			at.Failf("moves a value that the privacy rules of %s hide to where they do not; add the new path to those rules", whose)
+		}
+	}
+}
+
+// Hiding returns the list without the steps that CheckPrivacy would refuse.
+func (l List) Hiding(rules step.Chain, groups ...*privacy.Config) List {
+	probes := edit.ProbesFor(groups...)
+	return slices.DeleteFunc(slices.Clone(l), func(c Config) bool {
+		_, found := probes.Reveals(c.built.Action, rules)
+		return found
+	})
 }
 
 // CountIn is [step.Named.CountIn] for each step.

@@ -1,0 +1,53 @@
+package edit
+
+import (
+	"hotpath/internal/events/step"
+	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
+)
+
+// Remove is the action `remove`.
+type Remove []jsonpath.Path
+
+type remover struct {
+	paths *jsonpath.State
+	// takesIDs says that it may remove the userId or the anonymousId.
+	takesIDs bool
+}
+
+// Build implements step.Action.
+func (r *Remove) Build(at config.Place, _ *step.Scope) step.Step {
+	if len(*r) == 0 {
+		at.Failf("must list paths, such as [$.properties.debug]")
+	}
+	built := &remover{paths: compile(at, *r...)}
+	for i, path := range *r {
+		if checkPath(at.Index(i), path) {
+			checkRemoval(at.Index(i), path, "event")
+		}
+		built.takesIDs = built.takesIDs || selects(path, "userId") || selects(path, "anonymousId")
+	}
+	return built
+}
+
+func (r *remover) Apply(e *step.Event) step.Verdict {
+	var few [4]step.Change
+	changes := few[:0]
+	e.Find(r.paths, func(f step.Field, _ []int) bool {
+		changes = append(changes, step.Removal(f))
+		return false
+	})
+	e.Splice(changes...)
+	if r.takesIDs && len(changes) > 0 {
+		keepAnID(e)
+	}
+	return step.Pass
+}
+
+// keepAnID gives a placeholder to an event that has no id left. It would be invalid, and undoing the
+// step would keep what was to go.
+func keepAnID(e *step.Event) {
+	if len(e.Text("userId"))+len(e.Text("anonymousId")) == 0 {
+		e.Set([]byte(`"anonymous"`), "anonymousId")
+	}
+}
