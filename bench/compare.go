@@ -48,44 +48,48 @@ type job struct {
 // A speed is in events a second.
 type speed struct{ ofCPU, ofClock float64 }
 
-// compareBuilds gives two builds the same work at the same time on the same core, so that whatever
-// slows the machine slows both.
 func compareBuilds(work workload) func(*B) {
 	return func(b *B) {
-		before, after := chosenBuilds(b)
-		prepare := work(b, before)
-		var ofCPU, ofClock []float64
-		for round := range *compareRounds {
-			builds := []build{before, after}
-			if round%2 == 1 { // Neither is always the first to start.
-				slices.Reverse(builds)
-			}
-			speeds := scoped(b, func(b *B) map[build]speed { return runTogether(b, builds, prepare) })
-			ofCPU = append(ofCPU, speeds[after].ofCPU/speeds[before].ofCPU)
-			ofClock = append(ofClock, speeds[after].ofClock/speeds[before].ofClock)
+		if *oldBinary == "" {
+			b.Fatalf("a comparison needs --old BINARY")
 		}
-		ratio := quantile(ofCPU, 0.5)
-		b.Logf("%.2fx the old build's events a CPU-second (%.2f to %.2f), and %.2fx by the clock (medians of %d rounds)",
-			ratio, slices.Min(ofCPU), slices.Max(ofCPU), quantile(ofClock, 0.5), len(ofCPU))
-		if ratio < *leastRatio {
-			b.Fatalf("the new build is slower: %.3fx is below --least %v", ratio, *leastRatio)
-		}
+		before, after := build{"old", absolute(b, *oldBinary)}, build{"new", newBuild(b)}
+		sideBySide(b, before, after, *leastRatio, work(b, before))
 	}
 }
 
-func chosenBuilds(b *B) (before, after build) {
-	if *oldBinary == "" || *compareRounds == 0 {
-		b.Fatalf("a comparison needs --old BINARY, and at least one round")
+// sideBySide gives two servers their work at the same time on the same core, so that whatever slows
+// the machine slows both. It fails if the second does less than least times as much as the first.
+func sideBySide(b *B, before, after build, least float64, prepare func(*B, build) job) {
+	var ofCPU, ofClock []float64
+	for round := range max(1, *compareRounds) {
+		builds := []build{before, after}
+		if round%2 == 1 { // Neither is always the first to start.
+			slices.Reverse(builds)
+		}
+		speeds := scoped(b, func(b *B) map[build]speed { return runTogether(b, builds, prepare) })
+		ofCPU = append(ofCPU, speeds[after].ofCPU/speeds[before].ofCPU)
+		ofClock = append(ofClock, speeds[after].ofClock/speeds[before].ofClock)
 	}
+	ratio := quantile(ofCPU, 0.5)
+	b.Logf("%q has %.2fx the events a CPU-second of %q (%.2f to %.2f), and %.2fx by the clock (medians of %d rounds)",
+		after.name, ratio, before.name, slices.Min(ofCPU), slices.Max(ofCPU), quantile(ofClock, 0.5), len(ofCPU))
+	if ratio < least {
+		b.Fatalf("%q is too slow: %.3fx is below %v", after.name, ratio, least)
+	}
+}
+
+func newBuild(b *B) string {
 	if *newBinary == "" {
 		*newBinary = testbed.Build(b, "cmd/hotpath")
 	}
-	absolute := func(path string) string {
-		path, err := filepath.Abs(path)
-		testbed.Must(b, err)
-		return path
-	}
-	return build{"old", absolute(*oldBinary)}, build{"new", absolute(*newBinary)}
+	return absolute(b, *newBinary)
+}
+
+func absolute(b *B, path string) string {
+	path, err := filepath.Abs(path)
+	testbed.Must(b, err)
+	return path
 }
 
 // runTogether prepares and checks the jobs only while none runs, so that neither is disturbed by that.

@@ -26,9 +26,10 @@ const privateIngest = "ingest: {sources: [{name: web, write_key: bench}], privac
 
 var personalBatchShape = ingestShape{"/v1/batch", 50, 100, personalEvents}
 
-// personalEvents each have an address to mask and an e-mail address to hash. One in ten has a password to drop.
-func personalEvents() []string {
-	events := sampleEvents()
+func personalEvents() []string { return madePersonal(sampleEvents()) }
+
+// madePersonal gives each event an address to mask and an e-mail address to hash, and one in ten a password to drop.
+func madePersonal(events []string) []string {
 	for i := range events {
 		private := fmt.Sprintf(`"context":{"ip":"198.51.%d.%d","traits":{"email":"Reader-%d@example.com"},`, i%200, i%250, i*7919)
 		events[i] = strings.Replace(events[i], `"context":{`, private, 1)

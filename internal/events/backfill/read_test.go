@@ -23,11 +23,11 @@ import (
 
 // read returns each event as an import would store it, with "LINE: " before it, and likewise each report.
 func read(t require.TestingT, text io.Reader) (events, bad []string) {
-	im := &importer{ImportOptions: ImportOptions{Source: "web", Intake: new(ingest.Config).Chain}, erased: new(erased.List)}
+	im := &importer{ImportOptions: ImportOptions{Source: "web"}, chains: sourceChains{make: new(ingest.Config).Chain, erased: new(erased.List)}}
 	o := ReadOptions{ClockTolerance: time.Minute, Progress: func(int) {}}
 	o.Bad = func(at Place, reason string) { bad = append(bad, fmt.Sprintf("%d: %s", at.Line, reason)) }
 	im.reader = newReader(o, func(r *record) error {
-		if e := im.admit(r); e != nil {
+		for _, e := range im.admit(r) {
 			events = append(events, fmt.Sprintf("%d: %s", e.at.Line, e.line))
 		}
 		return nil

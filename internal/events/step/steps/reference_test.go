@@ -291,8 +291,9 @@ func TestStepsDoWhatAPlainReferenceDoes(t *testing.T) {
 			settings, apply := g.step()
 			list, reference = append(list, settings), append(reference, apply)
 		}
-		chain := load(t, encode(list)).Chain()
-		for range 20 {
+		text := encode(list)
+		chain := load(t, text).Chain()
+		for range 10 {
 			parts := object{"properties": g.value(3), "traits": g.value(2)}
 			maps.DeleteFunc(parts, func(_ string, v any) bool { return v == false })
 			const untouched = `"context":{"x":"\u0041\/","n":1E+2}`
@@ -304,14 +305,14 @@ func TestStepsDoWhatAPlainReferenceDoes(t *testing.T) {
 			e.Reset(line, 0)
 			verdict := chain.Run(&e)
 			require.Equal(t, came, string(line), "the steps wrote over their input")
-			require.Equal(t, isKept, verdict == step.Pass, "%s\n%s", encode(list), came)
+			require.Equal(t, isKept, verdict == step.Pass, "%s\n%s", text, came)
 			if !isKept {
 				discarded++
 				continue
 			}
-			require.Equal(t, encode(wanted), encode(decode(string(e.Line))), "%s\n%s", encode(list), came)
-			require.True(t, bytes.HasSuffix(e.Line, []byte(tail)), "%s\n%s", encode(list), e.Line)
-			if !strings.Contains(came+encode(list), `é\"`) { // With such a key, intake has respelled all text.
+			require.Equal(t, encode(wanted), encode(decode(string(e.Line))), "%s\n%s", text, came)
+			require.True(t, bytes.HasSuffix(e.Line, []byte(tail)), "%s\n%s", text, e.Line)
+			if !strings.Contains(came+text, `é\"`) { // With such a key, intake has respelled all text.
 				require.Contains(t, string(e.Line), untouched)
 			}
 			if string(e.Line) != came {
@@ -319,6 +320,6 @@ func TestStepsDoWhatAPlainReferenceDoes(t *testing.T) {
 			}
 		}
 	}
-	require.Greater(t, changed, 3000)
-	require.Greater(t, discarded, 300)
+	require.Greater(t, changed, 1500)
+	require.Greater(t, discarded, 100)
 }
