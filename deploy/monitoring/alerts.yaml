@@ -108,6 +108,11 @@ groups:
         labels: {severity: warning, sink: "{{ $labels.subject }}"}
         annotations:
           summary: "One event blocks the sink {{ $labels.subject }} of {{ $labels.instance }}"
+      - alert: HotpathWarehouseFull
+        expr: hotpath_health_problem{check="WarehouseFull"} > 0
+        labels: {severity: warning, sink: "{{ $labels.subject }}"}
+        annotations:
+          summary: "A table or schema of the sink {{ $labels.subject }} of {{ $labels.instance }} is full"
       - alert: HotpathEventsSetAside
         expr: hotpath_health_problem{check="EventsSetAside"} > 0
         labels: {severity: warning, sink: "{{ $labels.subject }}"}

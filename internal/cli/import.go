@@ -177,13 +177,16 @@ func printImport(run *fileRun, summary backfill.ImportSummary, dryRun bool) {
 
 	for _, sink := range summary.Sinks {
 		events := english.Plural(sink.Written, "event", "")
-		line := "delivered " + events // A warehouse does not say how many of them it had already.
-		if dryRun {
+		line := "delivered " + events
+		switch {
+		case dryRun && sink.IsArchive:
 			line = "would write " + events
-		} else if sink.IsArchive {
+		case dryRun:
+			line = "would write " + events + ", counting any duplicates"
+		case sink.IsArchive:
 			line = "wrote " + events + " in " + english.Plural(sink.Files, "file", "")
 		}
-		if sink.IsArchive {
+		if sink.IsArchive || sink.Duplicates > 0 {
 			line += "; " + english.Plural(sink.Duplicates, "duplicate", "") + " left out"
 		}
 		if sink.Filtered > 0 {

@@ -50,10 +50,12 @@ type ImportSummary struct {
 type SinkSummary struct {
 	Name      string
 	IsArchive bool
-	// Written counts the events that the sink has for certain.
+	// Written counts the events that the sink has for certain, without its Duplicates.
 	Written, Filtered int
-	// Only an archive tells its Duplicates and Files. Other sinks may drop repeats among Written.
-	Duplicates, Files int
+	// Duplicates counts the events that an archive or a warehouse had already. Other sinks take them again.
+	Duplicates int
+	// Files is an archive's.
+	Files int
 }
 
 // A destination is a sink as an import uses it.

@@ -20,9 +20,11 @@ const maxBatchBytes = 8 << 20
 type sinkDestination struct {
 	*importer
 	// sender is nil in a dry run.
-	sender  *send.Sender
-	policy  sink.Policy
-	summary *SinkSummary
+	sender *send.Sender
+	policy sink.Policy
+	// deduplicator is the sink, if it is one.
+	deduplicator sink.Deduplicator
+	summary      *SinkSummary
 
 	batch batch.Batch
 	// places has where each of the batch's events came from, by its Seq.
@@ -40,6 +42,7 @@ func (im *importer) openSink(ctx context.Context, settings *deliver.Config, summ
 		return nil, err
 	}
 	d.sender, d.policy = send.New(opened), opened.Policy()
+	d.deduplicator, _ = opened.(sink.Deduplicator)
 	d.policy.MaxBytes = min(d.policy.MaxBytes, maxBatchBytes)
 	return d, nil
 }
@@ -91,8 +94,16 @@ type importSupervisor struct {
 	retry *retrier
 }
 
-func (s importSupervisor) Proceed() error  { return s.ctx.Err() }
-func (s importSupervisor) Sent(events int) { s.summary.Written += events }
+func (s importSupervisor) Proceed() error { return s.ctx.Err() }
+
+func (s importSupervisor) Sent(events int) {
+	s.summary.Written += events
+	if s.deduplicator != nil {
+		duplicates := s.deduplicator.Duplicates()
+		s.summary.Written -= duplicates - s.summary.Duplicates
+		s.summary.Duplicates = duplicates
+	}
+}
 
 func (s importSupervisor) SetAside(r sink.Record, reason string) error {
 	s.reader.report(s.places[r.Seq], fmt.Sprintf("sink %s will never take the event: %s", s.summary.Name, reason))

@@ -43,6 +43,8 @@ type Scope struct {
 	Sources []string
 	// Chosen has those that the sink's filter lets through.
 	Chosen []string
+	// Declared has what each source is known to send, by its name.
+	Declared map[string][]Declared
 }
 
 // OpenOptions are what a sink is made with.

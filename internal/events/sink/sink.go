@@ -49,6 +49,12 @@ type Assessor interface {
 	Assess(a *health.Assessment)
 }
 
+// A Deduplicator is a sink that leaves out events which its destination has already, and can count them.
+type Deduplicator interface {
+	// Duplicates counts those among the events that have gone through. It is called between requests.
+	Duplicates() int
+}
+
 // A Policy is how a sink wants its batches cut and sent.
 type Policy struct {
 	// MaxBytes ends a batch once its lines come to this much.

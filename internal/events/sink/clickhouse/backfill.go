@@ -39,21 +39,29 @@ func (s *Sink) insertAbsent(ctx context.Context) error {
 		return fmt.Errorf("looking for events that are stored already: %w", err)
 	}
 	absent := make([]byte, 0, len(s.rows))
-	start := 0
+	start, duplicates := 0, 0
 	for i, key := range s.backfill.keys {
 		end := s.backfill.ends[i]
-		if !stored[key] {
+		if stored[key] {
+			duplicates++
+		} else {
 			absent = append(absent, s.rows[start:end]...)
 			stored[key] = true
 		}
 		start = end
 	}
-	if len(absent) == 0 {
-		return nil
+	if len(absent) > 0 {
+		// The token covers an earlier attempt that the server is still working on.
+		if err := s.insert(ctx, absent, fmt.Sprintf("%s-%x", s.backfill.run, sha256.Sum256(absent))); err != nil {
+			return err
+		}
 	}
-	// The token covers an earlier attempt that the server is still working on.
-	return s.insert(ctx, absent, fmt.Sprintf("%s-%x", s.backfill.run, sha256.Sum256(absent)))
+	s.duplicates += duplicates
+	return nil
 }
+
+// Duplicates implements sink.Deduplicator. Only a backfill looks for them.
+func (s *Sink) Duplicates() int { return s.duplicates }
 
 func (s *Sink) storedKeys(ctx context.Context, keys []key) (map[key]bool, error) {
 	pairs := make([]string, len(keys))

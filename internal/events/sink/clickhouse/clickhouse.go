@@ -34,7 +34,8 @@ type Sink struct {
 	rows       []byte
 	compressor *gzip.Writer
 	// backfill is nil unless the events may be in the table already.
-	backfill *backfill
+	backfill   *backfill
+	duplicates int
 }
 
 func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o sink.OpenOptions) *Sink {

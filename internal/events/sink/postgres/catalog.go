@@ -19,7 +19,7 @@ SELECT c.relname, c.relkind IN ('r', 'p'), c.relnatts,
 	), (
 		SELECT coalesce(json_agg(json_build_object(
 			'Name', attname, 'OID', atttypid::bigint, 'Modifier', atttypmod, 'TypeName', format_type(atttypid, atttypmod),
-			'Generated', attgenerated <> '' OR attidentity <> '')), '[]')
+			'Generated', attgenerated <> '' OR attidentity <> '') ORDER BY attnum), '[]')
 		FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 	)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -66,7 +66,7 @@ func (db *database) Describe(ctx context.Context, schema string, names ...string
 func (db *database) CountEventTables(ctx context.Context, schema string) (count int, err error) {
 	const sql = `
 SELECT count(*) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = $1 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL ($2::name[])`
-	err = db.queryRow(ctx, sql, []any{schema, warehouse.FixedTables}, &count)
+WHERE n.nspname = $1 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL ($2::name[]) AND c.relname <> $3`
+	err = db.queryRow(ctx, sql, []any{schema, warehouse.FixedTables, warehouse.AccountsTable}, &count)
 	return count, err
 }

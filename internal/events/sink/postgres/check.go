@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,14 +19,9 @@ func (s *Sink) Check(ctx context.Context) error {
 		return err
 	}
 	return s.db.transact(ctx, func() error {
-		var readOnly bool
 		var role string
-		err := s.db.queryRow(ctx, "SELECT current_setting('transaction_read_only')::boolean, quote_ident(current_user)", nil, &readOnly, &role)
-		if err != nil {
+		if err := s.db.queryRow(ctx, "SELECT quote_ident(current_user)", nil, &role); err != nil {
 			return err
-		}
-		if readOnly {
-			return errors.New("the database is read-only: it is a standby, or default_transaction_read_only is on")
 		}
 		for _, schema := range schemas {
 			if err := s.checkSchema(ctx, schema, role); err != nil {
@@ -100,7 +94,7 @@ func (s *Sink) checkTables(ctx context.Context, schema string, names []string, r
 		table := quoted(schema, name)
 		switch {
 		case !owns:
-			return fmt.Errorf("only the owner of %[1]s may add columns to it; run ALTER TABLE %[1]s OWNER TO %s", table, role)
+			return fmt.Errorf("only the owner of %[1]s may add columns to it; run ALTER TABLE %[1]s OWNER TO %s, or what `hotpath sql --takeover` prints", table, role)
 		case !mayWrite:
 			return fmt.Errorf("the role may not write %[1]s; run GRANT ALL ON %[1]s TO %s", table, role)
 		case rowSecurity:

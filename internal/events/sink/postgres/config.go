@@ -26,6 +26,8 @@ type Config struct {
 
 	// sources are those whose events the sink was set up to get.
 	sources []string
+	// declared has their declared names, by schema.
+	declared map[string][]sink.Declared
 }
 
 // SetDefaults implements config.Defaulter.
@@ -44,7 +46,7 @@ func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) 
 
 // Check implements sink.BackEnd.
 func (c *Config) Check(at config.Place, scope sink.Scope) {
-	c.sources = scope.Chosen
+	c.sources, c.declared = scope.Chosen, map[string][]sink.Declared{}
 	c.Wait.Check(at)
 	config.Between(at.Key("max_columns"), c.MaxColumns, 10, dialect.MaxNumbered)
 	config.Between(at.Key("max_tables"), c.MaxTables, 0, 10_000)
@@ -71,6 +73,7 @@ func (c *Config) Check(at config.Place, scope sink.Scope) {
 			at.Key(source).Failf("%v", sharedSchemaError(owner, source, schema))
 		}
 		owners[schema] = source
+		c.declared[schema] = scope.Declared[source]
 	}
 }
 

@@ -28,8 +28,11 @@ func parseURL(url config.URL) (*pgx.ConnConfig, error) {
 	}
 	settings, err := pgx.ParseConfig("postgres://" + rest)
 	parseErr, failed := errors.AsType[*pgconn.ParseConfigError](err)
+	if err == nil {
+		return settings, applyLibpqParameters(settings)
+	}
 	if !failed {
-		return settings, err
+		return nil, err
 	}
 	// pgx quotes the URL, and hides a password only where it can find it.
 	parseErr.ConnString = ""
@@ -56,7 +59,7 @@ func (db *database) connect(ctx context.Context) error {
 	defer cancel()
 	db.conn, err = pgx.ConnectConfig(ctx, settings)
 	if err != nil {
-		return errors.New(strings.Join(strings.Fields(err.Error()), " ")) // pgx gives each attempt a line.
+		return loginError(err)
 	}
 	db.used = time.Now()
 	if encoding := db.conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
@@ -66,6 +69,23 @@ func (db *database) connect(ctx context.Context) error {
 	return nil
 }
 
+func loginError(err error) error {
+	text := strings.Join(strings.Fields(err.Error()), " ") // pgx gives each attempt a line.
+	if codeOf(err) == undefinedObject {
+		text += "; a parameter in the url that is not libpq's goes to the server, so remove it"
+	}
+	return errors.New(text)
+}
+
+// requireWritable passes over a standby, so that of several hosts or addresses the primary is found.
+func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
+	results, err := conn.Exec(ctx, "SHOW transaction_read_only").ReadAll()
+	if err == nil && string(results[0].Rows[0][0]) == "on" {
+		return errors.New("the database is read-only: it is a standby, or default_transaction_read_only is on")
+	}
+	return err
+}
+
 // settings reads the files each time, so a renewed certificate needs no restart.
 func (db *database) settings() (*pgx.ConnConfig, error) {
 	settings, err := parseURL(db.url)
@@ -73,6 +93,7 @@ func (db *database) settings() (*pgx.ConnConfig, error) {
 		return nil, fmt.Errorf("the url %w", err)
 	}
 	settings.DefaultQueryExecMode = pgx.QueryExecModeExec
+	settings.ValidateConnect = requireWritable
 	settings.ConnectTimeout = cmp.Or(settings.ConnectTimeout, tlsclient.DialTimeout)
 	settings.RuntimeParams["client_encoding"] = "UTF8"
 	settings.RuntimeParams["application_name"] = cmp.Or(settings.RuntimeParams["application_name"], "hotpath")

@@ -2,25 +2,14 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/tlsclient"
-)
-
-// The SQLSTATE codes that the sink acts on.
-const (
-	sequenceExhausted = "2200H"
-	uniqueViolation   = "23505"
-	outOfMemory       = "53200"
-	lockNotAvailable  = "55P03"
-	queryCanceled     = "57014"
 )
 
 const (
@@ -82,22 +71,25 @@ func (db *database) copyFrom(ctx context.Context, sql string, data io.Reader) er
 
 // beginSQL overrides what a server or role may have as its default. Each statement must see what was
 // committed before it got its locks, a node that vanishes must not keep those, and a commit must be on disk.
+// A wait for a lock ends a little before its statement would, which tells it from a statement that is slow.
 const beginSQL = `
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL statement_timeout = %d;
+SET LOCAL lock_timeout = %d;
 SET LOCAL idle_in_transaction_session_timeout = '30s';
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 
 // transact commits what work does, unless it fails.
 func (db *database) transact(ctx context.Context, work func() error) error {
-	err := db.exec(ctx, fmt.Sprintf(beginSQL, db.timeout.Milliseconds()))
+	err := db.exec(ctx, fmt.Sprintf(beginSQL, db.timeout.Milliseconds(), db.timeout.Milliseconds()*3/4))
 	if err == nil {
 		err = work()
 	}
 	if err == nil {
 		return db.exec(ctx, "COMMIT")
 	}
-	if db.exec(ctx, "ROLLBACK") != nil {
+	// After a failover the old primary may keep its connections, while its name leads to the new one.
+	if db.exec(ctx, "ROLLBACK") != nil || codeOf(err) == readOnlyTransaction {
 		_ = db.conn.Close(ctx) // which rolls back too
 	}
 	return err
@@ -106,12 +98,4 @@ func (db *database) transact(ctx context.Context, work func() error) error {
 // lock takes an advisory lock on a name, which all nodes share, until the transaction ends.
 func (db *database) lock(ctx context.Context, name string) error {
 	return db.exec(ctx, "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", "hotpath "+name)
-}
-
-// codeOf is the SQLSTATE of an error, or "" if it is not the server's.
-func codeOf(err error) string {
-	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return serverErr.Code
-	}
-	return ""
 }

@@ -2,12 +2,8 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"hotpath/internal/events/sink/warehouse"
 )
@@ -16,21 +12,6 @@ import (
 // not for another node's having inserted the same id just then.
 const maxAttempts = 4
 
-// exhaustedIn has the server's source files that report running out of transaction ids, multixacts, a
-// table's blocks or its partitions. Their SQLSTATE is that of a row at fault, and their text is translated.
-var exhaustedIn = []string{"varsup.c", "multixact.c", "md.c", "execPartition.c"}
-
-// isRowFault reports whether an error is a data exception, a constraint's violation or a limit that
-// a row has broken. What the database has run out of stops every row, until somebody mends it.
-func isRowFault(err error) bool {
-	serverErr, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || serverErr.Code == sequenceExhausted || slices.Contains(exhaustedIn, serverErr.File) {
-		return false
-	}
-	code := serverErr.Code
-	return strings.HasPrefix(code, "22") || strings.HasPrefix(code, "23") || strings.HasPrefix(code, "54")
-}
-
 // A load is one attempt to write a plan's rows.
 type load struct {
 	plan *warehouse.Plan
@@ -38,24 +19,26 @@ type load struct {
 	// skipPresent looks for each id before it inserts. A plain COPY is faster, and fails on a repeat.
 	skipPresent bool
 
-	// inserted has the rows of identifies that are not repeats.
-	inserted        map[*warehouse.Row]bool
-	repeats, extras int
+	// repeats counts the rows that were there already, and newEvents the events that were not.
+	repeats, newEvents int
+	extras             int
 }
 
-// write stores all of a plan's rows, or none.
-func (s *Sink) write(ctx context.Context, p *warehouse.Plan) (err error) {
+// write stores all the rows of a plan for that many events, or none.
+func (s *Sink) write(ctx context.Context, p *warehouse.Plan, events int) (err error) {
 	for _, set := range p.Sets() {
 		if !set.Table.Keyed {
 			s.warnOnce("a table has no unique index on id; without any index on id, every batch reads all of it", set.Table.String())
 		}
 	}
 	for range maxAttempts {
-		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats, inserted: map[*warehouse.Row]bool{}}
+		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats}
 		err = s.db.transact(ctx, func() error { return l.run(ctx) })
 		if err == nil {
 			s.expectRepeats = l.repeats > 0
-			s.CountExtra(l.extras)
+			s.duplicates += events - l.newEvents
+			s.extra.CountExtra(l.extras)
+			s.planner.Findings.Add(p)
 			return nil
 		}
 		if codeOf(err) != uniqueViolation {
@@ -63,8 +46,11 @@ func (s *Sink) write(ctx context.Context, p *warehouse.Plan) (err error) {
 		}
 		s.expectRepeats = true
 	}
-	if isRowFault(err) {
+	switch {
+	case isRowFault(err):
 		return &warehouse.RowError{Err: err}
+	case codeOf(err) == queryCanceled: // as with a slow trigger. A wait for a lock has run out before then.
+		return &tooSlowError{err}
 	}
 	return err
 }
@@ -72,8 +58,8 @@ func (s *Sink) write(ctx context.Context, p *warehouse.Plan) (err error) {
 func (l *load) run(ctx context.Context) error {
 	for _, set := range l.plan.Sets() {
 		var err error
-		if set.Table.Name == warehouse.UsersTable {
-			err = l.mergeUsers(ctx, set.Table)
+		if set.Table.IsProfile() {
+			err = l.mergeProfiles(ctx, set)
 		} else {
 			err = l.insert(ctx, set)
 		}
@@ -98,11 +84,15 @@ func (l *load) insert(ctx context.Context, set *warehouse.RowSet) (err error) {
 			return err
 		}
 	}
+	for _, r := range set.Rows {
+		r.Inserted = false // whatever an earlier attempt found
+	}
 	for _, r := range rows {
+		r.Inserted = true
 		l.extras += r.Extras
-		if t.Name == warehouse.IdentifiesTable {
-			l.inserted[r] = true
-		}
+	}
+	if set.HoldsEvents() {
+		l.newEvents += len(rows)
 	}
 	return l.db.copyRows(ctx, set, rows)
 }

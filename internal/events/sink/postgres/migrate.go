@@ -46,6 +46,8 @@ func (db catalog) Migrate(ctx context.Context, t *warehouse.Table) error {
 	if codeOf(err) == lockNotAvailable {
 		err = errors.New("another session has a lock, as a long query does; pg_stat_activity shows which")
 		err = &sink.Failure{RetryAfter: lockPause, Err: err}
+	} else if isRefusedChange(err) {
+		err = &warehouse.RefusedChange{Err: err}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot %s %s: %w", action, t, err)
@@ -69,7 +71,7 @@ func (db catalog) addColumns(ctx context.Context, planned *warehouse.Table) (add
 	}
 	t := tables[planned.Name]
 	for _, c := range planned.Missing {
-		t.Need(c.Name, c.Type, db.config.MaxColumns)
+		t.Need(*c, db.config.MaxColumns)
 	}
 	if len(t.Missing) == 0 {
 		return nil, nil
@@ -89,6 +91,8 @@ func (db catalog) create(ctx context.Context, planned *warehouse.Table) (added [
 	names := warehouse.FixedTables
 	if !warehouse.IsFixed(planned.Name) {
 		names = []string{planned.Name}
+	}
+	if !planned.Reserved {
 		count, err := db.CountEventTables(ctx, planned.Schema)
 		if err != nil || count >= db.config.MaxTables {
 			return nil, err

@@ -6,7 +6,6 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -14,6 +13,7 @@ import (
 
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/warehouse"
+	"hotpath/internal/platform/health"
 )
 
 // maxBatchSize is several groups, so that planning and writing can overlap.
@@ -21,8 +21,8 @@ const maxBatchSize = 36 << 20
 
 // A Sink writes to one database.
 type Sink struct {
-	sink.ExtraValues
 	config  Config
+	extra   sink.ExtraValues
 	db      database
 	planner warehouse.Planner
 	log     *slog.Logger
@@ -30,19 +30,23 @@ type Sink struct {
 
 	// expectRepeats says that the last rows had some that were there already, as in a replay.
 	expectRepeats bool
+	duplicates    int
 }
 
 // New makes a sink, which connects when it is first used.
 func New(c Config, o sink.OpenOptions) *Sink {
 	s := &Sink{
-		config:      c,
-		db:          database{url: o.URL, tls: c.TLS, timeout: c.Wait.Timeout},
-		log:         o.Log,
-		warned:      map[string]bool{},
-		ExtraValues: sink.NewExtraValues(o),
+		config: c,
+		db:     database{url: o.URL, tls: c.TLS, timeout: c.Wait.Timeout},
+		log:    o.Log,
+		warned: map[string]bool{},
+		extra:  sink.NewExtraValues(o),
 	}
 	tables := catalog{&s.db, c, o.Counter("hotpath_sink_columns_added_total", "Columns added to Postgres tables.")}
-	s.planner = warehouse.Planner{Dialect: dialect, Catalog: tables, MaxColumns: c.MaxColumns, MaxTables: c.MaxTables, Warn: s.warnOnce}
+	s.planner = warehouse.Planner{
+		Dialect: dialect, Catalog: tables, MaxColumns: c.MaxColumns, MaxTables: c.MaxTables,
+		Declared: c.declared, Findings: warehouse.NewFindings(o.Name, dialect, o.Log),
+	}
 	return s
 }
 
@@ -58,30 +62,22 @@ func (s *Sink) Send(ctx context.Context, r sink.Request) error {
 	if err == nil {
 		return nil
 	}
-	failure := &sink.Failure{Err: err, Suspects: groups[written].places}
+	failure := &sink.Failure{Cause: causeOf(err), Err: err, Suspects: groups[written].places}
 	for _, g := range groups[written:] {
 		failure.Unsent = append(failure.Unsent, g.places...)
 	}
 	slices.Sort(failure.Unsent)
-	if _, refused := errors.AsType[*warehouse.RowError](err); refused {
-		failure.Cause = sink.Invalid
-	} else if codeOf(err) == outOfMemory { // A transaction that locks thousands of tables can outgrow the server's table of locks.
-		failure.Cause = sink.TooCostly
-	}
 	return failure
 }
 
 // writeGroups returns how many it has written before one failed.
 func (s *Sink) writeGroups(ctx context.Context, groups []*group) (written int, err error) {
-	known := map[string]warehouse.KnownTables{} // by source
+	known := knownBySource{}
 	var next *warehouse.Plan
 	for i, g := range groups {
 		current := next
-		if known[g.source] == nil {
-			known[g.source] = warehouse.KnownTables{}
-		}
 		if current == nil {
-			current, err = s.prepare(ctx, g, known[g.source])
+			current, err = s.prepare(ctx, g, known.of(g.source))
 			if err != nil {
 				return i, err
 			}
@@ -92,13 +88,32 @@ func (s *Sink) writeGroups(ctx context.Context, groups []*group) (written int, e
 			following := groups[i+1]
 			planning.Go(func() { next = s.planner.PlanAhead(following.lines(), known[following.source]) })
 		}
-		err = s.write(ctx, current)
+		err = s.write(ctx, current, len(g.places))
 		planning.Wait()
 		if err != nil {
 			return i, err
 		}
 	}
 	return len(groups), nil
+}
+
+// knownBySource is what a request has read of the catalog.
+type knownBySource map[string]warehouse.KnownTables
+
+// of returns a source's tables, for more to be read into. It starts afresh once it takes some megabytes.
+func (k knownBySource) of(source string) warehouse.KnownTables {
+	const maxNames = 50_000
+	names := 0
+	for _, tables := range k {
+		names += tables.Size()
+	}
+	if names > maxNames {
+		clear(k)
+	}
+	if k[source] == nil {
+		k[source] = warehouse.KnownTables{}
+	}
+	return k[source]
 }
 
 // prepare connects, makes the tables and columns that a group needs, and returns its plan.
@@ -119,6 +134,15 @@ func (s *Sink) warnOnce(text, name string, args ...any) {
 		s.warned[text+name] = true
 		s.log.With("name", name).Warn(text, args...)
 	}
+}
+
+// Duplicates implements sink.Deduplicator.
+func (s *Sink) Duplicates() int { return s.duplicates }
+
+// Assess implements sink.Assessor.
+func (s *Sink) Assess(a *health.Assessment) {
+	s.extra.Assess(a)
+	s.planner.Findings.Assess(a)
 }
 
 // Close implements sink.Sink.

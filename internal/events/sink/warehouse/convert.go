@@ -1,8 +1,10 @@
 package warehouse
 
 import (
+	"math"
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,10 +46,10 @@ func (d *Dialect) typeFor(f *field) Type {
 	switch {
 	case f.raw == "true", f.raw == "false":
 		return d.Types[Boolean]
-	case f.isNumber():
+	case f.isNumber(), slices.Contains(amounts, f.column) && plainNumber.MatchString(f.text):
 		return d.Types[Decimal]
 	}
-	if _, ok := d.Types[Time].convertTime(f.text, time.RFC3339); ok {
+	if _, ok := parseTime(f.text, time.RFC3339); ok {
 		return d.Types[Time]
 	}
 	return d.Types[Text]
@@ -66,7 +68,7 @@ func (t Type) convert(f *field) (text string, ok bool) {
 			return t.convertNumber(f.text)
 		}
 	case Time:
-		return t.convertTime(f.text, timeLayouts...)
+		return t.convertTime(f.text)
 	case Date:
 		date, err := time.Parse(time.DateOnly, f.text)
 		return f.text, err == nil && date.Year() >= 1
@@ -93,12 +95,17 @@ func isBounded(number string) bool {
 	if len(number) > maxDigits {
 		return false
 	}
+	exponent := exponentOf(number)
+	return exponent >= -maxExponent && exponent <= maxExponent
+}
+
+func exponentOf(number string) int {
 	e := max(strings.IndexByte(number, 'e'), strings.IndexByte(number, 'E'))
 	if e < 0 {
-		return true
+		return 0
 	}
-	exponent, err := strconv.Atoi(number[e+1:])
-	return err == nil && exponent >= -maxExponent && exponent <= maxExponent
+	exponent, _ := strconv.Atoi(number[e+1:]) // One that is out of range gives the nearest int.
+	return exponent
 }
 
 func (t Type) convertNumber(number string) (text string, ok bool) {
@@ -134,25 +141,38 @@ func convertFloat(number string, exact *big.Rat, bits int) (text string, ok bool
 // timeLayouts are what a column of times takes. A time without a zone is in UTC.
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateTime, time.DateOnly}
 
-// convertTime returns a time in UTC, since a column without a zone ignores an offset.
-func (t Type) convertTime(text string, layouts ...string) (_ string, ok bool) {
+func parseTime(text string, layouts ...string) (_ time.Time, ok bool) {
 	if len(text) < len(time.DateOnly) || text[4] != '-' {
-		return "", false
+		return time.Time{}, false
 	}
 	for _, layout := range layouts {
-		parsed, err := time.Parse(layout, text)
-		if err != nil {
-			continue
+		if parsed, err := time.Parse(layout, text); err == nil {
+			year := parsed.UTC().Year()
+			return parsed, year >= 1 && year <= 9999
 		}
-		if year := parsed.UTC().Year(); year < 1 || year > 9999 {
-			return "", false
-		}
-		if isUsualTime(text) && t.Scale >= 3 {
-			return text, true
-		}
-		return formatTime(parsed), decimalsOf(text) <= t.Scale
 	}
-	return "", false
+	return time.Time{}, false
+}
+
+// convertTime returns a time in UTC, since a column without a zone ignores an offset.
+func (t Type) convertTime(text string) (_ string, ok bool) {
+	parsed, ok := parseTime(text, timeLayouts...)
+	switch {
+	case !ok:
+		return "", false
+	case isUsualTime(text) && t.Scale >= 3:
+		return text, true
+	}
+	return formatTime(parsed), decimalsOf(text) <= t.Scale
+}
+
+// cutTime returns a time without the decimals that the type lacks. .NET, for one, writes seven.
+func (t Type) cutTime(text string) (_ string, ok bool) {
+	if t.Kind != Time {
+		return "", false
+	}
+	parsed, ok := parseTime(text, timeLayouts...)
+	return formatTime(parsed.Truncate(time.Duration(math.Pow10(9 - t.Scale)))), ok
 }
 
 // isUsualTime reports whether a valid time is in UTC and in milliseconds, as nearly all are.

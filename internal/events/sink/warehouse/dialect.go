@@ -2,10 +2,17 @@
 //
 // Events are flattened (flatten.go), and each value is converted for its column or kept in _extra (row.go).
 // A Planner has the missing tables and columns made, and returns a Plan of rows. A sink supplies a Dialect
-// and a Catalog, stores the rows, and has the Plan merge identifies into the users that it reads (user.go).
+// and a Catalog, stores the rows, and has the Plan merge traits into the profiles that it reads (merge.go).
+//
+// Anyone can send events. So the memory that one takes is bounded by its size and not by its shape, names
+// that are known beforehand have a place whatever else is sent (names.go), and no name can stop the loading.
 package warehouse
 
-import "github.com/segmentio/go-snakecase"
+import (
+	"unicode/utf8"
+
+	"hotpath/internal/platform/snake"
+)
 
 // A Dialect is what the layout must know of one kind of warehouse.
 type Dialect struct {
@@ -26,8 +33,16 @@ type Dialect struct {
 	AppendRow func(b []byte, cells []*Cell) []byte
 }
 
-// Identifier is the name of the schema, table or column for some text. It has only a to z, digits and
-// underscores, starts with no underscore, and may be empty.
-func (d *Dialect) Identifier(text string) string { return d.truncated(snakecase.Snakecase(text)) }
+// Identifier is the name of the table or column for some text. It starts with no underscore, and may be empty.
+func (d *Dialect) Identifier(text string) string { return d.truncated(snake.Case(text)) }
 
-func (d *Dialect) truncated(name string) string { return name[:min(len(name), d.MaxNameSize)] }
+func (d *Dialect) truncated(name string) string {
+	if len(name) <= d.MaxNameSize {
+		return name
+	}
+	end := d.MaxNameSize
+	for !utf8.RuneStart(name[end]) {
+		end--
+	}
+	return name[:end]
+}

@@ -1,77 +1,60 @@
 package warehouse
 
-import "github.com/tidwall/gjson"
-
-// An extra is the content of an _extra column. It is nested as the event was, and so no key can be
-// mistaken for a path. Each member is another extra, or JSON as a []byte.
-type extra map[string]any
-
-func parseExtra(object gjson.Result) extra {
-	e := extra{}
-	for key, value := range object.ForEach {
-		if value.IsObject() {
-			e[key.Str] = parseExtra(value)
-		} else {
-			e[key.Str] = []byte(value.Raw)
-		}
-	}
-	return e
+// An extraWriter writes the _extra of an event's row. That is nested as the event was, and so no key can be
+// mistaken for a path. Fields must come in the event's order, which has an object's members together.
+type extraWriter struct {
+	json []byte
+	// open has the objects that are not closed yet, from the event itself inwards.
+	open []*path
 }
 
-// set puts a field at its path.
-func (e extra) set(f *field) { e.objectAt(f.path.parent)[f.path.key] = forJSONColumn(f.raw) }
+func (w *extraWriter) reset() { w.json, w.open = w.json[:0], w.open[:0] }
 
-func (e extra) objectAt(p *path) extra {
-	if p.parent == nil {
-		return e
-	}
-	parent := e.objectAt(p.parent)
-	object, isObject := parent[p.key].(extra)
-	if !isObject {
-		object = extra{}
-		parent[p.key] = object
-	}
-	return object
-}
+func (w *extraWriter) isEmpty() bool { return len(w.json) == 0 }
 
-// remove deletes what is at a path, and the objects that this leaves empty.
-func (e extra) remove(p *path) {
-	parent := e.find(p.parent)
-	if parent[p.key] == nil {
+func (w *extraWriter) add(f *field) {
+	value := forJSONColumn(f.raw)
+	if f.isRest {
+		w.enter(f.path)
+		w.separate()
+		w.json = append(w.json, value[1:len(value)-1]...)
 		return
 	}
-	delete(parent, p.key)
-	if len(parent) == 0 && !p.isTopLevel() {
-		e.remove(p.parent)
+	w.beginMember(f.path)
+	w.json = append(w.json, value...)
+}
+
+func (w *extraWriter) beginMember(p *path) {
+	w.enter(p.parent)
+	w.separate()
+	w.json = append(appendQuoted(w.json, p.key), ':')
+}
+
+// enter makes the object at a path the innermost that is open.
+func (w *extraWriter) enter(p *path) {
+	if p.depth < len(w.open) && w.open[p.depth] == p {
+		w.closeTo(p.depth + 1)
+		return
+	}
+	if p.parent != nil {
+		w.beginMember(p)
+	}
+	w.json, w.open = append(w.json, '{'), append(w.open, p)
+}
+
+func (w *extraWriter) separate() {
+	if w.json[len(w.json)-1] != '{' {
+		w.json = append(w.json, ',')
 	}
 }
 
-// find returns the object at a path, or nil.
-func (e extra) find(p *path) extra {
-	if p.parent == nil {
-		return e
+func (w *extraWriter) closeTo(depth int) {
+	for len(w.open) > depth {
+		w.json, w.open = append(w.json, '}'), w.open[:len(w.open)-1]
 	}
-	object, _ := e.find(p.parent)[p.key].(extra)
-	return object
 }
 
-func (e extra) appendJSON(b []byte) []byte {
-	b = append(b, '{')
-	start := len(b)
-	for key, member := range e {
-		if len(b) > start {
-			b = append(b, ',')
-		}
-		b = appendQuoted(b, key)
-		b = append(b, ':')
-		switch member := member.(type) {
-		case extra:
-			b = member.appendJSON(b)
-		case []byte:
-			b = append(b, member...)
-		}
-	}
-	return append(b, '}')
+func (w *extraWriter) finish() string {
+	w.closeTo(0)
+	return string(w.json)
 }
-
-func (e extra) String() string { return string(e.appendJSON(nil)) }

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,8 +10,14 @@ import (
 	"hotpath/internal/platform/rawjson"
 )
 
-// maxPaths bounds the memory that events with ever new keys can take.
-const maxPaths = 20_000
+// A key takes some hundred bytes of memory, however short it is, so keys are limited.
+const (
+	// maxKeys is how many are taken apart in an event's context, in its properties or traits, and at its top
+	// level. Further members stay as they are, and go in _extra.
+	maxKeys = 2500
+	// maxPaths is how many are remembered from event to event.
+	maxPaths = 10_000
+)
 
 // A flattener takes events apart.
 type flattener struct {
@@ -21,6 +28,8 @@ type flattener struct {
 	// messages counts those that have been taken apart.
 	messages int
 	fields   []field
+	// keys counts those of the message in hand, by section.
+	keys [inBody + 1]int
 	// hasEscapes is about the whole line. Most have none, which spares a search of each string.
 	hasEscapes bool
 }
@@ -30,7 +39,7 @@ func (f *flattener) root(l *layout) *path {
 		f.roots, f.slots, f.paths = map[*layout]*path{}, map[string]*slot{}, 0
 	}
 	if f.roots[l] == nil {
-		f.roots[l] = &path{layout: l, children: map[string]*path{}}
+		f.roots[l] = &path{layout: l}
 	}
 	return f.roots[l]
 }
@@ -59,24 +68,46 @@ func (f *flattener) flatten(line string) (*message, error) {
 	}
 	f.messages++
 	f.fields = f.fields[:0]
+	clear(f.keys[:])
 	f.hasEscapes = strings.Contains(line, `\`)
 	root := f.root(m.layout)
+	var rest []byte
+	var context string
 	for quotedKey, value := range rawjson.Members(line) {
 		key := f.textOf(quotedKey)
-		if key == "type" || key == "sourceName" { // The table and the schema stand for these two.
+		switch {
+		case key == "type", key == "sourceName": // The table and the schema stand for these two.
 			continue
-		}
-		if value[0] == '"' {
+		case key == "context":
+			context = value
+		case !f.countKey(inEnvelope) && key != m.layout.body && columnOf(m.layout.standard, key) == "":
+			rest = appendMember(rest, quotedKey, value)
+			continue
+		case value[0] == '"':
 			m.note(key, f.textOf(value), f.dialect)
 		}
 		f.add(f.child(root, key), value)
 	}
+	f.addRest(root, rest)
+	if m.layout.table == identifiesTable && strings.Contains(context, `"traits"`) {
+		f.keys[inContext] = 0
+		f.addCopies(f.child(root, "traits"), gjson.Get(context, "traits").Raw)
+	}
 	m.fields = f.fields
-	return m, m.checkKeys(f.dialect.MaxIDSize)
+	if m.id == "" {
+		return nil, errors.New("the event has no messageId")
+	}
+	return m, nil
 }
 
 func (f *flattener) textOf(quoted string) string {
 	return rawjson.Unquote(quoted, f.hasEscapes && strings.Contains(quoted, `\`))
+}
+
+// countKey reports whether a section may have one more key taken apart.
+func (f *flattener) countKey(s section) bool {
+	f.keys[s]++
+	return f.keys[s] <= maxKeys
 }
 
 func (f *flattener) add(p *path, value string) {
@@ -89,12 +120,51 @@ func (f *flattener) add(p *path, value string) {
 		return
 	}
 	empty := true
+	var rest []byte
 	for key, member := range rawjson.Members(value) {
 		empty = false
-		f.add(f.child(p, f.textOf(key)), member)
+		if f.countKey(p.section) {
+			f.add(f.child(p, f.textOf(key)), member)
+		} else {
+			rest = appendMember(rest, key, member)
+		}
 	}
+	f.addRest(p, rest)
 	if empty && !p.isTopLevel() {
 		f.addField(p, value, "")
+	}
+}
+
+func appendMember(members []byte, quotedKey, value string) []byte {
+	members = append(members, ',')
+	members = append(members, quotedKey...)
+	members = append(members, ':')
+	return append(members, value...)
+}
+
+func (f *flattener) addRest(p *path, members []byte) {
+	if len(members) > 0 {
+		f.fields = append(f.fields, field{path: p, raw: "{" + string(members[1:]) + "}", isRest: true})
+	}
+}
+
+// addCopies adds the members of an object in context.traits, where the traits have left their columns free.
+// RudderStack's SDKs send an identify's traits only there.
+func (f *flattener) addCopies(p *path, object string) {
+	if !p.flattens || !strings.HasPrefix(object, "{") {
+		return
+	}
+	for key, value := range rawjson.Members(object) {
+		if !f.countKey(inContext) {
+			return
+		}
+		child := f.child(p, f.textOf(key))
+		if value[0] == '{' {
+			f.addCopies(child, value)
+		} else if child.column != "" && child.slot.message != f.messages {
+			f.addField(child, value, child.column)
+			f.fields[len(f.fields)-1].isCopy = true
+		}
 	}
 }
 

@@ -34,6 +34,19 @@ func forJSONColumn(raw string) []byte {
 	})
 }
 
+// sizeInJSONColumn is how long some JSON is when it is read back, with its numbers written out in full.
+func sizeInJSONColumn(raw string) int {
+	size := len(raw)
+	appendRewritten(nil, gjson.Parse(raw), func(b []byte, v gjson.Result) []byte {
+		if v.Type == gjson.Number && isBounded(v.Raw) {
+			exponent := exponentOf(v.Raw)
+			size += max(exponent, -exponent)
+		}
+		return b
+	})
+	return size
+}
+
 // appendRewritten appends v, with its scalars as appendScalar writes them, and its keys without NUL.
 func appendRewritten(b []byte, v gjson.Result, appendScalar func([]byte, gjson.Result) []byte) []byte {
 	if v.Type != gjson.JSON {
@@ -59,21 +72,24 @@ func appendRewritten(b []byte, v gjson.Result, appendScalar func([]byte, gjson.R
 // keyRenamer takes NUL out of one object's keys, and keeps them distinct: of two equal keys, a JSON
 // column would discard one's value.
 func keyRenamer(object gjson.Result) func(key string) string {
-	var taken map[string]gjson.Result
+	var taken map[string]bool
 	var repeats rune
 	return func(key string) string {
 		if !strings.ContainsRune(key, 0) {
 			return key
 		}
 		if taken == nil {
-			taken = object.Map()
+			taken = map[string]bool{}
+			for other := range object.ForEach {
+				taken[other.Str] = true
+			}
 		}
 		name := StoredText(key)
-		for taken[name].Exists() {
+		for taken[name] {
 			repeats++
 			name = StoredText(key) + string(unicode.MaxRune-repeats) // which adds nothing to a column's name
 		}
-		taken[name] = object
+		taken[name] = true
 		return name
 	}
 }

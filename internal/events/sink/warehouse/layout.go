@@ -11,11 +11,17 @@ const (
 	timesColumn = "_trait_times"
 )
 
-// The fixed tables that have rules of their own.
+// eventTextColumn has a track's name as it was sent.
+const eventTextColumn = "event_text"
+
+// The tables that have rules of their own.
 const (
-	IdentifiesTable = "identifies"
+	identifiesTable = "identifies"
 	tracksTable     = "tracks"
+	GroupsTable     = "groups"
 	UsersTable      = "users"
+	// AccountsTable is not one of FixedTables: a schema may have something else by that name.
+	AccountsTable = "accounts"
 )
 
 // A standardColumn is one that a table has from the start.
@@ -32,6 +38,23 @@ type layout struct {
 	// body is the key of the object whose members become columns without a prefix.
 	body     string
 	standard []standardColumn
+	// profile is nil if the events keep none.
+	profile *profileLayout
+}
+
+// A profileLayout says how one type of event keeps a table of profiles, which has each one's latest traits.
+type profileLayout struct {
+	table string
+	// key is the event's top-level key that has the profile's id.
+	key      string
+	sections []section
+}
+
+// profileLayouts are by the table of the events. An account gets no context, which describes the member who
+// sent the event, and would outlast that user's erasure.
+var profileLayouts = map[string]*profileLayout{
+	identifiesTable: {UsersTable, "userId", []section{inBody, inContext}},
+	GroupsTable:     {AccountsTable, "groupId", []section{inBody}},
 }
 
 func newLayout(table, body string, own ...standardColumn) *layout {
@@ -45,20 +68,20 @@ func newLayout(table, body string, own ...standardColumn) *layout {
 		{"received_at", Time, "receivedAt"},
 		{loadedColumn, Time, ""},
 	}
-	return &layout{table, body, slices.Concat(common, own, []standardColumn{{ExtraColumn, JSON, ""}})}
+	return &layout{table, body, slices.Concat(common, own, []standardColumn{{ExtraColumn, JSON, ""}}), profileLayouts[table]}
 }
 
 // layouts has a layout for each type of event. A table for one event name has that of tracks.
 var layouts = map[string]*layout{
-	"track":    newLayout(tracksTable, "properties", standardColumn{eventColumn, Text, ""}, standardColumn{"event_text", Text, "event"}),
+	"track":    newLayout(tracksTable, "properties", standardColumn{eventColumn, Text, ""}, standardColumn{eventTextColumn, Text, "event"}),
 	"page":     newLayout("pages", "properties", standardColumn{"name", Text, "name"}),
 	"screen":   newLayout("screens", "properties", standardColumn{"name", Text, "name"}),
-	"identify": newLayout(IdentifiesTable, "traits"),
-	"group":    newLayout("groups", "traits", standardColumn{"group_id", Text, "groupId"}),
+	"identify": newLayout(identifiesTable, "traits"),
+	"group":    newLayout(GroupsTable, "traits", standardColumn{"group_id", Text, "groupId"}),
 	"alias":    newLayout("aliases", "traits", standardColumn{"previous_id", Text, "previousId"}),
 }
 
-var usersColumns = []standardColumn{
+var profileColumns = []standardColumn{
 	{"id", Text, ""},
 	{"received_at", Time, ""},
 	{loadedColumn, Time, ""},
@@ -67,14 +90,14 @@ var usersColumns = []standardColumn{
 }
 
 // FixedTables are in every schema, whatever its events are called.
-var FixedTables = []string{"aliases", "groups", IdentifiesTable, "pages", "screens", tracksTable, UsersTable}
+var FixedTables = []string{"aliases", GroupsTable, identifiesTable, "pages", "screens", tracksTable, UsersTable}
 
 // IsFixed reports whether a table is one of FixedTables.
 func IsFixed(table string) bool { return slices.Contains(FixedTables, table) }
 
 func standardColumnsOf(table string) []standardColumn {
-	if table == UsersTable {
-		return usersColumns
+	if table == UsersTable || table == AccountsTable {
+		return profileColumns
 	}
 	for _, l := range layouts {
 		if l.table == table {
@@ -100,8 +123,8 @@ func columnOf(columns []standardColumn, key string) string {
 // secondTable names the table that an event fills besides its type's, or is "". event is its name as an identifier.
 func (l *layout) secondTable(event string) string {
 	switch {
-	case l.table == IdentifiesTable:
-		return UsersTable
+	case l.profile != nil:
+		return l.profile.table
 	case l.table == tracksTable && !IsFixed(event):
 		return event
 	}

@@ -1,10 +1,5 @@
 package warehouse
 
-import (
-	"errors"
-	"fmt"
-)
-
 // A field is one value of an event.
 type field struct {
 	path *path
@@ -12,6 +7,10 @@ type field struct {
 	raw, text string
 	// column is the path's, or "" if that is not for this value.
 	column string
+	// isCopy says that this is one of an identify's context.traits, at the same place in its traits.
+	isCopy bool
+	// isRest says that raw has those members of the object at path which were not taken apart.
+	isRest bool
 }
 
 func (f *field) isNull() bool { return f.raw[0] == 'n' }
@@ -21,6 +20,11 @@ func (f *field) isNumber() bool { return f.raw[0] == '-' || '0' <= f.raw[0] && f
 // isPlain reports whether the value is a scalar in which JSON had nothing to escape.
 func (f *field) isPlain() bool {
 	return f.raw[0] != '{' && f.raw[0] != '[' && len(f.raw) <= len(f.text)+len(`""`)
+}
+
+// isDrift reports whether it is worth knowing that the field is in _extra. SDKs add two keys to every event.
+func (f *field) isDrift() bool {
+	return !f.path.isTopLevel() || f.path.key != "_metadata" && f.path.key != "integrations"
 }
 
 // repeats reports whether one field is a page's name or category, and the other an SDK's copy of it.
@@ -46,7 +50,8 @@ type message struct {
 	layout *layout
 	fields []field
 	id     string
-	userID string
+	// profileID is an identify's userId, or a group's groupId.
+	profileID string
 	// event is a track's name as an identifier.
 	event                 string
 	timestamp, receivedAt string
@@ -56,8 +61,10 @@ func (m *message) note(key, text string, d *Dialect) {
 	switch key {
 	case "messageId":
 		m.id = text
-	case "userId":
-		m.userID = text
+	case "userId", "groupId":
+		if profile := m.layout.profile; profile != nil && profile.key == key {
+			m.profileID = text
+		}
 	case "timestamp":
 		m.timestamp = text
 	case "receivedAt":
@@ -68,17 +75,3 @@ func (m *message) note(key, text string, d *Dialect) {
 		}
 	}
 }
-
-func (m *message) checkKeys(maxIDSize int) error {
-	switch {
-	case m.id == "":
-		return errors.New("the event has no messageId")
-	case len(m.id) > maxIDSize:
-		return fmt.Errorf("the messageId has %d bytes, and a primary key may have %d", len(m.id), maxIDSize)
-	case m.identifiesUser() && len(m.userID) > maxIDSize:
-		return fmt.Errorf("the userId has %d bytes, and the primary key of users may have %d", len(m.userID), maxIDSize)
-	}
-	return nil
-}
-
-func (m *message) identifiesUser() bool { return m.layout.table == IdentifiesTable && m.userID != "" }

@@ -17,9 +17,11 @@ const (
 	inBody
 )
 
-// maxFlattenedKey keeps an object under a longer key whole, so that the key is not handled again for
-// each of its members.
-const maxFlattenedKey = 256
+const contextPrefix = "context_"
+
+// maxFlattenedPath keeps an object whole if the keys that lead to it are longer, so that they are not
+// handled again for each of its members.
+const maxFlattenedPath = 256
 
 // A path is a place in the events of one type. Paths form a tree that grows as events are read, so
 // that each column's name is worked out once.
@@ -28,6 +30,8 @@ type path struct {
 	parent   *path
 	key      string
 	children map[string]*path
+	// depth counts the keys that lead here, and size their bytes.
+	depth, size int
 
 	section section
 	// column is where a value here belongs, or "" if that is _extra.
@@ -50,11 +54,14 @@ type slot struct {
 }
 
 func (p *path) addChild(key string, d *Dialect) *path {
-	child := &path{layout: p.layout, parent: p, key: key, section: p.section, children: map[string]*path{}}
+	child := &path{layout: p.layout, parent: p, key: key, section: p.section, depth: p.depth + 1, size: p.size + len(key)}
 	if p.parent == nil {
 		child.nameTopLevel()
 	} else {
 		child.nameNested(d)
+	}
+	if p.children == nil {
+		p.children = map[string]*path{}
 	}
 	p.children[key] = child
 	return child
@@ -63,7 +70,7 @@ func (p *path) addChild(key string, d *Dialect) *path {
 func (p *path) nameTopLevel() {
 	switch {
 	case p.key == "context":
-		p.section, p.flattens, p.prefix = inContext, true, "context_"
+		p.section, p.flattens, p.prefix = inContext, true, contextPrefix
 	case p.key == p.layout.body:
 		p.section, p.flattens = inBody, true
 	case p.key == "category" && p.layout.isPageOrScreen():
@@ -85,10 +92,10 @@ func (p *path) nameNested(d *Dialect) {
 	}
 	p.renamed = p.parent.renamed || own != p.key
 	p.prefix = name + "_"
-	p.flattens = len(p.prefix) < d.MaxNameSize && len(p.key) <= maxFlattenedKey
+	p.flattens = len(p.prefix) < d.MaxNameSize && p.size <= maxFlattenedPath
 }
 
-func (p *path) isTopLevel() bool { return p.parent != nil && p.parent.parent == nil }
+func (p *path) isTopLevel() bool { return p.depth == 1 }
 
 // isID reports whether the path is that of userId or another of the event's ids.
 func (p *path) isID() bool { return p.section == inEnvelope && strings.HasSuffix(p.column, "_id") }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -32,6 +33,8 @@ func TestEachValueGoesToItsColumnOrToExtra(t *testing.T) {
 		"a name that differs":         {`"name":"Home","properties":{"name":"x"}`, values{"name": "Home", "_extra": `{"properties":{"name":"x"}}`}},
 		"ids that identify nobody":    {`"userId":"","anonymousId":5`, values{"_extra": `{"anonymousId":5,"userId":""}`}},
 		"a time as a number":          {`"sentAt":1700000000000`, values{"sent_at": "2023-11-14T22:13:20Z", "_extra": `{"sentAt":1700000000000}`}},
+		"a time with seven decimals":  {`"properties":{"at":"2026-01-02T03:04:05.1234567Z"}`, values{"at": "2026-01-02T03:04:05.123456Z", "_extra": `{"properties":{"at":"2026-01-02T03:04:05.1234567Z"}}`}},
+		"other scripts":               {`"properties":{"цена":1,"价格":2,"длинноеИмяСвойства":3}`, values{"цена": "1", "价格": "2", "длинное_имя_с": "3"}},
 		"NUL":                         {`"properties":{"a":"x\u0000"}`, values{"a": "x\ufffd"}},
 		"keys that NUL would join":    {`"x":{"\u0000":1,"\ufffd":2}`, values{"_extra": "{\"x\":{\"\ufffd\":2,\"\ufffd\U0010fffe\":1}}"}},
 	} {
@@ -65,14 +68,15 @@ func TestATrackWithNoTableKeepsItsPropertiesInTracks(t *testing.T) {
 	for _, name := range names {
 		assert.Equal(t, `{"properties":{"a":1}}`, w.row("tracks", name)["_extra"], name)
 	}
-	assert.Subset(t, w.warned, []string{"web.invoices", "web"})
+	assert.Contains(t, w.findings()["WarehouseFull"], "a schema is full: web.")
+	assert.Contains(t, w.findings()["WarehouseTableUnusable"], "web.invoices (it has neither an event")
 }
 
 func TestValuesBeyondALimitGoToExtra(t *testing.T) {
 	standard := len(layouts["group"].standard)
 	for name, limit := range map[string]func(*memory){
 		"the sink's columns":      func(w *memory) { w.MaxColumns = standard + 1 },
-		"the warehouse's columns": func(w *memory) { w.Dialect.MaxNumbered = standard + 1 },
+		"the warehouse's columns": func(w *memory) { w.Dialect.MaxNumbered = standard + 3 },
 		"the size of a row":       func(w *memory) { w.Dialect.MaxRowSize = 1 },
 	} {
 		w := newMemory()
@@ -96,18 +100,44 @@ func TestAnInheritedTableKeepsItsTypesAndGainsOnlyWhatIsNeeded(t *testing.T) {
 func TestAnEventThatNoTableCanHoldIsARowError(t *testing.T) {
 	w := newMemory()
 	w.inherit("pages", map[string]Type{"id": {Name: "STRING(2)", Kind: Text, Size: 2}})
-	long := strings.Repeat("x", 11)
 	for cause, event := range map[string]string{
 		`no table for events of type "ping"`:            line("ping", "1", `"a":1`),
 		"no messageId":                                  track("", "Paid", "{}"),
-		"the messageId has 11 bytes":                    track(long, "Paid", "{}"),
-		"the userId has 11 bytes":                       line("identify", "1", `"userId":"`+long+`"`),
 		"too long for web.pages, where it is STRING(2)": line("page", "abc", `"a":1`),
 	} {
 		_, err := w.prepare(event)
 		assert.ErrorAs(t, err, new(*RowError), cause)
 		assert.ErrorContains(t, err, cause)
 	}
+}
+
+func TestAnIDThatIsTooLongIsHashed(t *testing.T) {
+	const long, hashed = "eleven byte", "sha256:f716c745490b62d9ed293afd644f67d273a602579e2b06103acf68f152455f5d"
+	w := newMemory()
+	identify := strings.Replace(identifyAt(long, 1, `{"a":1}`), `"u"`, `"`+long+`"`, 1)
+	w.load(t, identify, identify)
+	w.load(t, strings.Replace(identifyAt("2", 2, `{"b":2}`), `"u"`, `"`+long+`"`, 1))
+
+	assert.Len(t, w.rows["identifies"], 2)
+	assert.Equal(t, `{"messageId":"eleven byte"}`, w.row("identifies", hashed)["_extra"])
+	assert.Equal(t, long, w.row("identifies", hashed)["user_id"])
+	assert.Equal(t, values{"a": "1", "b": "2", "_extra": `{"userId":"eleven byte"}`}, w.row("users", hashed))
+}
+
+func TestOnlyWhatSendersChooseCountsAsDrift(t *testing.T) {
+	w := newMemory()
+	w.load(t, line("page", "0", `"properties":{"n":1}`), line("page", "1", `"_metadata":{"a":1},"integrations":{},"sentAt":"2026-01-02T03:04:05.1234567Z"`))
+	assert.Empty(t, w.findings())
+
+	drifting := line("page", "2", `"_metadata":{},"integrations":{},"sentAt":1700000000,"other":1,"properties":{"n":"many"}`)
+	p, err := w.prepare(drifting)
+	require.NoError(t, err)
+	assert.Equal(t, 2, p.Sets()[0].Rows[0].Extras)
+	w.load(t, drifting)
+	assert.Contains(t, w.findings()["WarehouseColumnMisfit"], "web.pages.n (NUMBER).")
+
+	w.Findings.forget(time.Now().Add(findingLife + time.Second))
+	assert.Empty(t, w.findings())
 }
 
 func TestAFixedTableOfAnotherShapeIsNoRowsFault(t *testing.T) {

@@ -3,43 +3,85 @@ package warehouse
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
-)
+	"github.com/zeebo/xxh3"
 
-// maxPlans bounds how often other nodes can make a plan outdated before Prepare reports it.
-const maxPlans = 10
+	"hotpath/internal/events/sink"
+)
 
 // A Catalog reads and changes a warehouse's tables.
 type Catalog interface {
 	// Describe has an entry for each of the names, whether or not the schema has something by that name.
 	Describe(ctx context.Context, schema string, names ...string) (map[string]*Table, error)
-	// CountEventTables counts the schema's tables that are not FixedTables.
+	// CountEventTables counts the schema's tables but for FixedTables and AccountsTable.
 	CountEventTables(ctx context.Context, schema string) (int, error)
 	// Migrate makes a table or adds its missing columns, as far as other nodes have left that to do.
+	// If the warehouse works but will not make this change, the error is a *RefusedChange.
 	Migrate(ctx context.Context, t *Table) error
 }
 
-// A Planner turns events into rows for one warehouse.
+// A RefusedChange is a table or a column that the warehouse will not make. Senders choose their names, so
+// the events are stored without it.
+type RefusedChange struct{ Err error }
+
+func (e *RefusedChange) Error() string { return e.Err.Error() }
+func (e *RefusedChange) Unwrap() error { return e.Err }
+
+// A Planner turns events into rows for one warehouse. Prepare must not run beside another of its methods.
 type Planner struct {
 	Dialect *Dialect
 	Catalog Catalog
-	// MaxColumns is how wide events may make a table, and MaxTables how many of their own a schema may have.
+	// MaxColumns is how wide invented names may make a table, and MaxTables how many tables they may give a schema.
 	MaxColumns, MaxTables int
-	// Warn is told, for every group of events, of a table or schema that keeps values out of columns.
-	Warn func(text, name string, args ...any)
+	// Declared has, by schema, the names that are reserved besides those in Segment's specs.
+	Declared map[string][]sink.Declared
+	Findings *Findings
+
+	reserved map[string]*reservedNames // by schema
+	// widenings keeps an event that is planned again from adding as many columns again. Each stands for
+	// maxNewColumns columns, which bounds them.
+	widenings map[widening]bool
+}
+
+type widening struct {
+	schema, table string
+	messageID     uint64 // its hash, since it may be long
+}
+
+func wideningOf(t *Table, messageID string) widening {
+	return widening{t.Schema, t.Name, xxh3.HashString(messageID)}
 }
 
 // KnownTables has what the catalog said of one schema's tables. A nil is a table that events cannot have.
 // Keep it no longer than a batch, since another node, or somebody who drops a table, can make it stale.
 type KnownTables map[string]*Table
 
+// Size counts the names of tables and columns in it.
+func (k KnownTables) Size() (names int) {
+	for _, t := range k {
+		if t != nil {
+			names += len(t.Columns)
+		}
+	}
+	return names + len(k)
+}
+
 // Prepare reads the catalog into known, has the tables and columns made that some stored lines need, and
 // returns their plan. A line that can never be stored is a *RowError.
 func (pl *Planner) Prepare(ctx context.Context, schema string, lines []string, known KnownTables) (*Plan, error) {
-	names := pl.tableNames(lines)
+	if pl.reserved == nil {
+		pl.reserved, pl.widenings = map[string]*reservedNames{}, map[widening]bool{}
+	}
+	if pl.reserved[schema] == nil {
+		pl.reserved[schema] = reserveNames(pl.Dialect, pl.Declared[schema])
+	}
+	s := &survey{Planner: pl, schema: schema, known: known, names: pl.tableNames(lines), frozen: map[string]bool{}}
+	// This many plans outdated mean that other nodes are at work, and the group is better tried later.
+	const maxPlans = 10
 	for range maxPlans {
-		if err := pl.learn(ctx, schema, names, known); err != nil {
+		if err := s.learn(ctx); err != nil {
 			return nil, err
 		}
 		p, err := pl.plan(lines, known)
@@ -47,12 +89,21 @@ func (pl *Planner) Prepare(ctx context.Context, schema string, lines []string, k
 			return p, err
 		}
 		for _, set := range p.incomplete() {
-			if err := pl.Catalog.Migrate(ctx, set.Table); err != nil {
+			if err := s.migrate(ctx, set.Table); err != nil {
 				return nil, err
+			}
+			if !s.frozen[set.Table.Name] {
+				pl.noteWidenings(set)
 			}
 		}
 	}
 	return nil, fmt.Errorf("the tables of schema %s keep changing", pl.Dialect.Quote(schema))
+}
+
+func (pl *Planner) noteWidenings(set *RowSet) {
+	for _, id := range set.widenedBy {
+		pl.widenings[wideningOf(set.Table, id)] = true
+	}
 }
 
 // PlanAhead returns the plan for some lines, or nil if that takes Prepare. It does not use the catalog,
@@ -73,50 +124,16 @@ func (pl *Planner) tableNames(lines []string) (names []string) {
 		if l == nil {
 			continue
 		}
-		for _, name := range []string{l.table, l.secondTable(pl.Dialect.Identifier(gjson.Get(line, "event").Str))} {
+		event := ""
+		if l.table == tracksTable {
+			event = pl.Dialect.Identifier(gjson.Get(line, "event").Str)
+		}
+		for _, name := range []string{l.table, l.secondTable(event)} {
 			if !seen[name] {
 				seen[name] = true
-				names = append(names, name)
+				names = append(names, strings.Clone(name)) // which outlives the line
 			}
 		}
 	}
 	return names
-}
-
-// learn puts the named tables in known. An event cannot have its table if something else has the name,
-// or if the schema is full. A fixed table has no substitute, so one that is unusable is an error.
-func (pl *Planner) learn(ctx context.Context, schema string, names []string, known KnownTables) error {
-	tables, err := pl.Catalog.Describe(ctx, schema, names...)
-	if err != nil {
-		return err
-	}
-	var absent []string
-	for _, name := range names {
-		t := tables[name]
-		known[name] = t
-		err := t.CheckShape()
-		switch {
-		case err != nil && IsFixed(name):
-			return fmt.Errorf("cannot load %s: %w", t, err)
-		case err != nil:
-			pl.Warn("an event's table cannot be used, so its properties go in tracks._extra", t.String(), "reason", err)
-			known[name] = nil
-		case !t.Exists && !IsFixed(name):
-			absent = append(absent, name)
-		}
-	}
-	if len(absent) == 0 {
-		return nil
-	}
-
-	count, err := pl.Catalog.CountEventTables(ctx, schema)
-	if err != nil {
-		return err
-	}
-	room := min(max(pl.MaxTables-count, 0), len(absent))
-	for _, name := range absent[room:] {
-		pl.Warn("a schema has reached max_tables, so the properties of new events go in tracks._extra", pl.Dialect.Quote(schema))
-		known[name] = nil
-	}
-	return nil
 }

@@ -11,75 +11,94 @@ const (
 	bodyElsewhere
 )
 
-// A rowBuilder gathers the values of one row.
+// sections lists those that fill columns, in the order in which they get new ones.
+func (b bodyPlace) sections() []section {
+	if b == bodyInColumns {
+		return []section{inEnvelope, inBody, inContext}
+	}
+	return []section{inEnvelope, inContext}
+}
+
+// A rowBuilder gathers the values of one row. A plan has one, for its buffers' sake.
 type rowBuilder struct {
-	dialect *Dialect
-	cells   []Cell
+	plan  *Plan
+	table *Table
+	cells []Cell
 	// size is what properties, traits and context take of the row.
 	size   int
-	extra  extra
+	extra  extraWriter
 	extras int
 }
 
-func (p *Plan) addRow(set *RowSet, m *message, body bodyPlace) error {
+func (b *rowBuilder) build(set *RowSet, m *message, body bodyPlace) (*Row, error) {
 	t := set.Table
-	b := rowBuilder{dialect: t.dialect, cells: p.cells[:0]}
+	id, err := t.keyFor(m.id)
+	if err != nil {
+		return nil, err
+	}
+	b.table, b.cells, b.size, b.extras = t, b.cells[:0], 0, 0
+	b.extra.reset()
+	widened := false
 	for i := range m.fields {
 		f := &m.fields[i]
 		inBody := f.path.section == inBody
+		if f.isNull() || inBody && body == bodyElsewhere {
+			continue
+		}
+		if inBody && body == bodyInExtra {
+			b.addExtra(nil, f)
+			continue
+		}
+		c := set.column(f)
+		if c == nil && f.column != "" && !widened {
+			b.plan.widen(set, m, body.sections())
+			c, widened = set.column(f), true
+		}
 		switch {
-		case f.isNull(), inBody && body == bodyElsewhere:
-		case inBody && body == bodyInExtra:
-			b.addExtra(f)
-		case f.path.section == inEnvelope:
-			b.addStandard(p.columnFor(set, f), f)
+		case f.path.section != inEnvelope:
+			b.add(c, f)
+		case f.column == "id" && id != m.id:
+			b.cells = append(b.cells, Cell{c, id, true})
+			b.addExtra(nil, f)
 		default:
-			b.add(p.columnFor(set, f), f)
+			b.addStandard(c, f)
 		}
 	}
 
-	b.cells = appendTime(b.cells, t.Columns[loadedColumn], p.loadedAt)
+	b.cells = appendTime(b.cells, t.Columns[loadedColumn], b.plan.loadedAt)
 	if m.event != "" && t.Columns[eventColumn].Type.holdsText(m.event) {
 		b.cells = append(b.cells, Cell{t.Columns[eventColumn], m.event, true})
 	}
-	if b.extra != nil {
-		b.cells = append(b.cells, Cell{t.Columns[ExtraColumn], b.extra.String(), false})
+	if !b.extra.isEmpty() {
+		b.cells = append(b.cells, Cell{t.Columns[ExtraColumn], b.extra.finish(), false})
 	}
-	p.cells = b.cells
-	set.add(m.id, b.cells, b.extras)
-	return t.checkID(m.id)
+	return set.add(id, b.cells, b.extras), nil
 }
 
-// columnFor returns the column for a field, which may be a missing one, or nil if it can have none.
-func (p *Plan) columnFor(set *RowSet, f *field) *Column {
-	if f.column == "" {
-		return nil
-	}
-	remembered := &f.path.slot.columns
-	if set.index < len(remembered) && remembered[set.index] != nil {
-		return remembered[set.index]
-	}
-	t := set.Table
-	c := t.Columns[f.column]
-	if c == nil {
-		c = t.Need(f.column, t.dialect.typeFor(f), p.maxColumns)
-	}
-	if set.index < len(remembered) {
-		remembered[set.index] = c
-	}
-	return c
-}
-
-// add puts a field in its column, which may be nil, or else in _extra.
+// add puts a field in its column, which may be nil, or else in _extra. A time that is cut is in both.
 func (b *rowBuilder) add(c *Column, f *field) {
-	if text, ok := c.convert(f); ok {
-		if size := b.size + b.dialect.SizeInRow(c.Type.Kind, text); size <= b.dialect.MaxRowSize {
-			b.size = size
-			b.cells = append(b.cells, Cell{c, text, f.isPlain()})
-			return
-		}
+	text, exact := c.convert(f)
+	fits := exact
+	if !exact {
+		text, fits = c.cutTime(f)
 	}
-	b.addExtra(f)
+	if !fits || !b.takeRoom(c, text) {
+		b.addExtra(c, f)
+		return
+	}
+	b.cells = append(b.cells, Cell{c, text, f.isPlain()})
+	if !exact && !f.isCopy {
+		b.extra.add(f)
+	}
+}
+
+func (b *rowBuilder) takeRoom(c *Column, text string) (ok bool) {
+	size := b.size + b.table.dialect.SizeInRow(c.Type.Kind, text)
+	if size > b.table.dialect.MaxRowSize {
+		return false
+	}
+	b.size = size
+	return true
 }
 
 // addStandard is add for a top-level value, for which a row always has room.
@@ -88,22 +107,32 @@ func (b *rowBuilder) addStandard(c *Column, f *field) {
 		b.cells = append(b.cells, Cell{c, text, f.isPlain()})
 		return
 	}
-	b.addExtra(f)
-	if c == nil {
+	text, isTime := c.cutTime(f)
+	if !isTime && c != nil && c.Type.Kind == Time {
+		// Dashboards go by sent_at, which some SDKs give as a number.
+		nearest, ok := event.ClientTime(f.raw)
+		text, isTime = formatTime(nearest), ok
+	}
+	if !isTime {
+		b.addExtra(c, f)
 		return
 	}
-	// Dashboards go by sent_at, which some SDKs give in nanoseconds or as a number.
-	if nearest, isTime := event.ClientTime(f.raw); isTime {
-		b.cells = appendTime(b.cells, c, formatTime(nearest))
-	}
+	b.cells = append(b.cells, Cell{c, text, true})
+	b.extra.add(f)
 }
 
-func (b *rowBuilder) addExtra(f *field) {
-	if b.extra == nil {
-		b.extra = extra{}
+// addExtra is for a field that does not fit its column, or has none.
+func (b *rowBuilder) addExtra(c *Column, f *field) {
+	if f.isCopy { // The row has it as context too.
+		return
 	}
-	b.extra.set(f)
-	b.extras++
+	b.extra.add(f)
+	if f.isDrift() {
+		b.extras++
+	}
+	if c != nil {
+		b.plan.noteMisfit(b.table, c)
+	}
 }
 
 // convert is its type's, for a column that is there and can be written.
@@ -112,6 +141,14 @@ func (c *Column) convert(f *field) (text string, ok bool) {
 		return "", false
 	}
 	return c.Type.convert(f)
+}
+
+// cutTime is its type's, on the same terms.
+func (c *Column) cutTime(f *field) (text string, ok bool) {
+	if c == nil || c.Generated {
+		return "", false
+	}
+	return c.Type.cutTime(f.text)
 }
 
 func appendTime(cells []Cell, c *Column, text string) []Cell {

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -22,6 +23,8 @@ type Row struct {
 	Width int
 	// Extras counts the values that it puts in _extra.
 	Extras int
+	// Inserted is for the sink to set, before profiles are merged. A row that was there already is a repeat.
+	Inserted bool
 	// arrival orders the rows of a set as their events came.
 	arrival int
 }
@@ -32,6 +35,12 @@ type RowSet struct {
 	Columns []*Column
 	Rows    []*Row
 
+	// updates has the events for each profile, by its id and in the order of their arrival. A table of
+	// profiles has these and no rows.
+	updates map[string][]update
+	// widenedBy has the ids of the events that have asked for as many columns as one may.
+	widenedBy []string
+
 	// index numbers the sets of a plan.
 	index int
 	// places has, by each column's index, its place in Columns counted from 1.
@@ -40,15 +49,46 @@ type RowSet struct {
 	buffer []byte
 }
 
+// HoldsEvents reports whether the table is the one that has every event of its type. Each event is in one such.
+func (s *RowSet) HoldsEvents() bool { return IsFixed(s.Table.Name) && !s.Table.IsProfile() }
+
+// ProfileIDs lists in order the rows of a table of profiles that the plan's events are for.
+func (s *RowSet) ProfileIDs() []string { return slices.Sorted(maps.Keys(s.updates)) }
+
+// order is the table's name, but puts accounts behind groups, as users is behind identifies.
+func (s *RowSet) order() string {
+	if s.Table.Name == AccountsTable {
+		return GroupsTable + " " + AccountsTable
+	}
+	return s.Table.Name
+}
+
+// column returns the column that the table has for a field, or nil.
+func (s *RowSet) column(f *field) *Column {
+	if f.column == "" {
+		return nil
+	}
+	remembered := &f.path.slot.columns
+	if s.index >= len(remembered) {
+		return s.Table.Columns[f.column]
+	}
+	if remembered[s.index] == nil {
+		remembered[s.index] = s.Table.Columns[f.column]
+	}
+	return remembered[s.index]
+}
+
 // add encodes a row. It does not keep cells.
-func (s *RowSet) add(id string, cells []Cell, extras int) {
+func (s *RowSet) add(id string, cells []Cell, extras int) *Row {
 	clear(s.line)
 	for i, c := range cells {
 		place := s.placeOf(c.Column)
 		s.line[place] = &cells[i]
 	}
 	s.buffer = s.Table.dialect.AppendRow(s.buffer[:0], s.line)
-	s.Rows = append(s.Rows, &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)})
+	row := &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
+	s.Rows = append(s.Rows, row)
+	return row
 }
 
 func (s *RowSet) placeOf(c *Column) int {

@@ -1,9 +1,11 @@
 package warehouse
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Table is what a schema has under some name, or is about to have.
@@ -20,9 +22,15 @@ type Table struct {
 	Keyed bool
 	// Numbered is how many columns count against the warehouse's limit, as dropped ones may.
 	Numbered int
+	// Reserved says that it is made even in a schema that is full.
+	Reserved bool
 
 	dialect  *Dialect
 	standard []standardColumn
+	// inherited counts the columns that were there before the sink's own, and contexts those of context since.
+	inherited, contexts int
+	// frozen says that the warehouse has refused it new columns.
+	frozen bool
 }
 
 // A Column is one of a table's.
@@ -31,6 +39,8 @@ type Column struct {
 	Type Type
 	// Generated columns cannot be written.
 	Generated bool
+	// Reserved says that a missing column is added even to a table that is full.
+	Reserved bool
 	// Index is its place among the table's columns.
 	Index int
 }
@@ -43,14 +53,27 @@ func (d *Dialect) NewTable(schema, name string) *Table {
 // String is the table's name as its dialect quotes it.
 func (t *Table) String() string { return t.dialect.Quote(t.Schema, t.Name) }
 
-// Add notes a column that the table has.
+// Add notes a column that the table has. Columns must come in the order in which they were made.
 func (t *Table) Add(name string, typ Type) *Column {
+	if t.Name == AccountsTable && name == eventTextColumn && t.Columns[timesColumn] == nil {
+		t.standard = layouts["track"].standard // A track called "Accounts" has had the name first.
+	}
+	switch {
+	case t.IsStandard(name):
+	case t.Columns[ExtraColumn] == nil: // which the sink adds before any column for a value
+		t.inherited++
+	case strings.HasPrefix(name, contextPrefix):
+		t.contexts++
+	}
 	t.Columns[name] = &Column{Name: name, Type: typ, Index: len(t.Columns)}
 	return t.Columns[name]
 }
 
 // IsStandard reports whether a column is one that the table has from the start.
 func (t *Table) IsStandard(column string) bool { return isStandard(t.standard, column) }
+
+// IsProfile reports whether the table has a row for each user or account, and not for each event.
+func (t *Table) IsProfile() bool { return t.IsStandard(timesColumn) }
 
 // ColumnOf names the standard column that an event's top-level key fills, or is "".
 func (t *Table) ColumnOf(key string) string { return columnOf(t.standard, key) }
@@ -68,7 +91,7 @@ func (t *Table) CheckShape() error {
 		return errors.New("it has no id column of text")
 	case receivedAt == nil || receivedAt.Type.Kind != Time:
 		return errors.New("it has no received_at column of times")
-	case !IsFixed(t.Name) && t.Columns[eventColumn] == nil && t.Columns["event_text"] == nil:
+	case !IsFixed(t.Name) && !t.IsProfile() && t.Columns[eventColumn] == nil && t.Columns[eventTextColumn] == nil:
 		return errors.New("it has neither an event nor an event_text column")
 	}
 	for _, name := range []string{ExtraColumn, timesColumn} {
@@ -79,34 +102,54 @@ func (t *Table) CheckShape() error {
 	return nil
 }
 
-func (t *Table) checkID(id string) error {
-	if idType := t.Columns["id"].Type; !idType.holdsText(id) {
-		return &RowError{fmt.Errorf("the id is too long for %s, where it is %s", t, idType.Name)}
+// keyFor returns the primary key for an id: the id itself, or its hash if it is too long.
+func (t *Table) keyFor(id string) (string, error) {
+	idType := t.Columns["id"].Type
+	if len(id) <= t.dialect.MaxIDSize && idType.holdsText(id) {
+		return id, nil
 	}
-	return nil
+	hashed := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(id)))
+	if !idType.holdsText(hashed) {
+		return "", &RowError{fmt.Errorf("the id is too long for %s, where it is %s", t, idType.Name)}
+	}
+	return hashed, nil
 }
 
 // NeedAlways asks for the columns that a table needs whatever its rows hold.
 func (t *Table) NeedAlways() {
 	for _, standard := range t.standard {
 		if !t.Exists || standard.key == "" {
-			t.Need(standard.name, Type{}, 0)
+			t.Need(Column{Name: standard.name}, 0)
 		}
 	}
 }
 
 // Need returns a column, and notes it as missing if it is. A standard column has a type of its own, and
-// always has room. For any other, Need returns nil once the table has maxColumns.
-func (t *Table) Need(name string, typ Type, maxColumns int) *Column {
-	if c := t.Columns[name]; c != nil {
+// always has room. For any other, Need returns nil if the table is full.
+func (t *Table) Need(want Column, maxColumns int) *Column {
+	if c := t.Columns[want.Name]; c != nil {
 		return c
 	}
-	if i := slices.IndexFunc(t.standard, func(c standardColumn) bool { return c.name == name }); i >= 0 {
-		typ = t.dialect.Types[t.standard[i].kind]
-	} else if len(t.Columns) >= maxColumns || t.Numbered >= t.dialect.MaxNumbered {
+	if i := slices.IndexFunc(t.standard, func(c standardColumn) bool { return c.name == want.Name }); i >= 0 {
+		want.Type = t.dialect.Types[t.standard[i].kind]
+	} else if !t.hasRoomFor(want, maxColumns) {
 		return nil
 	}
-	t.Missing = append(t.Missing, t.Add(name, typ))
+	c := t.Add(want.Name, want.Type)
+	c.Reserved = want.Reserved
+	t.Missing = append(t.Missing, c)
 	t.Numbered++
-	return t.Columns[name]
+	return c
+}
+
+// hasRoomFor keeps the last eighth of the warehouse's own limit for reserved names. Context comes with every
+// event, and may take only half of a table that has properties too.
+func (t *Table) hasRoomFor(c Column, maxColumns int) bool {
+	switch {
+	case c.Reserved:
+		return t.Numbered < t.dialect.MaxNumbered
+	case strings.HasPrefix(c.Name, contextPrefix) && t.Name != tracksTable && t.contexts >= maxColumns/2:
+		return false
+	}
+	return len(t.Columns)-t.inherited < maxColumns && t.Numbered < t.dialect.MaxNumbered*7/8
 }

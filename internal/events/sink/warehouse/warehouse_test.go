@@ -1,15 +1,20 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/platform/health"
 )
 
 // A memory is a warehouse of one schema. Its dialect is no real one's, and has small limits.
@@ -17,8 +22,9 @@ type memory struct {
 	Planner
 	tables map[string]*Table
 	// rows has each table's values, by id and column.
-	rows   map[string]map[string]values
-	warned []string
+	rows map[string]map[string]values
+	// refuses, if set, chooses the changes that fail.
+	refuses func(*Table) bool
 }
 
 type values = map[string]string
@@ -36,8 +42,18 @@ func newMemory() *memory {
 		Quote:     func(parts ...string) string { return strings.Join(parts, ".") },
 		AppendRow: appendAsJSON,
 	}}
-	w.Warn = func(_, name string, _ ...any) { w.warned = append(w.warned, name) }
+	w.Findings = NewFindings("out", w.Dialect, slog.New(slog.DiscardHandler))
 	return w
+}
+
+// findings has the messages in health, by their checks.
+func (w *memory) findings() values {
+	monitor := health.NewMonitor(func() []health.Part { return []health.Part{{Name: "ingest", Assess: w.Findings.Assess}} })
+	found := values{}
+	for _, f := range monitor.Report().Findings {
+		found[f.Check] = f.Message
+	}
+	return found
 }
 
 func appendAsJSON(b []byte, cells []*Cell) []byte {
@@ -66,10 +82,13 @@ func (w *memory) Describe(_ context.Context, schema string, names ...string) (ma
 }
 
 func (w *memory) CountEventTables(context.Context, string) (int, error) {
-	return len(slices.DeleteFunc(slices.Collect(maps.Keys(w.tables)), IsFixed)), nil
+	return len(slices.DeleteFunc(slices.Collect(maps.Keys(w.tables)), func(name string) bool { return IsFixed(name) || name == AccountsTable })), nil
 }
 
 func (w *memory) Migrate(_ context.Context, t *Table) error {
+	if w.refuses != nil && w.refuses(t) {
+		return &RefusedChange{errors.New("not that name")}
+	}
 	t.Exists, t.IsTable, t.Missing = true, true, nil
 	w.tables[t.Name] = t
 	return nil
@@ -96,15 +115,15 @@ func (w *memory) prepare(lines ...string) (*Plan, error) {
 func (w *memory) load(t require.TestingT, lines ...string) {
 	p, err := w.prepare(lines...)
 	require.NoError(t, err)
-	inserted := map[*Row]bool{}
 	for _, set := range p.Sets() {
-		if set.Table.Name == UsersTable {
-			w.mergeUsers(t, p, set.Table, inserted)
+		if set.Table.IsProfile() {
+			w.mergeProfiles(t, p, set)
 		}
 		for _, r := range set.Rows {
-			inserted[r] = w.insert(t, set.Table.Name, r)
+			r.Inserted = w.insert(t, set.Table.Name, r)
 		}
 	}
+	w.Findings.Add(p)
 }
 
 func (w *memory) insert(t require.TestingT, table string, r *Row) (isNew bool) {
@@ -120,32 +139,38 @@ func (w *memory) insert(t require.TestingT, table string, r *Row) (isNew bool) {
 	return true
 }
 
-func (w *memory) mergeUsers(t require.TestingT, p *Plan, users *Table, inserted map[*Row]bool) {
-	stored := map[string]*User{}
-	for id, row := range w.rows[UsersTable] {
-		receivedAt, err := time.Parse(time.RFC3339, row["received_at"])
-		require.NoError(t, err)
-		stored[id], err = StoredUser(users, receivedAt, row[timesColumn], row[ExtraColumn])
-		require.NoError(t, err)
-		for name, text := range row {
-			if !users.IsStandard(name) {
-				stored[id].NoteStored(users.Columns[name], len(text))
-			}
-		}
+func (w *memory) mergeProfiles(t require.TestingT, p *Plan, set *RowSet) {
+	table, merge := set.Table, p.NewMerge(set)
+	for _, id := range set.ProfileIDs() {
+		require.NoError(t, merge.Add(id, w.storedProfile(t, table, w.rows[table.Name][id])))
 	}
-	merge := p.MergeUsers(p.UserIDs(), stored, inserted)
 	for _, r := range merge.Added.Rows {
-		require.True(t, w.insert(t, UsersTable, r))
+		require.True(t, w.insert(t, table.Name, r))
 	}
 	for id, changes := range merge.Updated {
-		for name, c := range users.Columns {
+		for name, c := range table.Columns {
 			if text, changed := changes[c.Index]; text != nil {
-				w.rows[UsersTable][id][name] = *text
+				w.rows[table.Name][id][name] = *text
 			} else if changed {
-				delete(w.rows[UsersTable][id], name)
+				delete(w.rows[table.Name][id], name)
 			}
 		}
 	}
+}
+
+func (w *memory) storedProfile(t require.TestingT, table *Table, row values) *StoredProfile {
+	if row == nil {
+		return nil
+	}
+	receivedAt, err := time.Parse(time.RFC3339, row["received_at"])
+	require.NoError(t, err)
+	stored := &StoredProfile{receivedAt, row[timesColumn], cmp.Or(row[ExtraColumn], "{}"), make([]int, len(table.Columns))}
+	for name, text := range row {
+		if !table.IsStandard(name) {
+			stored.Sizes[table.Columns[name].Index] = len(text)
+		}
+	}
+	return stored
 }
 
 // row returns a row without its id and times, and with the keys of _extra in order.

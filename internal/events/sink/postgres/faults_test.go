@@ -25,3 +25,21 @@ func TestOnlyARowsOwnFaultSetsItAside(t *testing.T) {
 		assert.Equal(t, c.want, isRowFault(err), name)
 	}
 }
+
+func TestAChangeIsRefusedOnlyForWhatItAsks(t *testing.T) {
+	for name, c := range map[string]struct {
+		code, file string
+		want       bool
+	}{
+		"no name is left for the array type": {"42710", "pg_type.c", true},
+		"too many columns":                   {"54011", "tablecmds.c", true},
+		"an event trigger's veto":            {"P0001", "pl_exec.c", true},
+		"a missing right":                    {"42501", "aclchk.c", false},
+		"a table that was just dropped":      {"42P01", "namespace.c", false},
+		"a standby":                          {"25006", "utility.c", false},
+		"transaction id wraparound":          {"54000", "varsup.c", false},
+		"a full disk":                        {"53100", "md.c", false},
+	} {
+		assert.Equal(t, c.want, isRefusedChange(&pgconn.PgError{Code: c.code, File: c.file}), name)
+	}
+}
