@@ -33,8 +33,8 @@ func importInPartAndTwice(t *testing.T, url string) {
 	h := testbed.NewHotpath(t, `ingest: {sources: [{name: web, write_key: k}], sinks: [{name: warehouse, url: "`+url+`"}]}`)
 	testbed.WriteFile(t, h.Command.Dir, "in", history(600, 3))
 	h.CLI("import", "--sink", "warehouse", "--until", "2021-06-01T01:00:00Z", "in").Output(t)
-	for range 2 {
-		assert.Contains(t, h.CLI("import", "--sink", "warehouse", "in").Output(t), "600 events")
+	for _, summary := range []string{"delivered 400 events; 200 duplicates left out", "delivered 0 events; 600 duplicates left out"} {
+		assert.Contains(t, h.CLI("import", "--sink", "warehouse", "in").Output(t), summary)
 	}
 }
 

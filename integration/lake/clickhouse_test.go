@@ -147,9 +147,10 @@ func importsByCommand(t *testing.T, e engine) {
 	e.makeTable(t)
 	h := testbed.NewHotpath(t, withSinks(clickHouseSink(e.url())))
 	events := driftEvents(t)
-	for _, part := range [][]string{events[:2], events, events[1:]} {
+	summaries := []string{"delivered 2 events\n", "delivered 3 events; 7 duplicates left out", "delivered 0 events; 4 duplicates left out"}
+	for i, part := range [][]string{events[:2], slices.Repeat(events, 2), events[1:]} {
 		file := testbed.WriteFile(t, t.TempDir(), "export.jsonl", strings.Join(part, "\n"))
-		h.CLI("import", "--sink", "clickhouse", "--source", "web", file).Output(t)
+		assert.Contains(t, h.CLI("import", "--sink", "clickhouse", "--source", "web", file).Output(t), summaries[i])
 	}
 	assert.Equal(t, "5\t2021-06-01", e.query(t, "SELECT count(), toDate(max(receivedAt)) FROM events"))
 }

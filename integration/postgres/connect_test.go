@@ -3,8 +3,10 @@
 package postgres
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -78,4 +80,43 @@ func checksRights(w *warehouse) {
 
 	w.check(w.URL, "schemas: {web: fresh}", "")
 	assert.Empty(w, w.Text("SELECT nspname FROM pg_namespace WHERE nspname = 'fresh'"), "check changes nothing")
+}
+
+func takesLibpqParameters(w *warehouse) {
+	w.check(w.URL+"&keepalives=1&keepalives_idle=30&keepalives_interval=5&keepalives_count=3&gssencmode=disable&fallback_application_name=x", "", "")
+	w.check(w.URL+"&currentSchema=web", "", "goes to the server, so remove it")
+}
+
+// leavesDemotedPrimary has only the open session answer as a standby does, which is what Aurora leaves behind.
+func leavesDemotedPrimary(w *warehouse) {
+	w.send(track("1", "Paid", "{}"))
+	w.Query(`CREATE FUNCTION demoted() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+		IF pg_backend_pid() = TG_ARGV[0]::int THEN RAISE read_only_sql_transaction; END IF; RETURN NULL; END $$`)
+	session := w.Text("SELECT pid FROM pg_stat_activity WHERE application_name = 'hotpath' AND datname = current_database()")
+	w.Query("CREATE TRIGGER demoted BEFORE INSERT ON web.paid EXECUTE FUNCTION demoted(" + session + ")")
+
+	batch := sinktest.Add(w.sink, sinktest.Stored(w.T, "web", track("2", "Paid", "{}"))...)
+	sinktest.RequireOutage(w.T, w.sink.Flush(w.Context(), batch))
+	require.NoError(w, w.sink.Flush(w.Context(), batch))
+	w.expect("SELECT count(*) FROM web.paid", "2")
+}
+
+func TestTheSinkFollowsAFailoverFromOneHostToAnother(t *testing.T) {
+	t.Parallel()
+	old, promoted := testbed.StartPostgres(t), testbed.StartPostgres18(t)
+	before, after := newWarehouse(t, old), newWarehouse(t, promoted)
+	admin := promoted.NewDatabase(t)
+	admin.Query("ALTER DATABASE " + after.Name + " RENAME TO " + before.Name)
+	after.URL = testbed.PostgresURL("postgres", promoted.Address, before.Name)
+	before.sink = before.open(testbed.PostgresURL("postgres", old.Address+","+promoted.Address, before.Name))
+	before.send(track("1", "Paid", "{}"))
+
+	before.Query("ALTER SYSTEM SET default_transaction_read_only = on")
+	before.Query("SELECT pg_reload_conf()")
+	testbed.WaitFor(t, "the old primary to be read-only", func() bool { return before.Text("SHOW transaction_read_only") == "on" })
+	testbed.WaitFor(t, "an event to reach the new primary", func() bool {
+		sinktest.Deliver(t, before.sink, sinktest.Add(before.sink, sinktest.Stored(t, "web", track(rand.Text(), "Paid", "{}"))...))
+		return len(after.tablesOf("web")) > 0
+	})
+	after.expect("SELECT count(*) FROM web.paid", "1")
 }

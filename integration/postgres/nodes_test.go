@@ -106,7 +106,7 @@ func awaitDelivery(nodes ...*testbed.Hotpath) {
 
 func TestTwoNodesAddTheSameColumnsThroughAKillARestartAndALongQuery(t *testing.T) {
 	t.Parallel()
-	w := newWarehouse(t, testbed.StartPostgres(t))
+	w := newWarehouse(t, testbed.StartPostgres18(t))
 	a, b := testbed.StartHotpath(t, nodeSettings(w.URL)), testbed.StartHotpath(t, nodeSettings(w.URL))
 	rounds := 0
 	sendRound := func() {

@@ -18,39 +18,61 @@ import (
 	"hotpath/internal/events/sink/postgres"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/health"
 	"hotpath/internal/testbed"
 )
 
-// TestPostgres shares one server among tests that each have a database.
+var unhelpfulDefaults = []string{"synchronous_commit=off", "default_transaction_isolation=serializable"}
+
 func TestPostgres(t *testing.T) {
 	t.Parallel()
-	server := testbed.StartPostgres(t, "synchronous_commit=off", "default_transaction_isolation=serializable")
+	runAll(t, testbed.StartPostgres(t, unhelpfulDefaults...))
+}
+
+func TestPostgres18(t *testing.T) {
+	t.Parallel()
+	runAll(t, testbed.StartPostgres18(t, unhelpfulDefaults...))
+}
+
+// runAll shares one server among tests that each have a database.
+func runAll(t *testing.T, server *testbed.Postgres) {
 	for name, test := range map[string]func(*warehouse){
 		"conformance": conforms,
-		"each type of event has Segment's table and columns":   hasSegmentsTables,
-		"drifting types keep their sum and every value":        keepsDrift,
-		"every value of hostile events is found again":         keepsHostileValues,
-		"a row is never too wide, whatever max_columns allows": keepsWideRows,
-		"the limits on tables and columns hold":                holdsLimits,
-		"an event cannot write in what is not its table":       sparesOtherRelations,
-		"a dropped table, column or schema comes back":         remakesDropped,
-		"only rows that can never be stored are refused":       refusesRows,
-		"events wait while a sequence is used up":              waitsForSequence,
-		"events wait for a missing partition":                  waitsForPartition,
-		"users has the latest traits in any order of arrival":  mergesUsersInAnyOrder,
-		"users follows types, nulls, ties and repeats":         mergesOddTraits,
-		"a stored _trait_times is still read":                  readsStoredTraitTimes,
-		"Segment's own tables are taken over as they are":      takesOver,
-		"narrow types take exactly what they hold":             convertsExactly,
-		"sinks that race store each event once":                racesStoreOnce,
-		"a long query delays a new column and nobody else":     waitsForLongQuery,
-		"PgBouncer in transaction mode":                        worksThroughPgBouncer,
-		"TLS is verified":                                      verifiesTLS,
-		"a role needs only its schemas, and check is true":     checksRights,
-		"erasure takes a user's rows and nobody else's":        erases,
-		"erasure fails where it cannot see every row":          failsToErase,
-		"the queries in the docs give the right answers":       answersDocumentedQueries,
-		"ack, filters, replay and metrics":                     servesEndToEnd,
+		"each type of event has Segment's table and columns":      hasSegmentsTables,
+		"drifting types keep their sum and every value":           keepsDrift,
+		"every value of hostile events is found again":            keepsHostileValues,
+		"a row is never too wide, whatever max_columns allows":    keepsWideRows,
+		"the limits on tables and columns hold":                   holdsLimits,
+		"an event cannot write in what is not its table":          sparesOtherRelations,
+		"a dropped table, column or schema comes back":            remakesDropped,
+		"only rows that can never be stored are refused":          refusesRows,
+		"events wait while a sequence is used up":                 waitsForSequence,
+		"events wait for a missing partition":                     waitsForPartition,
+		"users has the latest traits in any order of arrival":     mergesUsersInAnyOrder,
+		"users follows types, nulls, ties and repeats":            mergesOddTraits,
+		"a stored _trait_times is still read":                     readsStoredTraitTimes,
+		"Segment's own tables are taken over as they are":         takesOver,
+		"narrow types take exactly what they hold":                convertsExactly,
+		"sinks that race store each event once":                   racesStoreOnce,
+		"a long query delays a new column and nobody else":        waitsForLongQuery,
+		"PgBouncer in transaction mode":                           worksThroughPgBouncer,
+		"TLS is verified":                                         verifiesTLS,
+		"a role needs only its schemas, and check is true":        checksRights,
+		"erasure takes a user's rows and nobody else's":           erases,
+		"erasure fails where it cannot see every row":             failsToErase,
+		"the queries in the docs give the right answers":          answersDocumentedQueries,
+		"a hosted admin hands Segment's tables over":              handsOver,
+		"names that leave no name for a type stop nothing":        survivesCrowdedNames,
+		"a change that is vetoed stops nothing":                   survivesVeto,
+		"an id too long for an index is hashed":                   hashesLongIDs,
+		"a slow trigger gets smaller groups, and a lock does not": halvesSlowGroups,
+		"a demoted primary is left":                               leavesDemotedPrimary,
+		"libpq's parameters are taken":                            takesLibpqParameters,
+		"accounts has each group's latest traits":                 keepsAccounts,
+		"large profiles keep their traits":                        mergesLargeProfiles,
+		"the last release's tables keep loading":                  loadsReleasedTables,
+		"an import gives the right values and counts":             importsFaults,
+		"ack, filters, replay and metrics":                        servesEndToEnd,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -80,7 +102,7 @@ func (w *warehouse) reopen() { w.sink = w.open(w.URL) }
 
 func (w *warehouse) open(url string) *sinktest.Driver {
 	sink := postgres.New(*w.config, sink.OpenOptions{
-		URL: config.URL(url), Log: slog.New(slog.DiscardHandler),
+		Name: "out", URL: config.URL(url), Log: slog.New(slog.DiscardHandler),
 		Counter: sink.Unregistered,
 	})
 	w.Cleanup(sink.Close)
@@ -112,6 +134,16 @@ func (w *warehouse) sendFrom(source string, events ...string) (reasons []string)
 func (w *warehouse) expect(sql string, rows ...string) {
 	w.Helper()
 	require.Equal(w, strings.Join(rows, "\n"), w.Text(sql), sql)
+}
+
+// findings has the sink's messages in health, by their checks.
+func (w *warehouse) findings() map[string]string {
+	monitor := health.NewMonitor(func() []health.Part { return []health.Part{{Assess: w.sink.Sink.(sink.Assessor).Assess}} })
+	found := map[string]string{}
+	for _, f := range monitor.Report().Findings {
+		found[f.Check] = f.Message
+	}
+	return found
 }
 
 func (w *warehouse) columnsOf(table string) string {

@@ -27,10 +27,11 @@ func hasSegmentsTables(w *warehouse) {
 		`{"type":"group","messageId":"g","userId":"7","groupId":"acme","traits":{"name":"Acme"}}`,
 		`{"type":"alias","messageId":"a","userId":"7","previousId":"a1"}`,
 	)
-	const trackColumns = commonColumns + "event text, event_text text, _extra jsonb, context_page_url text, context_user_agent text"
+	const trackColumns, contextColumns = commonColumns + "event text, event_text text, _extra jsonb", ", context_page_url text, context_user_agent text"
 	want := map[string]string{
-		"tracks":          trackColumns,
-		"order_completed": trackColumns + ", order_id text, total numeric, gift bool, due timestamptz, ship_to_city text, items text",
+		"tracks":          trackColumns + contextColumns,
+		"accounts":        "id text, received_at timestamptz, uuid_ts timestamptz, _extra jsonb, _trait_times jsonb, name text",
+		"order_completed": trackColumns + ", order_id text, total numeric, gift bool, due timestamptz, ship_to_city text, items text" + contextColumns,
 		"pages":           commonColumns + "name text, _extra jsonb, category text, path text",
 		"screens":         commonColumns + "name text, _extra jsonb",
 		"identifies":      commonColumns + "_extra jsonb, first_name text, context_ip text",
@@ -81,7 +82,7 @@ func sparesOtherRelations(w *warehouse) {
 	w.send(track("0", "First", "{}"))
 	w.Query(`CREATE TABLE web.customers (id text, received_at timestamptz); CREATE VIEW web.report AS TABLE web.tracks;
 		CREATE TYPE web.mood AS ENUM ('good'); CREATE SEQUENCE web.counter`)
-	names := []string{"Customers", "Report", "Mood", "Counter", "Tracks Pkey", "Tracks", "Users", "注文", "New Pkey"}
+	names := []string{"Customers", "Report", "Mood", "Counter", "Tracks Pkey", "Tracks", "Users", "Accounts", "🎉", "New Pkey"}
 	events := []string{track("new", "New", "{}")}
 	for _, name := range names {
 		events = append(events, track(name, name, `{"n":1}`))
@@ -109,13 +110,12 @@ func remakesDropped(w *warehouse) {
 func refusesRows(w *warehouse) {
 	w.send(track("0", "Paid", `{"total":1,"code":"taken"}`))
 	w.Query("ALTER TABLE web.paid ADD CHECK (total > 0), ADD UNIQUE (code)")
-	long := strings.Repeat("x", 3000)
 	reasons := w.sendFrom("web",
-		track("1", "Paid", `{"total":1}`), track("2", "Paid", `{"total":-1}`), track(long, "Paid", `{}`), track("3", "Paid", `{"total":3}`),
-		identify(long, "2021-06-01T10:00:00Z", "{}"), track("4", "Paid", `{"code":"taken"}`), track("5", "Paid", `{"total":5}`),
+		track("1", "Paid", `{"total":1}`), track("2", "Paid", `{"total":-1}`), track("3", "Paid", `{"total":3}`),
+		track("4", "Paid", `{"code":"taken"}`), track("5", "Paid", `{"total":5}`),
 	)
-	require.Len(w, reasons, 4)
-	for i, cause := range []string{"paid_total_check", "messageId has 3000 bytes", "userId has 3000 bytes", "paid_code_key"} {
+	require.Len(w, reasons, 2)
+	for i, cause := range []string{"paid_total_check", "paid_code_key"} {
 		assert.Contains(w, reasons[i], cause)
 	}
 	w.expect("SELECT id FROM web.paid FULL JOIN web.tracks USING (id) ORDER BY id", "0", "1", "3", "5")

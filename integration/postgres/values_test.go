@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/segmentio/go-snakecase"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/snake"
 )
 
 func keepsDrift(w *warehouse) {
@@ -30,8 +30,9 @@ func keepsDrift(w *warehouse) {
 		"pro|850||||",
 		`free|||||{"properties": {"sku": "sku-850"}}`,
 		`||o2|||{"properties": {"id": "not the message's", "orderId": "o1"}}`,
-		"|||a\ufffdb|18446744073709551617|"+`{"properties": {"": 1, "価格": 1200, "revenue": "unknown"}}`,
+		"|||a\ufffdb|18446744073709551617|"+`{"properties": {"": 1, "revenue": "unknown"}}`,
 		`|||||{"userID": "mistyped"}`)
+	w.expect("SELECT sum(価格) FROM web.order_completed", "1200")
 	w.requireEveryValue(events)
 }
 
@@ -81,7 +82,7 @@ func keepsWideRows(w *warehouse) {
 func (w *warehouse) requireEveryValue(events []string) {
 	w.Helper()
 	rows := map[string][]gjson.Result{}
-	for _, table := range slices.DeleteFunc(w.tablesOf("web"), func(name string) bool { return name == "users" }) {
+	for _, table := range slices.DeleteFunc(w.tablesOf("web"), func(name string) bool { return name == "users" || name == "accounts" }) {
 		for _, row := range w.Query(fmt.Sprintf("SELECT id, row_to_json(whole_row) FROM web.%q whole_row", table)) {
 			rows[row[0]] = append(rows[row[0]], gjson.Parse(row[1]))
 		}
@@ -178,10 +179,10 @@ func columnName(path []string) string {
 	}
 	words := make([]string, len(path))
 	for i, key := range path {
-		words[i] = snakecase.Snakecase(key)
+		words[i] = snake.Case(key)
 	}
 	name := strings.Join(words, "_")
-	return name[:min(len(name), 63)]
+	return strings.ToValidUTF8(name[:min(len(name), 63)], "")
 }
 
 func sameValue(sent, stored gjson.Result) bool {

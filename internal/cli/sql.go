@@ -19,6 +19,7 @@ var sqlEngines = []string{"duckdb", "clickhouse"}
 
 func sqlCommand(g *globals) *cobra.Command {
 	var sinkName, engine string
+	var takeover bool
 	cmd := &cobra.Command{
 		Use:   "sql",
 		Short: "Print the SQL that defines the view events over an archive",
@@ -34,6 +35,9 @@ func sqlCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if takeover {
+				return printTakeover(cmd, c, sinkName)
+			}
 			sink, err := chooseViewedSink(c, sinkName)
 			if err != nil {
 				return err
@@ -48,6 +52,8 @@ func sqlCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&sinkName, "sink", "", "the archive's `name` (default: the only archive)")
 	cmd.Flags().StringVar(&engine, "for", "duckdb", "the `engine`: duckdb or clickhouse")
+	cmd.Flags().BoolVar(&takeover, "takeover", false, "print instead the statements that give a Postgres sink the tables that Segment has loaded")
+	cmd.MarkFlagsMutuallyExclusive("takeover", "for")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{
 		"sink": g.fromIngest(viewableSinkNames),
 		"for":  cobra.FixedCompletions(sqlEngines, cobra.ShellCompDirectiveNoFileComp),

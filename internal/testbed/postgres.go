@@ -29,18 +29,31 @@ type Postgres struct {
 	t T
 }
 
-// StartPostgres starts a new server that asks for a password. settings are like "fsync=on". That one
-// is off unless given, which loses nothing while the machine stays up.
+// StartPostgres starts a new server of the system's version that asks for a password. settings are like
+// "fsync=on". That one is off unless given, which loses nothing while the machine stays up.
 func StartPostgres(t T, settings ...string) *Postgres {
 	t.Helper()
+	return startPostgres(t, postgresTool(t, "postgres"), settings)
+}
+
+// StartPostgres18 is StartPostgres for that version.
+func StartPostgres18(t T, settings ...string) *Postgres {
+	t.Helper()
+	return startPostgres(t, Tool(t, "postgres-18"), settings)
+}
+
+func startPostgres(t T, program string, settings []string) *Postgres {
+	t.Helper()
+	program, err := filepath.EvalSymlinks(program)
+	Must(t, err)
 	dir := serverDir(t)
 	p := &Postgres{t: t, Address: FreeAddress(t), Cert: WriteCert(t, dir)}
 	Must(t, os.Chmod(p.Cert.KeyFile, 0o600))
 	password := WriteFile(t, dir, "password", PostgresPassword)
-	unprivileged(t, dir, postgresTool(t, "initdb"), "-D", "data", "-U", "postgres", "--pwfile", password,
+	unprivileged(t, dir, filepath.Join(filepath.Dir(program), "initdb"), "-D", "data", "-U", "postgres", "--pwfile", password,
 		"--auth", "scram-sha-256", "--encoding", "UTF8", "--no-locale", "--no-sync").Output(t)
 
-	args := []string{postgresTool(t, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", Port(p.Address), "-k", ""}
+	args := []string{program, "-D", "data", "-h", "127.0.0.1", "-p", Port(p.Address), "-k", ""}
 	usual := []string{"fsync=off", "timezone=UTC", "ssl=on", "ssl_cert_file=" + p.Cert.CertFile, "ssl_key_file=" + p.Cert.KeyFile}
 	for _, setting := range slices.Concat(usual, settings) {
 		args = append(args, "-c", setting)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"hotpath/internal/events/sink/warehouse"
 )
@@ -49,26 +50,35 @@ func (s *Sink) checkSchema(ctx context.Context, schema, role string) error {
 		return fmt.Errorf("there is no schema %[1]s, and the role may not make it; run CREATE SCHEMA %[1]s AUTHORIZATION %s", quoted(schema), role)
 	}
 
-	tables, err := s.db.Describe(ctx, schema)
+	loaded, err := s.loadedNames(ctx, schema)
 	if err != nil {
 		return err
+	}
+	return s.checkTables(ctx, schema, loaded, role)
+}
+
+// loadedNames lists a schema's tables that events can be for. A fixed table of another shape is an error.
+func (s *Sink) loadedNames(ctx context.Context, schema string) (loaded []string, err error) {
+	tables, err := s.db.Describe(ctx, schema)
+	if err != nil {
+		return nil, err
 	}
 	fixed, err := s.db.Describe(ctx, schema, warehouse.FixedTables...)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	maps.Copy(tables, fixed)
-	var loaded []string
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		err := tables[name].CheckShape()
 		if err != nil && warehouse.IsFixed(name) {
-			return fmt.Errorf("cannot load %s: %w", tables[name], err)
+			return nil, fmt.Errorf("cannot load %s: %w", tables[name], err)
 		}
-		if err == nil && dialect.Identifier(name) == name {
+		// A name that was cut may end in an underscore.
+		if err == nil && dialect.Identifier(name) == strings.TrimSuffix(name, "_") {
 			loaded = append(loaded, name)
 		}
 	}
-	return s.checkTables(ctx, schema, loaded, role)
+	return loaded, nil
 }
 
 // tableRightsSQL also finds a column that refuses NULL, which the sink writes wherever an event has no value.

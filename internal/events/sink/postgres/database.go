@@ -58,6 +58,16 @@ func (db *database) query(ctx context.Context, sql string, args, scans []any, ea
 	})
 }
 
+// texts returns the one column of a query.
+func (db *database) texts(ctx context.Context, sql string, args ...any) (texts []string, err error) {
+	var text string
+	err = db.query(ctx, sql, args, []any{&text}, func() error {
+		texts = append(texts, text)
+		return nil
+	})
+	return texts, err
+}
+
 func (db *database) queryRow(ctx context.Context, sql string, args []any, scans ...any) error {
 	return db.within(ctx, func(ctx context.Context) error { return db.conn.QueryRow(ctx, sql, args...).Scan(scans...) })
 }
