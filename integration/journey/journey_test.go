@@ -60,12 +60,10 @@ func (m *team) takeOverTheWarehouse() {
 	require.Equal(m, http.StatusOK, m.order(oldKey, "ann", "after-the-last-sync"))
 	m.awaitDelivery()
 
-	statements := m.guide.blocks(step, "sql")
-	m.db.Query(statements[0])
 	m.edit(` +schemas: .*\n`, "")
 	m.run(step)
 	m.hotpath.WaitFor("the replay to end", func() bool { return !strings.Contains(m.hotpath.CLI("status").Output(m), "replay") })
-	m.db.Query(statements[1])
+	m.db.Query(m.guide.blocks(step, "sql")[0])
 	m.requireOrders("ann|3|102", "u123|1|19.99")
 }
 

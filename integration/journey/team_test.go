@@ -69,7 +69,7 @@ func newTeam(t *testing.T) *team {
 	logs := testbed.StartMinIO(t, "old-logs")
 	logs.Put("segment-logs/SOURCE-ID/1646092800000/1646093400000.5b1c0e0e.gz", gzipped(t, segmentsLog))
 	path := filepath.Dir(m.hotpath.Command.Args[0]) + ":" + os.Getenv("PATH")
-	m.hotpath.Command.Env = []string{"AWS_ENDPOINT_URL=" + logs.URL, "PATH=" + path}
+	m.hotpath.Command.Env = []string{"AWS_ENDPOINT_URL=" + logs.URL, "PATH=" + path, "ADMIN_URL=" + m.db.URL}
 
 	m.guide = readGuide(t,
 		"events.example.com", m.hotpath.Address,
