@@ -1201,7 +1201,7 @@ components:
       description: What `hotpath erase --export` writes.
       required: [version, erased]
       properties:
-        version: {type: integer, enum: [1]}
+        version: {type: integer, enum: [1, 2]}
         erased: {type: array, items: {type: object}}
     ErasureApplied:
       type: object

@@ -114,7 +114,7 @@ ingest:
 		`["postgres",%[1]d],["lines",%[2]d],["parquet",%[2]d]],%[3]d]`, 11+byRoute, 10+byRoute, rejected+broken)
 	erase := []string{"erase", "--json", "--user", "PLANTED", "nobody"}
 	assert.Equal(t, want, gjson.Get(h.CLI(append(erase, "--dry-run")...).Output(t), counts).Raw)
-	receipt := h.CLI(erase...).Output(t)
+	receipt := receiptIn(h.CLI(erase...).Output(t))
 	assert.Equal(t, want, gjson.Get(receipt, counts).Raw)
 	assert.Equal(t, `["webhook","kafka","kinesis"]`, gjson.Get(receipt, `places.#(status="not_reached")#.name`).Raw)
 	assert.Contains(t, receipt, "old versions")
@@ -140,9 +140,12 @@ ingest:
 		noDevice := `{"type":"page","userId":"only-in-` + sink + `","timestamp":"2024-01-01T00:00:00Z"}`
 		h.CLI("import", "--sink", sink, testbed.WriteFile(t, t.TempDir(), "old.jsonl", noDevice)).Output(t)
 	}
-	receipt = h.CLI("erase", "--json", "--user", "only-in-postgres", "only-in-clickhouse").Output(t)
+	receipt = receiptIn(h.CLI("erase", "--json", "--user", "only-in-postgres", "only-in-clickhouse").Output(t))
 	assert.Equal(t, "[0,0]", gjson.Get(receipt, "[devices,users_not_found]").Raw)
 }
+
+// receiptIn leaves out any word of waiting.
+func receiptIn(output string) string { return output[strings.Index(output, "{"):] }
 
 // filesBesideSpool reads the data folder, but for the spool's records.
 func filesBesideSpool(t *testing.T, h *testbed.Hotpath) map[string][]byte {

@@ -51,7 +51,7 @@ func importCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			o.Intake = c.Ingest.Chain
+			o.Intake, o.Placeholders = c.Ingest.Chain, c.Ingest.Placeholders()
 			o.Erased = func() (*erased.List, error) { return erased.Read(c.DataDir) }
 			run, err := startFileRun(cmd, c, args, backfill.Range{Since: since, Until: until})
 			if err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/erase/mirror"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink/archive/merge"
 	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/events/step"
@@ -25,7 +27,8 @@ type ImportOptions struct {
 	// Intake returns the chain that a source's events pass before any sink's.
 	Intake func(source string, list *erased.List) step.Chain
 	// Erased reads the list of erased ids, whose events are left out. It may be nil.
-	Erased func() (*erased.List, error)
+	Erased       func() (*erased.List, error)
+	Placeholders people.Placeholders
 	// DryRun counts what would be written. It reads archives, and touches no other sink.
 	DryRun bool
 	// RetryFor is how long one batch is tried at a sink that is not an archive.
@@ -72,16 +75,20 @@ type target struct {
 	chain    step.Chain
 	event    step.Event
 	summary  *SinkSummary
+	// erased is nil unless the sink keeps the list of erased ids.
+	erased *mirror.Mirror
 }
 
 type importer struct {
 	ImportOptions
-	within  Range
-	erased  *erased.List
-	summary ImportSummary
-	reader  *reader
-	targets []target
-	chains  sourceChains
+	within Range
+	// erasures has the list of erased ids as it grows, and erased is the one that the chains were made for.
+	erasures *erased.Store
+	erased   *erased.List
+	summary  ImportSummary
+	reader   *reader
+	targets  []target
+	chains   sourceChains
 	// These are reused from event to event.
 	line    []byte
 	event   step.Event
@@ -90,7 +97,7 @@ type importer struct {
 
 // Import writes the events of the files to the sinks. It goes on past bad records and damaged files.
 func Import(ctx context.Context, in *Inputs, o ImportOptions) (ImportSummary, error) {
-	im := &importer{ImportOptions: o, within: in.options.Range}
+	im := &importer{ImportOptions: o, within: in.options.Range, erasures: erased.InMemory(new(erased.List).Ignoring(o.Placeholders))}
 	im.reader = newReader(o.ReadOptions, func(r *record) error { return im.add(ctx, r) })
 	err := im.run(ctx, in)
 	if err != nil && ctx.Err() != nil {
@@ -98,6 +105,7 @@ func Import(ctx context.Context, in *Inputs, o ImportOptions) (ImportSummary, er
 	}
 	for _, t := range im.targets {
 		err = cmp.Or(err, t.explain(t.close()))
+		t.erased.Close()
 	}
 	im.summary.Bad = im.reader.bad
 	return im.summary, err
@@ -113,14 +121,15 @@ func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 			return fmt.Errorf("sink %s: %w", sink.Name, err)
 		}
 	}
-	im.erased, err = im.readErased()
+	own, err := im.readErased()
 	if err != nil {
 		return err
 	}
-	im.chains = sourceChains{make: im.Intake, erased: im.erased}
-	for i := range im.targets {
-		im.targets[i].chain = im.targets[i].settings.Chain(im.erased)
+	stop, err := im.followErasures(ctx, own)
+	if err != nil {
+		return err
 	}
+	defer stop()
 	if err := im.reader.readAll(ctx, in); err != nil {
 		return err
 	}
@@ -129,14 +138,19 @@ func (im *importer) run(ctx context.Context, in *Inputs) (err error) {
 			return t.explain(err)
 		}
 	}
-	return im.checkNoErasureSince()
+	return im.checkNoErasureSince(own)
 }
 
 func (im *importer) open(ctx context.Context, sink *deliver.Config) error {
 	t := target{settings: sink, summary: &SinkSummary{Name: sink.Name}}
+	var err error
+	t.erased, err = sink.Mirror(ctx, im.erasures, im.Log)
+	if err != nil {
+		return err
+	}
 	archive, err := rewrite.Open(ctx, sink)
 	if errors.Is(err, rewrite.ErrNotAnArchive) {
-		t.destination, err = im.openSink(ctx, sink, t.summary)
+		t.destination, err = im.openSink(ctx, sink, t.erased, t.summary)
 	} else if err == nil {
 		t.destination, err = im.openArchive(ctx, archive, merge.BufferSize/len(im.Sinks), t.summary)
 	}
@@ -156,6 +170,7 @@ func (t *target) explain(err error) error {
 }
 
 func (im *importer) add(ctx context.Context, r *record) error {
+	im.adoptErasures()
 	events := im.admit(r)
 	if len(events) > 0 {
 		im.summary.Read++

@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/deliver/batch"
 	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/erase/mirror"
 	"hotpath/internal/events/sink"
 )
 
@@ -21,30 +24,40 @@ type sinkDestination struct {
 	*importer
 	// sender is nil in a dry run.
 	sender *send.Sender
+	reopen func(context.Context) error
 	policy sink.Policy
-	// deduplicator is the sink, if it is one.
+	// deduplicator is the sink, if it is one, and duplicates is its last count.
 	deduplicator sink.Deduplicator
+	duplicates   int
 	summary      *SinkSummary
 
 	batch batch.Batch
-	// places has where each of the batch's events came from, by its Seq.
-	places  []Place
-	content xxh3.Hasher
+	// held has the batch's events by their Seq, and chosenUnder is the list of erased ids that let the first in.
+	held        []heldEvent
+	lines       []byte
+	chosenUnder *erased.List
+	content     xxh3.Hasher
 }
 
-func (im *importer) openSink(ctx context.Context, settings *deliver.Config, summary *SinkSummary) (destination, error) {
+func (im *importer) openSink(ctx context.Context, settings *deliver.Config, list *mirror.Mirror, summary *SinkSummary) (destination, error) {
 	d := &sinkDestination{importer: im, summary: summary}
 	if im.DryRun {
 		return d, nil
 	}
-	opened, err := settings.Open(ctx, "import-"+settings.Name, im.Log)
-	if err != nil {
-		return nil, err
+	d.reopen = func(ctx context.Context) error {
+		opened, err := settings.Open(ctx, "import-"+settings.Name, im.Log)
+		if err != nil {
+			return err
+		}
+		_ = d.close() // It never fails.
+		d.sender, d.policy = send.New(opened), opened.Policy()
+		d.sender.Obey(list)
+		d.deduplicator, _ = opened.(sink.Deduplicator)
+		d.duplicates = 0
+		d.policy.MaxBytes = min(d.policy.MaxBytes, maxBatchBytes)
+		return nil
 	}
-	d.sender, d.policy = send.New(opened), opened.Policy()
-	d.deduplicator, _ = opened.(sink.Deduplicator)
-	d.policy.MaxBytes = min(d.policy.MaxBytes, maxBatchBytes)
-	return d, nil
+	return d, d.reopen(ctx)
 }
 
 func (d *sinkDestination) add(ctx context.Context, e *imported) error {
@@ -58,10 +71,14 @@ func (d *sinkDestination) add(ctx context.Context, e *imported) error {
 			return err
 		}
 	}
-	seq := uint64(len(d.places))
+	seq := uint64(len(d.held))
+	if seq == 0 {
+		d.chosenUnder = d.erased
+	}
 	d.batch.Count(seq, receivedAt, 1, len(e.line))
 	d.sender.Add(sink.Record{Line: e.line, Seq: seq})
-	d.places = append(d.places, e.at)
+	d.held = append(d.held, heldEvent{e.at, receivedAt, len(d.lines), len(d.lines) + len(e.line)})
+	d.lines = append(d.lines, e.line...)
 	_, _ = d.content.Write(e.line)
 	return nil
 }
@@ -74,8 +91,8 @@ func (d *sinkDestination) finish(ctx context.Context) error {
 	}
 	name := fmt.Sprintf("import-%s-%x", d.summary.Name, d.content.Sum128().Bytes())
 	retry := newRetrier(d.RetryFor, func(cause error) { d.Retrying(fmt.Errorf("sink %s: %w", d.summary.Name, cause)) })
-	err := d.sender.Deliver(ctx, sink.Batch{Name: name, Time: d.batch.Time}, importSupervisor{d, ctx, retry})
-	d.batch, d.places = batch.Batch{}, d.places[:0]
+	err := d.deliver(ctx, sink.Batch{Name: name, Time: d.batch.Time}, importSupervisor{d, ctx, retry})
+	d.batch, d.held, d.lines = batch.Batch{}, d.held[:0], d.lines[:0]
 	d.content.Reset()
 	return err
 }
@@ -94,26 +111,32 @@ type importSupervisor struct {
 	retry *retrier
 }
 
-func (s importSupervisor) Proceed() error { return s.ctx.Err() }
+func (s importSupervisor) Proceed() error {
+	if s.chosenUnder != s.erasures.List() {
+		return cmp.Or(s.ctx.Err(), errOutdated)
+	}
+	return s.ctx.Err()
+}
 
 func (s importSupervisor) Sent(events int) {
 	s.summary.Written += events
 	if s.deduplicator != nil {
-		duplicates := s.deduplicator.Duplicates()
-		s.summary.Written -= duplicates - s.summary.Duplicates
-		s.summary.Duplicates = duplicates
+		more := s.deduplicator.Duplicates() - s.duplicates
+		s.duplicates += more
+		s.summary.Written -= more
+		s.summary.Duplicates += more
 	}
 }
 
 func (s importSupervisor) SetAside(r sink.Record, reason string) error {
-	s.reader.report(s.places[r.Seq], fmt.Sprintf("sink %s will never take the event: %s", s.summary.Name, reason))
+	s.reader.report(s.held[r.Seq].at, fmt.Sprintf("sink %s will never take the event: %s", s.summary.Name, reason))
 	return nil
 }
 
 // Skips does not wait for `hotpath skip`, as a server would. The event is still in its file, and
 // waiting would stop every run at the same place.
 func (s importSupervisor) Skips(b *send.Blocked) bool {
-	s.reader.report(s.places[b.Seq], fmt.Sprintf("sink %s refuses the event: %v", s.summary.Name, b.Err))
+	s.reader.report(s.held[b.Seq].at, fmt.Sprintf("sink %s refuses the event: %v", s.summary.Name, b.Err))
 	return true
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"hotpath/internal/events/deliver/ledger"
 	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/erase/mirror"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/step/privacy"
@@ -29,6 +30,9 @@ type destination struct {
 	interrupt context.CancelFunc
 	// opened is for other goroutines than the worker's.
 	opened atomic.Pointer[sink.Sink]
+	// erased is nil unless the sink keeps the list of erased ids. looked is closed after the first look at that.
+	erased *mirror.Mirror
+	looked chan struct{}
 
 	*send.Sender
 	// format is that in which the sender's batches are stored.
@@ -49,7 +53,11 @@ func (s *Service) open(settings *Config, isReplay bool) (*destination, error) {
 	d.steps.Store(&settings.Steps)
 	settings.Steps.CountIn(s.metrics.steps, settings.Name)
 	d.ctx, d.interrupt = context.WithCancel(s.aborted)
-	if err := d.reopen(formatOf(settings.BackEnd)); err != nil {
+	err := d.mirrorErased(s.erased, isReplay)
+	if err == nil {
+		err = d.reopen(formatOf(settings.BackEnd))
+	}
+	if err != nil {
 		d.interrupt()
 		return nil, err
 	}
@@ -70,6 +78,7 @@ func (d *destination) reopen(format string) error {
 		d.Close()
 	}
 	d.Sender, d.format = send.New(opened), format
+	d.Obey(d.erased)
 	d.opened.Store(&opened)
 	return nil
 }

@@ -106,7 +106,7 @@ func (s *shipment) tryLaterEvents(cause doubted) error {
 		if s.isOutdated() {
 			break
 		}
-		err := s.to.Try(s.sending, s.identity(), r)
+		err := s.to.Try(s.sending, s.identity(), r, s)
 		if err == nil {
 			s.Sent(1)
 			s.ledger.NoteSentAhead(r.Seq)

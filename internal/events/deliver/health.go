@@ -22,6 +22,7 @@ func (s *Service) Assess(a *health.Assessment) {
 		assessProgress(a, status, opened.Policy().Linger)
 		assessLosses(a, status, p.counters)
 		assessReplay(a, p)
+		p.own.schedule.current().assessErased(a)
 		if assessor, ok := opened.(sink.Assessor); ok {
 			assessor.Assess(a)
 		}

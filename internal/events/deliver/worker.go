@@ -77,6 +77,7 @@ func (w *worker) start() {
 		defer w.schedule.close()
 		defer w.batcher.Close()
 		defer w.cancel()
+		w.awaitFirstLooks()
 		w.run()
 	})
 }

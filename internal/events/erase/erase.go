@@ -8,7 +8,6 @@ package erase
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
 )
@@ -28,7 +28,8 @@ type Options struct {
 	Spool                                       spool.Config
 	Sinks                                       []deliver.Config
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
-	Forms func(id string) []string
+	Forms        func(id string) []string
+	Placeholders people.Placeholders
 	// DryRun counts, and changes nothing.
 	DryRun bool
 	// Wait is how long to wait for each thing that is in the way, and Waiting is told what that is.
@@ -57,7 +58,7 @@ type target struct {
 type erasure struct {
 	Options
 	given   IDs
-	list    *erased.List
+	lists   *lists
 	devices *devices
 	// applied is the node's last answer.
 	applied Applied
@@ -77,14 +78,16 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 		}
 		defer unlock() //nolint:errcheck // The lock also ends with the process.
 	}
-	list, err := erased.Read(o.DataDir)
+	lists, err := o.openLists(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e := &erasure{Options: o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}, list: list}
+	defer lists.close()
+	e := &erasure{Options: o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}, lists: lists}
 	e.devices = newDevices(e.given.Users, o.Forms)
 	for _, user := range e.given.Users {
-		if saved := list.Devices(user); len(saved) > 0 {
+		known := lists.List().KnownOf(user)
+		if saved := slices.Concat(known.Devices, known.Either); len(saved) > 0 {
 			e.devices.add(user, saved...)
 		}
 	}
@@ -101,6 +104,7 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.reportCopies()
 	return e.finishReceipt(), nil
 }
 
@@ -197,33 +201,20 @@ func (e *erasure) save(ctx context.Context) error {
 	if e.DryRun {
 		return nil
 	}
-	change := e.list.NewChange(time.Now(), e.Forms)
+	change := e.lists.List().NewChange(time.Now(), e.Forms)
 	devices := e.devices.all()
 	for _, user := range e.given.Users {
-		change.Erase(erased.User, user, devices[user]...)
+		change.EraseUser(user, erased.Known{Devices: devices[user]})
 	}
-	for _, id := range e.given.Anonymous {
+	for _, id := range slices.Concat(e.given.Anonymous, e.deviceIDs()) {
 		change.Erase(erased.Anonymous, id)
 	}
 	var err error
-	e.list, err = e.list.Merge(change.List()) // The next change must use the same key.
+	e.applied, err = e.spread(ctx, e.lists, change.List())
 	if err != nil {
 		return err
 	}
-	e.applied, err = e.apply(ctx, change.List())
-	return err
-}
-
-// apply asks again while sinks are busy, for as long as it may wait.
-func (o *Options) apply(ctx context.Context, changes *erased.List) (Applied, error) {
-	deadline := time.Now().Add(o.Wait)
-	for {
-		applied, err := o.Node.Apply(ctx, changes)
-		if err != nil || len(applied.Busy) == 0 || time.Now().After(deadline) {
-			return applied, err
-		}
-		o.Waiting(fmt.Sprintf("the sinks %q, which are writing batches from before", applied.Busy))
-	}
+	return e.lists.settle(ctx, e.Waiting)
 }
 
 // allForms returns the ids and the devices found so far, each in all its forms.

@@ -66,7 +66,7 @@ func (n *fakeNode) Search(ctx context.Context, search Search) (Found, error) {
 }
 
 func (n *fakeNode) hides(line string) bool {
-	return n.list.List().Hides(event.Line(line), time.Now().Add(time.Hour).UnixMilli())
+	return n.list.List().Hides(event.Line(line), time.Now().Add(time.Second).UnixMilli())
 }
 
 func (n *fakeNode) erase(t *testing.T, users ...string) (*Receipt, map[string]*Report) {

@@ -18,12 +18,12 @@ type IDs struct {
 // set is quicker than the list of erased ids, since it hashes nothing, and holds only these.
 func (ids IDs) set() erased.Set {
 	users, anonymous := setOf(ids.Users), setOf(ids.Anonymous)
-	return func(kind erased.Kind, id []byte) bool {
+	return erased.Set{Has: func(kind erased.Kind, id []byte) bool {
 		if kind == erased.User {
 			return users[string(id)]
 		}
 		return anonymous[string(id)]
-	}
+	}}
 }
 
 func setOf(ids []string) map[string]bool {

@@ -10,11 +10,12 @@ import (
 
 // Lift lets these ids' events in again from now on, and returns how many of the ids were erased.
 func Lift(ctx context.Context, o Options, ids IDs) (lifted int, err error) {
-	list, err := erased.Read(o.DataDir)
+	lists, err := o.openLists(ctx)
 	if err != nil {
 		return 0, err
 	}
-	change := list.NewChange(time.Now(), o.Forms)
+	defer lists.close()
+	change := lists.List().NewChange(time.Now(), o.Forms)
 	for kind, ofKind := range map[erased.Kind][]string{erased.User: ids.Users, erased.Anonymous: ids.Anonymous} {
 		for _, id := range distinct(ofKind) {
 			if change.Lift(kind, id) {
@@ -22,11 +23,39 @@ func Lift(ctx context.Context, o Options, ids IDs) (lifted int, err error) {
 			}
 		}
 	}
-	if lifted == 0 || o.DryRun {
-		return lifted, nil
+	if !o.DryRun {
+		if _, err := o.spread(ctx, lists, change.List()); err != nil {
+			return 0, err
+		}
 	}
-	_, err = o.Node.Apply(ctx, change.List())
-	return lifted, err
+	if err := lists.failures(); err != nil {
+		return lifted, fmt.Errorf("other nodes may not learn of the lift; mend this, and run it again: %w", err)
+	}
+	return lifted, nil
+}
+
+// spread merges changes into the node's list, and then into the sinks' copies.
+func (o *Options) spread(ctx context.Context, lists *lists, changes *erased.List) (Applied, error) {
+	if err := lists.Merge(changes); err != nil {
+		return Applied{}, err
+	}
+	applied, err := o.apply(ctx, changes)
+	if err == nil {
+		lists.push(ctx)
+	}
+	return applied, err
+}
+
+// apply asks again while sinks are busy, for as long as it may wait.
+func (o *Options) apply(ctx context.Context, changes *erased.List) (Applied, error) {
+	deadline := time.Now().Add(o.Wait)
+	for {
+		applied, err := o.Node.Apply(ctx, changes)
+		if err != nil || len(applied.Busy) == 0 || time.Now().After(deadline) {
+			return applied, err
+		}
+		o.Waiting(fmt.Sprintf("the sinks %q, which are writing batches from before", applied.Busy))
+	}
 }
 
 // Load merges another node's list into this one's, and waits until no sink can write what it hides.

@@ -122,6 +122,15 @@ func (e *erasure) reportOf(sink string) *Report {
 	return e.receipt.Places[i]
 }
 
+// reportCopies fails each sink whose writers may not have learnt of the erasure.
+func (e *erasure) reportCopies() {
+	for _, c := range e.lists.copies {
+		if c.err != nil {
+			e.reportOf(c.sink).fail(c.err)
+		}
+	}
+}
+
 // compareSinks fails each of the node's sinks that the command's settings do not lead to, as after an
 // edit without a reload, or with another environment.
 func (e *erasure) compareSinks() {

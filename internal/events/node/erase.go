@@ -10,6 +10,7 @@ import (
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/disk"
@@ -21,7 +22,7 @@ func EraseOptions(o Options) erase.Options {
 	f := o.Folder
 	return erase.Options{
 		Node: stopped{f, o.Log}, DataDir: string(f), SpoolDir: f.spool(), RejectedDir: f.rejected(), SetAsideDir: f.setAside(),
-		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, Log: o.Log,
+		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, Placeholders: o.Config.Placeholders(), Log: o.Log,
 	}
 }
 
@@ -32,6 +33,15 @@ func (c *Config) idHasher() *privacy.IDHasher {
 		atSinks = append(atSinks, &c.Sinks[i].Privacy)
 	}
 	return privacy.NewIDHasher(c.PrivacyGroups(), atSinks)
+}
+
+// Placeholders are those of the settings, and the commonest forms in which privacy rules store them.
+func (c *Config) Placeholders() (all people.Placeholders) {
+	hasher := c.idHasher()
+	for _, id := range append([]string{"0", "00000000-0000-0000-0000-000000000000"}, c.PlaceholderIDs...) {
+		all = append(all, hasher.Forms(id)...)
+	}
+	return all
 }
 
 // stopped is the erase.Node of a folder on which no server runs.

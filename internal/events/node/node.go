@@ -131,6 +131,7 @@ func (n *Node) Prepare(change *reload.Change, next *Config) error {
 	change.OnCommit(func() {
 		n.Sinks.SetMaxSetAside(next.MaxSetAside)
 		n.folder.spool.SetConfig(next.Spool)
+		n.folder.erased.SetPlaceholders(next.Placeholders())
 		n.local.SetAckTimeout(next.AckTimeout)
 		n.catalog.SetHider(next.HidesKey)
 	})

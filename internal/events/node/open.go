@@ -29,6 +29,7 @@ func (o Options) open(ctx context.Context, patience time.Duration) (*openFolder,
 	f := &openFolder{Options: o, unlock: unlock}
 	f.erased, err = erased.Open(disk.WithTimeout(disk.OS, disk.Patience), string(o.Folder))
 	if err == nil {
+		f.erased.SetPlaceholders(o.Config.Placeholders())
 		f.spool, err = spool.Open(spool.Options{Config: o.Config.Spool, FS: disk.OS, Dir: o.Folder.spool(), Log: o.Log, Registry: o.Registry})
 	}
 	if err != nil {

@@ -100,4 +100,7 @@ type Request struct {
 	Batch Batch
 	// Records last until Send returns, and are not to be changed.
 	Records []Record
+	// ListVersion is that of the destination's list of erased ids, under which the events were chosen.
+	// See [ListStore.Deadline].
+	ListVersion string
 }

@@ -3,6 +3,8 @@
 package disk
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -83,7 +85,21 @@ const TempSuffix = ".tmp"
 
 // Replace gives name the content data, durably and all at once.
 func Replace(fs FS, name string, data []byte) error {
-	err := WriteFile(fs, name+TempSuffix, data)
+	return putInPlace(fs, name, WriteFile(fs, name+TempSuffix, data))
+}
+
+// ReplaceWith is Replace for content that need not be in memory all at once.
+func ReplaceWith(fs FS, name string, write func(io.Writer) error) error {
+	f, err := fs.Create(name + TempSuffix)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(io.NewOffsetWriter(f, 0), 256<<10)
+	return putInPlace(fs, name, cmp.Or(write(out), out.Flush(), f.Sync(), f.Close()))
+}
+
+// putInPlace renames a temporary file, or removes it if writing it has ended in err.
+func putInPlace(fs FS, name string, err error) error {
 	if err == nil {
 		err = fs.Rename(name+TempSuffix, name)
 	}

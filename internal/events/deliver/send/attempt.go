@@ -22,8 +22,9 @@ var whileBusy = backoff.Policy{First: 25 * time.Millisecond, Max: 500 * time.Mil
 // An attempt sends what is pending, until each lane is empty or has failed.
 type attempt struct {
 	*Sender
-	ctx   context.Context
-	batch sink.Batch
+	ctx         context.Context
+	batch       sink.Batch
+	listVersion string
 
 	// mu guards the rest, and is held by a lane except while it sends or sleeps.
 	mu           sync.Mutex
@@ -34,7 +35,8 @@ type attempt struct {
 	ended error
 }
 
-func (a *attempt) run() error {
+func (a *attempt) run(ctx context.Context, listVersion string) error {
+	a.ctx, a.listVersion = ctx, listVersion
 	if a.gatherer != nil {
 		return a.sendWhole()
 	}
@@ -54,7 +56,7 @@ func (a *attempt) sendWhole() error {
 	if !a.mayProceed() {
 		return nil
 	}
-	if err := a.sink.Send(a.ctx, sink.Request{Batch: a.batch}); err != nil {
+	if err := a.sink.Send(a.ctx, sink.Request{Batch: a.batch, ListVersion: a.listVersion}); err != nil {
 		a.retryAfter = failureOf(err).RetryAfter
 		return err
 	}
@@ -83,7 +85,7 @@ func (a *attempt) drain(l *lane) error {
 	// A destination that has asked one lane to stay away is left alone by all.
 	for len(l.records) > 0 && a.retryAfter == 0 && a.mayProceed() {
 		waiting := len(l.records)
-		request := sink.Request{Batch: a.batch, Records: l.next()}
+		request := sink.Request{Batch: a.batch, Records: l.next(), ListVersion: a.listVersion}
 		err := a.unlocked(func() error { return a.sink.Send(a.ctx, request) })
 		if err == nil {
 			l.sent(len(request.Records))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"hotpath/internal/events/erase/mirror"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/jsongz"
@@ -21,6 +22,9 @@ var Retries = backoff.Policy{First: 100 * time.Millisecond, Max: 4 * time.Second
 
 // MaxRetryAfter keeps a mistaken Retry-After from stopping a sink for days.
 const MaxRetryAfter = 10 * time.Minute
+
+// maxListChanges is how often a batch is tried again at once for a new list of erased ids. More is a failure.
+const maxListChanges = 5
 
 // A Supervisor decides what a [Sender] cannot. It gets one call at a time.
 type Supervisor interface {
@@ -62,6 +66,8 @@ type Sender struct {
 	gathered int
 	queue    queue
 	failures int
+	// erased is nil unless the destination keeps the list of erased ids.
+	erased *mirror.Mirror
 }
 
 // New returns a sender with nothing pending.
@@ -70,6 +76,10 @@ func New(s sink.Sink) *Sender {
 	gatherer, _ := s.(sink.Gatherer)
 	return &Sender{sink: s, policy: policy, gatherer: gatherer, queue: newQueue(policy)}
 }
+
+// Obey makes each attempt heed the destination's list of erased ids. When that brings a change, the
+// supervisor's Proceed must end the delivery of a batch that was chosen before.
+func (s *Sender) Obey(erased *mirror.Mirror) { s.erased = erased }
 
 // Policy is the sink's.
 func (s *Sender) Policy() *sink.Policy { return &s.policy }
@@ -112,8 +122,13 @@ func (s *Sender) Skip(seq uint64) {
 
 // Try sends one event ahead of the rest, once. If that is pending and goes through, it no longer is.
 // It is called between attempts.
-func (s *Sender) Try(ctx context.Context, batch sink.Batch, r sink.Record) error {
-	err := s.sink.Send(ctx, sink.Request{Batch: batch, Records: []sink.Record{r}})
+func (s *Sender) Try(ctx context.Context, batch sink.Batch, r sink.Record, supervisor Supervisor) error {
+	err := s.erased.Guard(ctx, func(ctx context.Context, listVersion string) error {
+		if err := supervisor.Proceed(); err != nil {
+			return err
+		}
+		return s.sink.Send(ctx, sink.Request{Batch: batch, Records: []sink.Record{r}, ListVersion: listVersion})
+	})
 	if err == nil {
 		s.Skip(r.Seq)
 	}
@@ -123,12 +138,16 @@ func (s *Sender) Try(ctx context.Context, batch sink.Batch, r sink.Record) error
 // Deliver returns nil once nothing is pending, through any number of failures. After the
 // supervisor's error, what is left stays pending.
 func (s *Sender) Deliver(ctx context.Context, batch sink.Batch, supervisor Supervisor) error {
-	for {
+	for changes := 0; ; {
 		started := time.Now()
-		a := &attempt{Sender: s, ctx: ctx, batch: batch, supervisor: supervisor, lastProgress: started}
-		err := a.run()
+		a := &attempt{Sender: s, batch: batch, supervisor: supervisor, lastProgress: started}
+		err := s.erased.Guard(ctx, a.run)
 		if a.ended != nil {
 			return a.ended
+		}
+		if errors.Is(err, sink.ErrListChanged) && changes < maxListChanges {
+			changes++
+			continue
 		}
 		if err == nil {
 			s.failures = 0

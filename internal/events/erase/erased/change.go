@@ -1,11 +1,7 @@
 package erased
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
 	"slices"
 	"time"
 )
@@ -13,7 +9,7 @@ import (
 // A Change gathers erasures and lifts, for merging into the list that it was begun from.
 type Change struct {
 	base    *List
-	changes List
+	changes builder
 	now     int64
 	forms   func(id string) []string
 	// newKey is for the ids that the base does not have.
@@ -32,102 +28,112 @@ func (l *List) NewChange(now time.Time, forms func(id string) []string) *Change 
 	return c
 }
 
-// List returns what is to be merged. It lasts until the next Erase or Lift.
-func (c *Change) List() *List { return &c.changes }
+// List ends the change, and returns what is to be merged. If that is too much, the merge says so.
+func (c *Change) List() *List {
+	list, _ := c.changes.finish()
+	return list
+}
 
-// Erase adds an id. devices are the anonymousIds that a user has used, which are erased too.
-func (c *Change) Erase(kind Kind, id string, devices ...string) {
+// edit changes the entries of an id and of its other forms. Where there is none, it makes one.
+func (c *Change) edit(kind Kind, id string, change func(f *found)) {
 	for i, form := range c.forms(id) {
-		k, known := c.lookUp(kind, form)
-		// It must come after the last lift, even if the clock has gone back.
-		e := entry{Erased: max(c.now, known.Lifted+1), Derived: i > 0}
-		if i == 0 {
-			for _, device := range devices {
-				e.Devices = append(e.Devices, k.seal(id, device))
+		known := c.entriesOf(kind, form)
+		if len(known) == 0 {
+			known = []found{{key: c.newKey, hash: c.newKey.digest(kind, []byte(listed(kind, form)))}}
+		}
+		for _, f := range known {
+			f.derived, f.notes = i > 0, nil
+			change(&f)
+			if f.erased > 0 {
+				c.changes.add(f.key, f.hash, &f.entry)
 			}
 		}
-		c.put(k, k.digest(kind, []byte(form)), e)
-	}
-	for _, device := range devices {
-		c.Erase(Anonymous, device)
 	}
 }
 
-func (c *Change) lookUp(kind Kind, id string) (key, entry) {
-	for _, g := range c.base.groups {
-		if e, found := g.entries[g.key.digest(kind, []byte(id))]; found {
-			return g.key, e
+// listed is the text under which an id goes on the list.
+func listed(kind Kind, id string) string {
+	if kind == Anonymous {
+		return Shorten(id)
+	}
+	return id
+}
+
+// entriesOf also finds a long anonymousId that version 1 has listed whole.
+func (c *Change) entriesOf(kind Kind, id string) []found {
+	known := c.base.lookUp(kind, id)
+	if short := listed(kind, id); short != id {
+		known = append(known, c.base.lookUp(kind, short)...)
+	}
+	return known
+}
+
+// erase must come after the last lift, even if the clock has gone back.
+func (c *Change) erase(f *found) { f.erased = max(c.now, f.lifted+1, f.voided+1) }
+
+// Erase hides all events of an id, and drops its new ones.
+func (c *Change) Erase(kind Kind, id string) { c.edit(kind, id, c.erase) }
+
+// EraseUser is Erase for a user of whom more is known. That is saved with the user, and not erased.
+func (c *Change) EraseUser(user string, known Known) {
+	c.edit(User, user, func(f *found) {
+		c.erase(f)
+		if !f.derived {
+			f.notes = f.key.seal(user, Known{Devices: c.shortened(known.Devices), Earlier: known.Earlier})
+		}
+	})
+}
+
+// shortened adds the other forms of a long id, since they cannot be made from its short one.
+func (c *Change) shortened(devices []string) (short []string) {
+	for _, device := range devices {
+		if len(device) <= MaxDeviceID {
+			short = append(short, device)
+			continue
+		}
+		for _, form := range c.forms(device) {
+			short = append(short, Shorten(form))
 		}
 	}
-	return c.newKey, entry{}
+	return short
+}
+
+// EraseSoFar hides the anonymous events that a device has sent until now, and lets later ones in.
+func (c *Change) EraseSoFar(device string) {
+	c.edit(Anonymous, device, func(f *found) {
+		f.erased = max(c.now, f.erased, f.voided+1)
+		f.lifted = max(f.lifted, f.erased)
+	})
+}
+
+// Void takes back all erasures of a device, so that it hides nothing.
+func (c *Change) Void(device string) {
+	c.edit(Anonymous, device, func(f *found) { f.voided = f.erased })
+}
+
+// NoteAhead keeps an erased id's events with these times of receivedAt hidden after a lift.
+func (c *Change) NoteAhead(kind Kind, id string, receivedAt []int64) {
+	c.edit(kind, id, func(f *found) {
+		for _, at := range receivedAt {
+			f.notes = append(f.notes, aheadAt(at))
+		}
+		f.notes = sortedNotes(f.notes)
+	})
 }
 
 // Lift lets an id's events in again from now on, and those of a user's devices. It reports whether
 // the id was erased.
 func (c *Change) Lift(kind Kind, id string) (wasErased bool) {
-	for _, form := range c.forms(id) {
-		for _, g := range c.base.groups {
-			hash := g.key.digest(kind, []byte(form))
-			if e := g.entries[hash]; e.inForce() {
-				e.Lifted = max(c.now, e.Erased)
-				c.put(g.key, hash, e)
-				wasErased = true
-			}
+	c.edit(kind, id, func(f *found) {
+		if f.inForce() {
+			f.lifted, wasErased = max(c.now, f.erased), true
 		}
-	}
+	})
 	if kind == User && wasErased {
-		for _, device := range c.base.Devices(id) {
+		known := c.base.KnownOf(id)
+		for _, device := range slices.Concat(known.Devices, known.Either) {
 			c.Lift(Anonymous, device)
 		}
 	}
 	return wasErased
-}
-
-func (c *Change) put(k key, hash digest, e entry) {
-	entries := c.changes.groupFor(k).entries
-	if earlier, found := entries[hash]; found {
-		e, _ = earlier.merge(&e)
-	}
-	entries[hash] = e
-}
-
-// Devices returns the anonymousIds that were saved for a user. Once the user's events are gone,
-// nothing else leads to them.
-func (l *List) Devices(user string) (devices []string) {
-	for _, g := range l.groups {
-		for _, sealed := range g.entries[g.key.digest(User, []byte(user))].Devices {
-			if len(sealed) < nonceSize {
-				continue
-			}
-			device, err := g.key.cipherFor(user).Open(nil, sealed[:nonceSize], sealed[nonceSize:], nil)
-			if err == nil {
-				devices = append(devices, string(device))
-			}
-		}
-	}
-	slices.Sort(devices)
-	return slices.Compact(devices)
-}
-
-const nonceSize = 12
-
-// seal encrypts a device's id so that only someone who has the user's can read it. The nonce comes
-// from the two, so sealing again gives the same bytes, and a merge keeps one copy.
-func (k *key) seal(user, device string) []byte {
-	nonce := k.mac("nonce", user, device)[:nonceSize:nonceSize]
-	return k.cipherFor(user).Seal(nonce, nonce, []byte(device), nil)
-}
-
-func (k *key) cipherFor(user string) cipher.AEAD {
-	block, _ := aes.NewCipher(k.mac("cipher", user)) // The key has a valid size.
-	sealer, _ := cipher.NewGCM(block)
-	return sealer
-}
-
-func (k *key) mac(parts ...string) []byte {
-	mac := hmac.New(sha256.New, k[:])
-	for _, part := range parts {
-		mac.Write(append([]byte(part), 0))
-	}
-	return mac.Sum(nil)
 }

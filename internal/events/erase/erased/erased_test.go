@@ -2,6 +2,8 @@ package erased_test
 
 import (
 	"bytes"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -11,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/people"
+	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/disk/disktest"
 )
 
@@ -24,8 +28,12 @@ func change(t *testing.T, list *erased.List, at int64, edit func(*erased.Change)
 	return merged
 }
 
-func eraseAnn(c *erased.Change) { c.Erase(erased.User, "ann@example.com", "laptop") }
-func liftAnn(c *erased.Change)  { c.Lift(erased.User, "ann@example.com") }
+func eraseAnn(c *erased.Change) {
+	c.EraseUser("ann@example.com", erased.Known{Devices: []string{"laptop"}})
+	c.Erase(erased.Anonymous, "laptop")
+}
+
+func liftAnn(c *erased.Change) { c.Lift(erased.User, "ann@example.com") }
 
 var (
 	ann      = []byte(`{"userId":"ann@example.com"}`)
@@ -106,7 +114,7 @@ func TestListsWithDifferentKeysMerge(t *testing.T) {
 
 	assert.True(t, both.Hides(ann, 0))
 	assert.True(t, both.Hides([]byte(`{"userId":"bob"}`), 0))
-	assert.Equal(t, []string{"laptop"}, both.Devices("ann@example.com"))
+	assert.Equal(t, []string{"laptop"}, both.KnownOf("ann@example.com").Devices)
 	assert.False(t, change(t, both, 2000, liftAnn).Hides(onLaptop, 3000))
 }
 
@@ -115,19 +123,119 @@ func TestFormat1Opens(t *testing.T) {
 	require.NoError(t, err)
 	list, err := erased.Decode(bytes.NewReader(text))
 	require.NoError(t, err)
-	now := time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+	const now = 1798232092955 // the time of its lift
 	assert.True(t, list.Hides(ann, now))
 	assert.True(t, list.Hides(onLaptop, now))
-	assert.Equal(t, []string{"laptop"}, list.Devices("ann@example.com"))
+	assert.Equal(t, []string{"laptop"}, list.KnownOf("ann@example.com").Either)
 	assert.True(t, list.Hides([]byte(`{"userId":"lifted"}`), 0))
 	assert.False(t, list.Hides([]byte(`{"userId":"lifted"}`), now))
-	assert.Equal(t, string(text), string(list.Marshal()))
+	assert.Equal(t, strings.Replace(string(text), `"version":1`, `"version":2`, 1), string(list.Marshal()))
+	assert.False(t, change(t, list, now, liftAnn).Hides(onLaptop, now))
 	assert.Equal(t, 2, list.Summary().IDs)
 
-	for _, bad := range []string{"", "{}", `{"version":1}`, `{"version":2,"erased":[]}`, string(text[:len(text)/2])} {
+	for _, bad := range []string{"", "{}", `{"version":1}`, `{"version":3,"erased":[]}`, string(text[:len(text)/2])} {
 		_, err := erased.Decode(strings.NewReader(bad))
 		assert.Error(t, err, bad)
 	}
+}
+
+var longID = strings.Repeat("long-", 1000)
+
+// everyKind has each thing that an entry can hold.
+func everyKind(t *testing.T) *erased.List {
+	list := change(t, new(erased.List), 1000, func(c *erased.Change) {
+		c.EraseUser("ann@example.com", erased.Known{Devices: []string{"laptop", "tablet", longID}, Earlier: []string{"old"}})
+		for _, device := range []string{"laptop", "kiosk", longID} {
+			c.Erase(erased.Anonymous, device)
+		}
+		c.EraseSoFar("tablet")
+	})
+	return change(t, list, 2000, func(c *erased.Change) {
+		c.Void("kiosk")
+		c.NoteAhead(erased.User, "ann@example.com", []int64{7777})
+	})
+}
+
+func TestFormat2Opens(t *testing.T) {
+	text, err := os.ReadFile("testdata/format2.json")
+	require.NoError(t, err)
+	own, err := erased.Decode(bytes.NewReader(text))
+	require.NoError(t, err)
+	assert.Equal(t, string(text), string(own.Marshal()))
+	assert.Less(t, len(text), len(longID), "a long id is not stored whole")
+	data, err := os.ReadFile("testdata/format2.list")
+	require.NoError(t, err)
+	ofASink, err := new(erased.List).Decompress(data)
+	require.NoError(t, err)
+
+	for _, list := range []*erased.List{own, ofASink, everyKind(t)} {
+		hides := func(device string, at int64) bool { return list.Hides([]byte(`{"anonymousId":"`+device+`"}`), at) }
+		assert.True(t, hides("laptop", 5000) && hides(longID, 5000) && hides("hashed-"+longID, 5000) && hides("tablet", 999))
+		assert.False(t, hides("tablet", 1000) || hides("kiosk", 0) || hides("kiosk", 5000))
+		assert.Equal(t, []string{"old"}, list.KnownOf("ann@example.com").Earlier)
+
+		list = change(t, list, 3000, liftAnn)
+		assert.False(t, hides(longID, 5000) || hides("hashed-"+longID, 5000) || list.Hides(ann, 7776))
+		assert.True(t, list.Hides(ann, 7777), "a fast clock had stamped it")
+		assert.True(t, list.Hides(ann, time.Now().Add(time.Hour).UnixMilli()), "no new event has that time")
+		assert.True(t, change(t, list, 500, func(c *erased.Change) { c.Erase(erased.Anonymous, "kiosk") }).Hides([]byte(`{"anonymousId":"kiosk"}`), 5000))
+	}
+}
+
+func TestAPlaceholderOnTheListHidesNothingAndIsNoUser(t *testing.T) {
+	const zeros = "00000000-0000-0000-0000-000000000000"
+	list := change(t, new(erased.List).Ignoring(people.DefaultPlaceholders()), 1000, func(c *erased.Change) {
+		eraseAnn(c)
+		c.Erase(erased.Anonymous, zeros)
+		c.Erase(erased.User, "Guest")
+	})
+	assert.False(t, list.Hides([]byte(`{"anonymousId":"`+zeros+`"}`), 0))
+	assert.False(t, list.Hides([]byte(`{"userId":"Guest"}`), 0))
+	assert.True(t, list.Hides([]byte(`{"userId":"undefined","anonymousId":"laptop"}`), 0))
+}
+
+// Nodes that differed would write their lists to a sink in turn, for ever.
+func TestTheOrderOfMergesDoesNotMatter(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	lists := []*erased.List{change(t, new(erased.List), 1, eraseAnn), change(t, new(erased.List), 1, eraseAnn)}
+	for range 60 {
+		lists = append(lists, change(t, lists[rng.IntN(len(lists))], rng.Int64N(20)+1, func(c *erased.Change) {
+			for range 5 {
+				id := fmt.Sprint("id", rng.IntN(8))
+				[]func(){
+					func() { c.EraseUser(id, erased.Known{Devices: []string{fmt.Sprint("id", rng.IntN(8))}}) },
+					func() { c.Erase(erased.Anonymous, "hashed-"+id) },
+					func() { c.EraseSoFar(id) },
+					func() { c.Void(id) },
+					func() { c.Lift(erased.User, id) },
+					func() { c.NoteAhead(erased.User, id, []int64{rng.Int64N(5)}) },
+				}[rng.IntN(6)]()
+			}
+		}))
+	}
+	results := map[string]bool{}
+	for range 10 {
+		all := new(erased.List)
+		for _, i := range rng.Perm(len(lists)) {
+			sent, err := all.Decompress(lists[i].Compress())
+			require.NoError(t, err)
+			all, err = all.Merge(sent)
+			require.NoError(t, err)
+		}
+		results[all.Fingerprint()+string(all.Marshal())] = true
+	}
+	assert.Len(t, results, 1)
+}
+
+func TestASinksListIsInForceOnAFullDisk(t *testing.T) {
+	dir := t.TempDir()
+	store, err := erased.Open(disk.OS, dir)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(erased.Dir(dir), nil, 0o600)) // in place of the folder
+	var unsaved error
+	require.NoError(t, store.Adopt(change(t, new(erased.List), 1000, eraseAnn), func(err error) { unsaved = err }))
+	assert.Error(t, unsaved)
+	assert.True(t, store.List().Hides(ann, 0))
 }
 
 func TestAMergeOutlivesALossOfPower(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 // the entries do not. Its length is a power of two.
 type filter []uint64
 
-func newFilter(entries map[digest]entry) filter {
+func newFilter(index []indexed) filter {
 	const entriesPerWord = 8
-	f := make(filter, 1<<bits.Len(uint(len(entries)/entriesPerWord)))
-	for hash := range entries {
-		word, mask := f.place(&hash)
+	f := make(filter, 1<<bits.Len(uint(len(index)/entriesPerWord)))
+	for i := range index {
+		word, mask := f.place(&index[i].hash)
 		*word |= mask
 	}
 	return f
@@ -25,11 +25,7 @@ func (f filter) place(hash *digest) (word *uint64, mask uint64) {
 	return &f[index], 1<<(hash[4]%64) | 1<<(hash[5]%64) | 1<<(hash[6]%64) | 1<<(hash[7]%64)
 }
 
-// mayHave is true of everything for a group that has no filter.
 func (f filter) mayHave(hash *digest) bool {
-	if f == nil {
-		return true
-	}
 	word, mask := f.place(hash)
 	return *word&mask == mask
 }

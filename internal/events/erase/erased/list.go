@@ -1,83 +1,80 @@
 // Package erased is the list of erased ids, which keeps their events out of the spool and hides
 // those that are in it. It holds keyed hashes, and no id.
 //
-// A list changes only by merging another into it. Erasing, lifting and loading another node's list
-// are all such merges, so each can be repeated, and their order does not matter.
+// A list changes only by merging another into it. Erasing, lifting and taking in a sink's copy are
+// all such merges, so each can be repeated, and their order does not matter.
 package erased
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/people"
 )
 
 const (
 	// maxKeys bounds the hashes that an event costs.
 	maxKeys = 16
-	// maxEntries is about 500 MB, in memory as on disk.
+	// maxEntries is about 150 MB in memory, and 300 MB on disk.
 	maxEntries = 5_000_000
+	// clockSkew is how far another node's clock may be ahead of this one's.
+	clockSkew = time.Minute
 )
 
 // A List never changes. The zero List is empty.
 type List struct {
-	groups  []group
-	summary Summary
+	// groups are in the order of their keys, and none is empty.
+	groups      []*group
+	summary     Summary
+	fingerprint string
+	// placeholders are no part of what is stored.
+	placeholders people.Placeholders
 }
 
-// A group is the entries under one key. A list has several once it has loaded one that began elsewhere.
-type group struct {
-	key     key
-	entries map[digest]entry
-	filter  filter
+// newList takes groups that are finished.
+func newList(groups []*group, placeholders people.Placeholders) (*List, error) {
+	slices.SortFunc(groups, func(a, b *group) int { return bytes.Compare(a.key[:], b.key[:]) })
+	l := &List{groups: groups, placeholders: placeholders}
+	l.summarize()
+	return l, checkSize(groups)
 }
 
-type (
-	key    [16]byte
-	digest [16]byte
-)
-
-// digest is SHA-256 with the key in front, cut in half, which rules out length extension. For a
-// UUID that is one block, where an HMAC takes two.
-func (k *key) digest(kind Kind, id []byte) digest {
-	text := make([]byte, 0, 128)
-	text = append(text, k[:]...)
-	text = append(text, byte(kind))
-	sum := sha256.Sum256(append(text, id...))
-	return digest(sum[:len(digest{})])
-}
-
-type entry struct {
-	// Erased and Lifted are the last time of each, in Unix milliseconds.
-	Erased int64 `json:"erased_ms"`
-	Lifted int64 `json:"lifted_ms,omitzero"`
-	// Derived marks what a privacy rule makes of an id that has an entry of its own.
-	Derived bool `json:"derived,omitzero"`
-	// Devices has a user's anonymousIds, each sealed with the user's id.
-	Devices [][]byte `json:"devices,omitzero"`
-}
-
-func (e *entry) inForce() bool { return e.Erased > e.Lifted }
-
-func (e *entry) hides(receivedAt int64) bool { return e.inForce() || receivedAt < e.Lifted }
-
-// merge also reports whether other had anything new.
-func (e *entry) merge(other *entry) (merged entry, changed bool) {
-	merged = entry{max(e.Erased, other.Erased), max(e.Lifted, other.Lifted), e.Derived && other.Derived, slices.Clip(e.Devices)}
-	for _, device := range other.Devices {
-		if !slices.ContainsFunc(e.Devices, func(known []byte) bool { return bytes.Equal(known, device) }) {
-			merged.Devices = append(merged.Devices, device)
-		}
+func checkSize(groups []*group) error {
+	if len(groups) > maxKeys {
+		return fmt.Errorf("the list of erased ids would have %d keys, and the limit is %d; load a list into each node that shares no sink before it erases anyone", len(groups), maxKeys)
 	}
-	return merged, merged.Erased != e.Erased || merged.Lifted != e.Lifted || len(merged.Devices) != len(e.Devices)
+	entries := 0
+	for _, g := range groups {
+		entries += len(g.index)
+	}
+	if entries > maxEntries {
+		return fmt.Errorf("the list of erased ids would have %d entries, and the limit is %d", entries, maxEntries)
+	}
+	return nil
+}
+
+// Ignoring returns the list with these for its placeholders. It hides nothing by one of them, even
+// if an earlier release has put it on the list.
+func (l *List) Ignoring(placeholders people.Placeholders) *List {
+	if slices.Equal(l.placeholders, placeholders) {
+		return l
+	}
+	changed := *l
+	changed.placeholders = placeholders
+	return &changed
 }
 
 // IsEmpty reports whether the list hides nothing at all.
 func (l *List) IsEmpty() bool { return len(l.groups) == 0 }
+
+// Fingerprint is the same for all lists with the same entries, and "" for an empty one.
+func (l *List) Fingerprint() string { return l.fingerprint }
 
 // Hides reports whether an event is erased. receivedAt is in Unix milliseconds.
 func (l *List) Hides(line event.Line, receivedAt int64) bool {
@@ -91,70 +88,65 @@ func (l *List) HidesIDs(ids event.IDs, receivedAt int64) bool {
 
 // At returns the ids whose events are hidden if they were received at that time.
 func (l *List) At(receivedAt int64) Set {
-	return func(kind Kind, id []byte) bool { return l.has(kind, id, receivedAt) }
+	return Set{Placeholders: l.placeholders, Has: func(kind Kind, id []byte) bool { return l.has(kind, id, receivedAt) }}
 }
 
 func (l *List) has(kind Kind, id []byte, receivedAt int64) bool {
-	for i := range l.groups {
-		g := &l.groups[i]
-		hash := g.key.digest(kind, id)
-		if !g.filter.mayHave(&hash) {
-			continue
-		}
-		e, found := g.entries[hash]
-		if found && e.hides(receivedAt) {
+	for _, g := range l.groups {
+		if p := g.find(g.key.digest(kind, id)); p != nil && p.hides(receivedAt) {
 			return true
 		}
 	}
 	return false
 }
 
+// hides goes by the time for an id that was lifted. An event from before the lift may have a later
+// one, from a fast clock. Either the erasure has noted that time, or it shows by being in the future.
+func (p packed) hides(receivedAt int64) bool {
+	e, notes := p.times()
+	if e.isVoid() {
+		return false
+	}
+	return e.inForce() || receivedAt < e.lifted || receivedAt > time.Now().Add(clockSkew).UnixMilli() || hasAhead(notes, receivedAt)
+}
+
+// InForce reports whether an id's new events are dropped.
+func (l *List) InForce(kind Kind, id string) bool {
+	return slices.ContainsFunc(l.lookUp(kind, id), func(f found) bool { return f.inForce() })
+}
+
+// A found is an id's entry under one key.
+type found struct {
+	entry
+	key  key
+	hash digest
+}
+
+func (l *List) lookUp(kind Kind, id string) (all []found) {
+	for _, g := range l.groups {
+		hash := g.key.digest(kind, []byte(id))
+		if p := g.find(hash); p != nil {
+			all = append(all, found{p.unpack(), g.key, hash})
+		}
+	}
+	return all
+}
+
 // Merge returns a list with the entries of both. It is l itself if other has nothing new.
 func (l *List) Merge(other *List) (*List, error) {
-	merged := &List{groups: slices.Clone(l.groups)}
-	changed := false
+	groups := slices.Clone(l.groups)
 	for _, from := range other.groups {
-		into := merged.groupFor(from.key)
-		into.entries = maps.Clone(into.entries)
-		for id, e := range from.entries {
-			isNew := true
-			if known, found := into.entries[id]; found {
-				e, isNew = known.merge(&e)
-			}
-			into.entries[id] = e
-			changed = changed || isNew
+		i := slices.IndexFunc(groups, func(g *group) bool { return g.key == from.key })
+		if i < 0 {
+			groups = append(groups, from)
+		} else if !groups[i].covers(from) {
+			groups[i] = groups[i].merge(from).finish()
 		}
-		into.filter = newFilter(into.entries)
 	}
-	if !changed {
+	if slices.Equal(groups, l.groups) {
 		return l, nil
 	}
-	merged.summarize()
-	return merged, merged.checkSize()
-}
-
-// groupFor adds the group if need be. It is for a list that is still being made.
-func (l *List) groupFor(k key) *group {
-	i := slices.IndexFunc(l.groups, func(g group) bool { return g.key == k })
-	if i < 0 {
-		i = len(l.groups)
-		l.groups = append(l.groups, group{key: k, entries: map[digest]entry{}})
-	}
-	return &l.groups[i]
-}
-
-func (l *List) checkSize() error {
-	if len(l.groups) > maxKeys {
-		return fmt.Errorf("the list of erased ids would have %d keys, and the limit is %d; load a list into each new node before it erases anyone", len(l.groups), maxKeys)
-	}
-	entries := 0
-	for _, g := range l.groups {
-		entries += len(g.entries)
-	}
-	if entries > maxEntries {
-		return fmt.Errorf("the list of erased ids would have %d entries, and the limit is %d", entries, maxEntries)
-	}
-	return nil
+	return newList(groups, l.placeholders)
 }
 
 // A Summary is the reply of GET /api/erased.
@@ -168,18 +160,50 @@ type Summary struct {
 func (l *List) Summary() Summary { return l.summary }
 
 func (l *List) summarize() {
-	var s Summary
+	if l.IsEmpty() {
+		return
+	}
 	var last int64
+	content := xxh3.New()
 	for _, g := range l.groups {
-		for _, e := range g.entries {
-			last = max(last, e.Erased)
-			if e.inForce() && !e.Derived {
-				s.IDs++
+		_, _ = content.Write(g.key[:]) // It never fails.
+		_, _ = content.Write(g.entries)
+		for i := range g.index {
+			_, _ = content.Write(g.index[i].hash[:])
+			e, _ := g.entryAt(g.index[i]).times()
+			last = max(last, e.erased)
+			if e.inForce() && !e.derived {
+				l.summary.IDs++
 			}
 		}
 	}
-	if last > 0 {
-		s.LastErasure = time.UnixMilli(last).UTC()
+	l.summary.LastErasure = time.UnixMilli(last).UTC()
+	sum := content.Sum128().Bytes()
+	l.fingerprint = hex.EncodeToString(sum[:])
+}
+
+// A builder gathers the entries of a new list.
+type builder struct {
+	groups  []*group
+	scratch packed
+}
+
+func (b *builder) add(k key, hash digest, e *entry) {
+	i := slices.IndexFunc(b.groups, func(g *group) bool { return g.key == k })
+	if i < 0 {
+		i = len(b.groups)
+		b.groups = append(b.groups, &group{key: k})
 	}
-	l.summary = s
+	b.scratch = e.appendPacked(b.scratch[:0])
+	b.groups[i].add(hash, b.scratch)
+}
+
+// finish leaves the builder empty.
+func (b *builder) finish() (*List, error) {
+	groups := b.groups
+	b.groups = nil
+	for i, g := range groups {
+		groups[i] = g.finish()
+	}
+	return newList(groups, nil)
 }

@@ -3,7 +3,7 @@ package erased
 import (
 	"bytes"
 	"net/url"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,22 +50,22 @@ func plainly(text []byte) []byte {
 // would take every body with a price of 42.
 const leastBareID = 8
 
-// idValue finds what follows an id's key, in JSON, near-JSON, JSON within a string, or a query.
-var idValue = regexp.MustCompile(`(?i)(?:user|anonymous|previous)_?id[\\"']*\s*[:=]?\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|[\\"']*([^\\"'\s,;&}\]]+))`)
+// maxSentID bounds the search for the end of a value, so that the cost grows in line with the text.
+const maxSentID = 1 << 10
 
 // isID takes a word for either kind of id.
 func (s Set) isID(word []byte) bool { return s.has(User, word) || s.has(Anonymous, word) }
 
 func (s Set) isIn(text []byte) bool {
-	for rest := text; len(rest) > 0; {
-		match := idValue.FindSubmatchIndex(rest)
-		if match == nil {
-			break
+	for at := 0; at < len(text); at++ {
+		if !endsIDKey(text[:at]) {
+			continue
 		}
-		if s.isIDValue(rest, match) {
+		found, length := s.startsWithID(text[at:min(len(text), at+maxSentID)])
+		if found {
 			return true
 		}
-		rest = rest[match[1]:]
+		at += length
 	}
 	for word := range bytes.FieldsFuncSeq(text, isSeparator) {
 		if len(word) >= leastBareID && s.isID(word) {
@@ -75,18 +75,64 @@ func (s Set) isIn(text []byte) bool {
 	return false
 }
 
-// isIDValue takes a match of idValue.
-func (s Set) isIDValue(text []byte, match []int) bool {
-	switch {
-	case match[2] >= 0:
-		unquoted, _ := jsontext.AppendUnquote(nil, text[match[2]:match[3]]) // It reads as much as it can.
-		return s.isID(unquoted)
-	case match[4] >= 0:
-		return s.isID(text[match[4]:match[5]])
+var idKeys = [...]string{"userid", "user_id", "anonymousid", "anonymous_id", "previousid", "previous_id"}
+
+// endsIDKey reports whether text ends in the key of an id, in any case.
+func endsIDKey(text []byte) bool {
+	const lowerCase = 0x20
+	end := len(text)
+	if end < 2 || text[end-1]|lowerCase != 'd' || text[end-2]|lowerCase != 'i' {
+		return false
 	}
-	bare := text[match[6]:match[7]]
-	unescaped, _ := url.QueryUnescape(string(bare)) // With a malformed escape it is "", which is no id.
-	return s.isID(bare) || s.isID([]byte(unescaped))
+	return slices.ContainsFunc(idKeys[:], func(key string) bool {
+		return end >= len(key) && strings.EqualFold(string(text[end-len(key):]), key)
+	})
 }
 
-func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune(`"'\,:;&=?/<>(){}[]`, r) }
+// startsWithID takes what follows an id's key, in JSON, near-JSON, JSON within a string, or a query.
+// It also returns how much of that it has dealt with.
+func (s Set) startsWithID(text []byte) (found bool, length int) {
+	const quotes, space = `\"'`, " \t\r\n\f"
+	value := bytes.TrimLeft(bytes.TrimLeft(text, quotes), space)
+	if len(value) > 0 && (value[0] == ':' || value[0] == '=') {
+		value = bytes.TrimLeft(value[1:], space)
+	}
+	if end := endOfQuoted(value); end > 0 {
+		id := value[1 : end-1]
+		if value[0] == '"' {
+			id, _ = jsontext.AppendUnquote(nil, value[:end]) // It reads as much as it can.
+		}
+		return s.isID(id), len(text) - len(value) + end
+	}
+	value = bytes.TrimLeft(value, quotes)
+	bare := value
+	if end := bytes.IndexAny(value, quotes+space+",;&}]"); end >= 0 {
+		bare = value[:end]
+	}
+	unescaped, _ := url.QueryUnescape(string(bare)) // With a malformed escape it is "", which is no id.
+	return s.isID(bare) || s.isID([]byte(unescaped)), len(text) - len(value) + len(bare)
+}
+
+// endOfQuoted returns the length of the quoted text at the start, or 0 if there is none.
+func endOfQuoted(text []byte) int {
+	if len(text) == 0 || text[0] != '"' && text[0] != '\'' {
+		return 0
+	}
+	for i := 1; i < len(text); i++ {
+		if text[i] == text[0] {
+			return i + 1
+		}
+		if text[i] == '\\' && text[0] == '"' {
+			i++
+		}
+	}
+	return 0
+}
+
+func isSeparator(r rune) bool {
+	switch r {
+	case '"', '\'', '\\', ',', ':', ';', '&', '=', '?', '/', '<', '>', '(', ')', '{', '}', '[', ']':
+		return true
+	}
+	return r <= ' '
+}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"hotpath/internal/events/people"
 	"hotpath/internal/platform/disk"
 )
 
@@ -41,6 +42,7 @@ func read(dataDir string, open func(name string) (io.ReadCloser, error)) (*List,
 
 // A Store is the list of the process that has the data folder. A nil *Store has an empty list.
 type Store struct {
+	// fs is nil for a list that is only in memory.
 	fs      disk.FS
 	dataDir string
 	list    atomic.Pointer[List]
@@ -64,6 +66,13 @@ func Open(files disk.FS, dataDir string) (*Store, error) {
 	s := &Store{fs: files, dataDir: dataDir}
 	s.list.Store(list)
 	return s, nil
+}
+
+// InMemory returns a Store that saves nothing, for a command.
+func InMemory(list *List) *Store {
+	s := new(Store)
+	s.list.Store(list)
+	return s
 }
 
 var empty List
@@ -91,15 +100,51 @@ func (s *Store) Merge(changes *List) error {
 		return err
 	}
 	// It is written even if nothing is new, since the file may have been deleted or never synced.
-	err = disk.MkdirAll(s.fs, Dir(s.dataDir))
+	if err := s.save(merged); err != nil {
+		return err
+	}
+	s.list.Store(merged)
+	return nil
+}
+
+// Adopt merges a list that a sink keeps. That is in force even if it cannot be saved, which goes to
+// unsaved, since the sink may be what empties a full disk.
+func (s *Store) Adopt(other *List, unsaved func(error)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	merged, err := s.List().Merge(other)
+	if err != nil || merged == s.List() {
+		return err
+	}
+	s.list.Store(merged)
+	if s.closed {
+		return nil
+	}
+	if err := s.save(merged); err != nil {
+		unsaved(err)
+	}
+	return nil
+}
+
+func (s *Store) save(list *List) error {
+	if s.fs == nil {
+		return nil
+	}
+	err := disk.MkdirAll(s.fs, Dir(s.dataDir))
 	if err == nil {
-		err = disk.Replace(s.fs, fileIn(s.dataDir), merged.Marshal())
+		err = disk.ReplaceWith(s.fs, fileIn(s.dataDir), list.Encode)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the list of erased ids: %w", err)
 	}
-	s.list.Store(merged)
 	return nil
+}
+
+// SetPlaceholders is [List.Ignoring] for this list and all later ones.
+func (s *Store) SetPlaceholders(placeholders people.Placeholders) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.list.Store(s.List().Ignoring(placeholders))
 }
 
 // Close ends all changes. The list can still be read.

@@ -129,7 +129,7 @@ func TestAnErasureRemovesTheBrokenBodiesThatWereKeptBefore(t *testing.T) {
 }
 
 func TestScrubKeepsOnlyLinesThatAreKnownToBeOthers(t *testing.T) {
-	ann := erased.Set(func(_ erased.Kind, id []byte) bool { return string(id) == "ann" })
+	ann := erased.Set{Has: func(_ erased.Kind, id []byte) bool { return string(id) == "ann" }}
 	for line, stays := range map[string]bool{
 		`{"reason":"r","body":"{\"userId\":\"bob\"}"}`:                    true,
 		`{"reason":"r","body":{"userId":"bob"}}`:                          true,

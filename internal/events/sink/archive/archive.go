@@ -42,9 +42,17 @@ func (s *writer) Send(ctx context.Context, r sink.Request) error {
 		}
 		s.file = file
 	}
-	ctx, cancel := context.WithTimeout(ctx, putTimeout+time.Duration(len(s.file)/slowestUpload)*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, timeToMove(int64(len(s.file))))
 	defer cancel()
-	return s.store.Put(ctx, Partition(r.Batch.Time)+r.Batch.Name+s.config.FileFormat().Extension(), s.file)
+	key := Partition(r.Batch.Time) + r.Batch.Name + s.config.FileFormat().Extension()
+	if store, ok := s.store.(stagingFolder); ok {
+		return store.PutIf(ctx, key, s.file, func() error { return store.list.confirm(ctx, r.ListVersion) })
+	}
+	return s.store.Put(ctx, key, s.file)
+}
+
+func timeToMove(size int64) time.Duration {
+	return putTimeout + time.Duration(size/slowestUpload)*time.Second
 }
 
 // Partition is the folder, with its final slash, for events that were received at t.

@@ -21,7 +21,8 @@ func (c *FolderConfig) Check(at config.Place, _ sink.Scope) { c.check(at, folder
 
 // Open implements sink.BackEnd.
 func (c *FolderConfig) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {
-	return New(c.Config, folder.NewWriter(disk.OS, o.URL.FilePath(), o.ID), o), nil
+	root := o.URL.FilePath()
+	return New(c.Config, stagingFolder{folder.NewWriter(disk.OS, root, o.ID), folderList{root}}, o), nil
 }
 
 // Traits implements sink.BackEnd.

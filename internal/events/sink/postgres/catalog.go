@@ -66,7 +66,7 @@ func (db *database) Describe(ctx context.Context, schema string, names ...string
 func (db *database) CountEventTables(ctx context.Context, schema string) (count int, err error) {
 	const sql = `
 SELECT count(*) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = $1 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL ($2::name[]) AND c.relname <> $3`
-	err = db.queryRow(ctx, sql, []any{schema, warehouse.FixedTables, warehouse.AccountsTable}, &count)
+WHERE n.nspname = $1 AND c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relname <> ALL ($2::name[]) AND c.relname NOT IN ($3::name, $4::name)`
+	err = db.queryRow(ctx, sql, []any{schema, warehouse.FixedTables, warehouse.AccountsTable, listTable}, &count)
 	return count, err
 }

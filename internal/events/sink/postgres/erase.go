@@ -122,6 +122,7 @@ func (s *Sink) scan(ctx context.Context, visit func(*warehouse.Table) error) (do
 		if err != nil {
 			return done, skipped, err
 		}
+		delete(tables, listTable)
 		for _, name := range slices.Sorted(maps.Keys(tables)) {
 			t := tables[name]
 			if t.CheckShape() != nil {

@@ -33,7 +33,7 @@ func (s *Sink) write(ctx context.Context, p *warehouse.Plan, events int) (err er
 	}
 	for range maxAttempts {
 		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats}
-		err = s.db.transact(ctx, func() error { return l.run(ctx) })
+		err = s.db.transact(ctx, func() error { return s.confirmList(ctx, l.run(ctx)) })
 		if err == nil {
 			s.expectRepeats = l.repeats > 0
 			s.duplicates += events - l.newEvents

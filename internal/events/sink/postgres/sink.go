@@ -31,6 +31,8 @@ type Sink struct {
 	// expectRepeats says that the last rows had some that were there already, as in a replay.
 	expectRepeats bool
 	duplicates    int
+	// listVersion is the request's.
+	listVersion string
 }
 
 // New makes a sink, which connects when it is first used.
@@ -57,6 +59,7 @@ func (s *Sink) Policy() sink.Policy {
 
 // Send implements sink.Sink. Postgres does not say which row it refused, so all of a group are suspects.
 func (s *Sink) Send(ctx context.Context, r sink.Request) error {
+	s.listVersion = r.ListVersion
 	groups := groupsOf(r.Records)
 	written, err := s.writeGroups(ctx, groups)
 	if err == nil {

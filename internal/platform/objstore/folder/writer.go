@@ -38,17 +38,23 @@ func NewWriter(files disk.FS, root, name string) *Writer {
 
 // Put implements objstore.Writer.
 func (w *Writer) Put(ctx context.Context, key string, data []byte) error {
+	return w.PutIf(ctx, key, data, func() error { return nil })
+}
+
+// PutIf is Put, but calls confirm once the file is staged. After its error the file is discarded, and
+// the key may be put with other data.
+func (w *Writer) PutIf(ctx context.Context, key string, data []byte, confirm func() error) error {
 	w.fs = w.disk.Until(ctx)
 	target := filepath.Join(w.root, filepath.FromSlash(key))
-	err := w.publish(target, data)
+	err := w.publish(target, data, confirm)
 	if errors.Is(err, fs.ErrNotExist) { // The operator has moved a folder, or the staged file, away.
 		w.made = ""
-		err = w.publish(target, data)
+		err = w.publish(target, data, confirm)
 	}
 	return err
 }
 
-func (w *Writer) publish(target string, data []byte) error {
+func (w *Writer) publish(target string, data []byte, confirm func() error) error {
 	if dir := filepath.Dir(target); dir != w.made {
 		if err := cmp.Or(disk.MkdirAll(w.fs, w.staging), disk.MkdirAll(w.fs, dir)); err != nil {
 			return err
@@ -70,6 +76,9 @@ func (w *Writer) publish(target string, data []byte) error {
 	}
 	if err := w.stage(staged, receipt, data); err != nil {
 		return err
+	}
+	if err := confirm(); err != nil {
+		return cmp.Or(w.clear([]string{staged}, receipt), err)
 	}
 	if err := w.fs.Rename(filepath.Join(w.staging, staged), target); err != nil {
 		return err
