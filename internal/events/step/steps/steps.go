@@ -12,8 +12,10 @@ import (
 
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/edit"
+	"hotpath/internal/events/step/enrich"
 	"hotpath/internal/events/step/match"
 	"hotpath/internal/events/step/privacy"
+	"hotpath/internal/events/step/script"
 	"hotpath/internal/platform/config"
 )
 
@@ -27,6 +29,12 @@ type Actions struct {
 	Cast    *edit.Cast    `yaml:"cast"`
 	Remove  *edit.Remove  `yaml:"remove"`
 	Discard *edit.Discard `yaml:"discard"`
+
+	UserAgent *enrich.UserAgent `yaml:"user_agent"`
+	Campaign  *enrich.Campaign  `yaml:"campaign"`
+	GeoIP     *enrich.GeoIP     `yaml:"geoip"`
+	Bots      *enrich.Bots      `yaml:"bots"`
+	Script    *script.File      `yaml:"script"`
 }
 
 // Config is one step.

@@ -1,0 +1,62 @@
+package script
+
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"modernc.org/libquickjs"
+	"modernc.org/quickjs"
+)
+
+// overrun is how long a script may be past its time before the watchdog steps in. A shorter wait would
+// often take a busy machine for a slow script.
+const overrun = 200 * time.Millisecond
+
+// A watchdog makes an engine look at the clock. By itself QuickJS does so once in 10,000 calls and
+// jumps, so a loop around a slow built-in, such as repeat or indexOf on long text, would run for a minute.
+type watchdog struct {
+	timer *time.Timer
+	// countdown is QuickJS's count of those calls and jumps, in memory that goes with the engine.
+	countdown *int32
+
+	mu         sync.Mutex
+	isWatching bool
+}
+
+func newWatchdog(vm *quickjs.VM) *watchdog {
+	// The library has no method for this. If a later version renames the field, every test here fails.
+	address := reflect.ValueOf(vm).Elem().FieldByName("cContext").Uint()
+	context := (*libquickjs.TJSContext)(unsafe.Add(nil, address))
+	w := &watchdog{countdown: &context.Finterrupt_counter}
+	w.timer = time.AfterFunc(time.Hour, w.hurry)
+	w.timer.Stop()
+	return w
+}
+
+func (w *watchdog) start(limit time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.isWatching = true
+	w.timer.Reset(limit + overrun)
+}
+
+// stop must come before the engine is closed.
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.isWatching = false
+	w.timer.Stop()
+}
+
+// hurry repeats itself, since the engine's own count may write over it.
+func (w *watchdog) hurry() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.isWatching {
+		atomic.StoreInt32(w.countdown, 0)
+		w.timer.Reset(10 * time.Millisecond)
+	}
+}
