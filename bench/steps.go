@@ -1,10 +1,10 @@
 package main
 
 import (
-"fmt"
-"strings"
+	"fmt"
+	"strings"
 
-"hotpath/internal/testbed"
+	"hotpath/internal/testbed"
 )
 
 var stepBenchmarks = []benchmark{
