@@ -79,10 +79,14 @@ func TestSQLChoosesAnArchiveOrSaysWhyNot(t *testing.T) {
 		assert.Equal(t, 1, status)
 		assert.Contains(t, output, message)
 	}
-	requireRefused(hook, "no sink is a folder or S3 archive")
+	requireRefused(hook, "no sink is an archive or a database")
 	requireRefused(a+","+b, `choose one of ["a" "b"] with --sink`)
-	requireRefused(a+","+hook, `no archive is called "hook"`, "--sink", "hook")
+	requireRefused(a+","+hook, `no archive or database is called "hook"`, "--sink", "hook")
 	requireRefused(a, `--for "athena" must be one of`, "--for", "athena")
+	requireRefused(a, "postgres cannot read the archive a", "--people", "--for", "postgres")
+	const database = `{name: db, url: "clickhouse://127.0.0.1:1"}`
+	requireRefused(database, "add --people")
+	requireRefused(a+","+database, "only clickhouse reads the sink db", "--people", "--sink", "db", "--for", "duckdb")
 	requireRefused(b, "as a pattern", "--for", "clickhouse")
 	requireRefused(`{name: a, url: "file://a", format: orc}`, `"orc" must be one of ["jsonl" "parquet"]`)
 

@@ -73,7 +73,7 @@ func TestEveryDuckDBCommandInTheDocsGoesThroughTheViewAndFindsEvents(t *testing.
 	t.Parallel()
 	h := testbed.NewHotpath(t, "ingest: {sources: [{name: web, write_key: test-key}]}")
 	deliverAll(t, h, []string{testbed.Track("u1", "1")})
-	view := viewOf(t, h)
+	view := viewOf(t, h, "--people")
 
 	pages, err := filepath.Glob(testbed.Path("docs/*.md"))
 	require.NoError(t, err)

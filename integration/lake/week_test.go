@@ -26,18 +26,12 @@ type week struct {
 	*rand.Rand
 	events []string
 
-	people     [7]map[int]bool
 	cents      [7]int
 	unreadable [7]int
-	// reached has how many of funnelSteps each person has taken in order.
-	reached map[int]int
 }
 
 func makeWeek(events int) *week {
-	w := &week{Rand: rand.New(rand.NewPCG(7, 7)), reached: map[int]int{}}
-	for day := range w.people {
-		w.people[day] = map[int]bool{}
-	}
+	w := &week{Rand: rand.New(rand.NewPCG(7, 7))}
 	for i := range events {
 		w.add(i, 7*24*time.Hour/time.Duration(events)*time.Duration(i))
 	}
@@ -46,14 +40,10 @@ func makeWeek(events int) *week {
 
 func (w *week) add(id int, at time.Duration) {
 	day, person := int(at/(24*time.Hour)), w.IntN(30000)
-	w.people[day][person] = true
 	kind, properties := `"type":"page"`, `"path":"/"`
 	if step := w.IntN(5); step < len(funnelSteps) {
 		kind = fmt.Sprintf(`"type":"track","event":%q`, funnelSteps[step])
 		properties = w.drifting(day)
-		if w.reached[person] == step {
-			w.reached[person]++
-		}
 		if funnelSteps[step] == "Order Completed" {
 			properties += `,"revenue":` + w.revenue(day)
 		}
@@ -108,41 +98,16 @@ func (w *week) revenue(day int) string {
 
 func money(cents int) string { return fmt.Sprintf("%d.%02d", cents/100, cents%100) }
 
-// answers are by the headings of docs/lake.md.
-func (w *week) answers() map[string]string {
-	var users, revenue []string
-	for day := range w.people {
-		date := monday.AddDate(0, 0, day).Format(time.DateOnly)
-		users = append(users, fmt.Sprintf("%s\t%d", date, len(w.people[day])))
-		revenue = append(revenue, fmt.Sprintf("%s\t%s\t%d", date, money(w.cents[day]), w.unreadable[day]))
+// dailyRevenue is the answer to the query in docs/lake.md.
+func (w *week) dailyRevenue() string {
+	var rows []string
+	for day, cents := range w.cents {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%d", monday.AddDate(0, 0, day).Format(time.DateOnly), money(cents), w.unreadable[day]))
 	}
-	var funnel [3]int
-	for _, steps := range w.reached {
-		for step := range steps {
-			funnel[step]++
-		}
-	}
-	return map[string]string{
-		"Daily users": strings.Join(users, "\n"),
-		"A funnel":    fmt.Sprintf("%d\t%d\t%d", funnel[0], funnel[1], funnel[2]),
-		"Revenue":     strings.Join(revenue, "\n"),
-	}
+	return strings.Join(rows, "\n")
 }
 
-const postgresPerson = "coalesce(nullif(user_id, ''), anonymous_id)"
-
-var postgresQueries = map[string]string{
-	"Daily users": `SELECT timestamp::date, count(DISTINCT ` + postgresPerson + `) FROM (
-		SELECT timestamp, user_id, anonymous_id FROM web.tracks UNION ALL SELECT timestamp, user_id, anonymous_id FROM web.pages
-	) events GROUP BY 1 ORDER BY 1`,
-	"A funnel": `WITH
-		viewed AS (SELECT ` + postgresPerson + ` AS person, min(timestamp) AS since FROM web.product_viewed GROUP BY 1),
-		started AS (SELECT person, min(timestamp) AS since FROM web.checkout_started
-			JOIN viewed ON person = ` + postgresPerson + ` AND timestamp >= since GROUP BY 1),
-		ordered AS (SELECT DISTINCT person FROM web.order_completed JOIN started ON person = ` + postgresPerson + ` AND timestamp >= since)
-		SELECT (SELECT count(*) FROM viewed), (SELECT count(*) FROM started), (SELECT count(*) FROM ordered)`,
-	"Revenue": `SELECT timestamp::date, round(sum(revenue), 2), count(*) - count(revenue) FROM web.order_completed GROUP BY 1 ORDER BY 1`,
-}
+const postgresRevenue = "SELECT timestamp::date, round(sum(revenue), 2), count(*) - count(revenue) FROM web.order_completed GROUP BY 1 ORDER BY 1"
 
 func TestAWeekOfDriftingEventsGivesTheSameRightAnswersEverywhere(t *testing.T) {
 	t.Parallel()
@@ -160,12 +125,9 @@ func TestAWeekOfDriftingEventsGivesTheSameRightAnswersEverywhere(t *testing.T) {
 
 	readers := everyReader(t, chdb, h, database)
 	require.Equal(t, "202000", readers[1].query(t, "SELECT count(*) FROM events"))
-	warehouse.Query("ANALYZE")
-	for question, want := range w.answers() {
-		t.Logf("%s:\n%s", question, want)
-		for _, r := range readers {
-			assert.Equal(t, want, r.documented(t, question), "%s: %s", r.name, question)
-		}
-		assert.Equal(t, want, strings.ReplaceAll(warehouse.Text(postgresQueries[question]), "|", "\t"), "Postgres: %s", question)
+	want := w.dailyRevenue()
+	for _, r := range readers {
+		assert.Equal(t, want, r.documented(t, "Revenue"), r.name)
 	}
+	assert.Equal(t, want, strings.ReplaceAll(warehouse.Text(postgresRevenue), "|", "\t"), "Postgres")
 }

@@ -40,15 +40,12 @@ func answersDocumentedQueries(w *warehouse) {
 		step("01T03", "ann", "Order Completed", `{"revenue":19.99}`), step("01T04", "ann", "Order Completed", `{"revenue":"5.01"}`),
 		step("01T01", "bob", "Order Completed", `{"revenue":"unknown"}`), step("01T23", "bob", "Product Viewed", "{}"),
 		step("02T00", "bob", "Checkout Started", "{}"), step("02T01", "cat", "Product Viewed", "{}"),
-		at("01T05", `"type":"page","anonymousId":"visitor"`),
 	)
 	w.Query("SET timezone = 'Asia/Tokyo'")
 	queries := w.documentedQueries("docs/warehouse.md", "Queries")
-	require.Len(w, queries, 4)
-	w.expect(queries[0], "2021-06-01|3", "2021-06-02|2")
-	w.expect(queries[1], "3|2|1")
-	w.expect(queries[2], "2021-06-01|3|25.00|1")
-	w.expect(queries[3], `revenue|1|"unknown"`)
+	require.Len(w, queries, 6) // The first four are about people, and integration/people runs them.
+	w.expect(queries[4], "2021-06-01|3|25.00|1")
+	w.expect(queries[5], `revenue|1|"unknown"`)
 
 	queries = w.documentedQueries("docs/leaving-segment.md", "2. Compare")
 	require.Len(w, queries, 1)

@@ -36,8 +36,10 @@ func duckDBFiles(a Archive, format archive.Format) string {
 	if a.Bucket != "" {
 		path = "s3://" + a.Bucket + path
 	}
-	return "'" + strings.ReplaceAll(path, "'", "''") + "'"
+	return duckDBQuote(path)
 }
+
+func duckDBQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 var duckDBPartition = []string{
 	`parse_path(filename)[-3][4:]::DATE AS dt`,
