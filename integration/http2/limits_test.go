@@ -145,11 +145,9 @@ func TestABodyWhoseLengthDiffersFromItsHeaderIsNotStored(t *testing.T) {
 func TestTwoThousandUploadsOf400KBAtOnceStayUnder256MB(t *testing.T) {
 	const uploads = 2000
 	batch := batchOf(400_000, "m")
-	for _, connections := range []int{8, 250} {
+	for _, connections := range []int{8, 250, 2000} {
 		t.Run(fmt.Sprint(connections, " connections"), func(t *testing.T) {
-			n := newNode(t, "")
-			testbed.WriteFile(t, n.Command.Dir, "large.json", "{}")
-			n.startCapped(t)
+			n := startSmall(t)
 			transport := &http.Transport{TLSClientConfig: n.cert.Trust(), ForceAttemptHTTP2: true}
 			var conns []*http.ClientConn
 			for range connections {

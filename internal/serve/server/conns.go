@@ -27,6 +27,8 @@ type conn struct {
 	// eager, if set, takes all writes. It is set before the connection is shared.
 	eager *eager.Writer
 	http2 atomic.Pointer[h2.Conn]
+	// head is set before net/http gets the connection.
+	head *headMeter
 }
 
 // writeEagerly ends the connection's deadlines, and has no write wait from now on.

@@ -22,17 +22,20 @@ func newHandoffListener(addr net.Addr) *handoffListener {
 	return l
 }
 
-// give passes c on, with the bytes that were already read from it.
-func (l *handoffListener) give(c net.Conn, peeked []byte) {
-	_ = c.SetDeadline(time.Time{})
-	if len(peeked) > 0 {
-		secure, isTLS := c.(*tls.Conn)
-		replay := &replayConn{c, peeked}
-		c = replay
-		if isTLS {
-			c = &replayTLSConn{replay, secure}
-		}
+// handOff passes a connection to net/http, with the bytes that were already read from it.
+func (s *Server) handOff(stream net.Conn, peeked []byte) {
+	_ = stream.SetDeadline(time.Time{})
+	socket := socketOf(stream)
+	socket.head = s.newHeadMeter(socket)
+	replay := &replayConn{stream, peeked, socket.head}
+	if secure, isTLS := stream.(*tls.Conn); isTLS {
+		s.handoffs.give(&replayTLSConn{replay, secure})
+	} else {
+		s.handoffs.give(replay)
 	}
+}
+
+func (l *handoffListener) give(c net.Conn) {
 	select {
 	case l.conns <- c:
 	case <-l.closed:
@@ -52,13 +55,16 @@ func (l *handoffListener) Accept() (net.Conn, error) {
 func (l *handoffListener) Close() error   { l.close(); return nil }
 func (l *handoffListener) Addr() net.Addr { return l.addr }
 
-// markState tells the pool of descriptors which of net/http's connections are idle.
+// markState tells the pool of descriptors which of net/http's connections are idle, and each
+// connection's meter when a head is being read.
 func markState(c net.Conn, state http.ConnState) {
+	socket := socketOf(c)
+	socket.head.follow(state)
 	switch state {
 	case http.StateActive:
-		socketOf(c).markBusy()
+		socket.markBusy()
 	case http.StateIdle:
-		socketOf(c).markIdle(time.Now())
+		socket.markIdle(time.Now())
 	}
 }
 
@@ -76,9 +82,16 @@ func socketOf(c net.Conn) *conn {
 type replayConn struct {
 	net.Conn
 	peeked []byte
+	head   *headMeter
 }
 
 func (c *replayConn) Read(p []byte) (int, error) {
+	n, err := c.read(p)
+	c.head.count(p[:n])
+	return n, err
+}
+
+func (c *replayConn) read(p []byte) (int, error) {
 	if len(c.peeked) == 0 {
 		return c.Conn.Read(p)
 	}

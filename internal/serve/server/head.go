@@ -59,6 +59,9 @@ func parseHead(head string, r *route.Request) (last, plain bool) {
 		case is(name, "Transfer-Encoding"), is(name, "Expect"), is(name, "Upgrade"):
 			return false, false
 		}
+		if len(r.Fields) == maxLaneFields {
+			return false, false
+		}
 		r.Fields = append(r.Fields, route.Field{Name: name, Value: value})
 	}
 	return last, hosts == 1 && lengths <= 1 && httpguts.ValidHostHeader(r.Host)

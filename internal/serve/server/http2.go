@@ -30,6 +30,7 @@ func (l *http2Lane) Backlogged() bool         { return l.conn.eager.Backlogged()
 func (l *http2Lane) CatchUp() error           { return l.conn.eager.CatchUp() }
 func (l *http2Lane) MarkIdle(since time.Time) { l.conn.markIdle(since) }
 func (l *http2Lane) MarkBusy()                { l.conn.markBusy() }
+func (l *http2Lane) NoteEviction()            { l.server.noteEviction() }
 
 // Abort leaves the connection in its set, so that Shutdown still waits for its handlers.
 func (l *http2Lane) Abort() { _ = l.conn.TCPConn.Close() }

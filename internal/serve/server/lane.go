@@ -19,6 +19,8 @@ import (
 const (
 	// laneBuffer holds a request's head; one that is longer goes to net/http.
 	laneBuffer = 4 << 10
+	// maxLaneFields is how many headers it may have. A connection keeps the room for them.
+	maxLaneFields = 100
 	// lingerTime is how long a client may go on sending a body that has been refused. Closing on
 	// unread bytes resets the connection, which can destroy the refusal before the client reads it.
 	lingerTime = 2 * time.Second
@@ -68,7 +70,7 @@ func (l *lane) run() {
 		}
 		if entry == nil {
 			peeked, _ := l.in.Peek(l.in.Buffered())
-			l.server.handoffs.give(l.stream, bytes.Clone(peeked))
+			l.server.handOff(l.stream, bytes.Clone(peeked))
 			return
 		}
 		_, _ = l.in.Discard(len(head))

@@ -21,6 +21,7 @@ import (
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/quota"
 	"hotpath/internal/serve/server/streams"
 )
 
@@ -47,8 +48,10 @@ type Options struct {
 	CatchAll *route.Mount
 	// Descriptors, if set, stand in for the pool that all listeners of the process share.
 	Descriptors *Descriptors
-	Metrics     *Metrics
-	Log         *slog.Logger
+	// Memory, if set, does the same for the memory of heads and stalled streams.
+	Memory  *quota.Pool
+	Metrics *Metrics
+	Log     *slog.Logger
 }
 
 // A Server is one listener and its connections.
@@ -64,6 +67,8 @@ type Server struct {
 	draining atomic.Bool
 	loops    sync.WaitGroup
 
+	warnOfMemory rate.Sometimes
+
 	// These belong to the accept loop.
 	warnOfDescriptors rate.Sometimes
 	nextEviction      time.Time
@@ -72,8 +77,10 @@ type Server struct {
 // Listen binds the address and starts to serve.
 func Listen(opts Options) (*Server, error) {
 	descriptors := cmp.Or(opts.Descriptors, processDescriptors())
+	opts.Memory = cmp.Or(opts.Memory, processMemory)
 	s := &Server{opts: opts, conns: newConnSet(opts.MaxConnections, descriptors, opts.Metrics)}
 	s.warnOfDescriptors.Interval = time.Minute
+	s.warnOfMemory.Interval = time.Minute
 	var first reload.Change
 	if err := s.Prepare(&first, opts.Config, opts.Routes, opts.Mounts); err != nil {
 		return nil, err
@@ -93,7 +100,7 @@ func Listen(opts Options) (*Server, error) {
 	}
 	s.listener = listener.(*net.TCPListener)
 	s.handoffs = newHandoffListener(listener.Addr())
-	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout}
+	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout, Memory: opts.Memory}
 	s.http = &http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: opts.HeaderTimeout,
@@ -152,7 +159,7 @@ func (s *Server) serve(c *conn) {
 		}
 	}
 	if len(s.opts.Routes) == 0 {
-		s.handoffs.give(stream, nil)
+		s.handOff(stream, nil)
 		return
 	}
 	newLane(s, c, stream).run()

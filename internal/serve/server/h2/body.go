@@ -39,6 +39,7 @@ func (st *Stream) receive(data []byte, size int, last bool) error {
 	if st.readErr == nil {
 		st.unread.write(data)
 		st.conn.buffered += len(data)
+		st.recharge()
 		st.changed.Broadcast()
 	}
 	if last {
@@ -55,8 +56,17 @@ func (st *Stream) receiveTrailers(block *headerBlock) error {
 	if block.malformed != nil || block.request.TooLarge || block.seenPseudo != 0 || !block.endsStream {
 		return streamError(st.id, http2.ErrCodeProtocol, "the trailers are malformed")
 	}
-	st.trailers = block.request.Fields
+	if st.headCost > 0 { // Otherwise no handler is left to read them.
+		st.trailers = block.request.Fields
+		st.headCost += block.cost()
+	}
 	return st.receiveEnd()
+}
+
+func (st *Stream) receivedTrailers() []route.Field {
+	st.conn.mu.Lock()
+	defer st.conn.mu.Unlock()
+	return st.trailers
 }
 
 func (st *Stream) receiveEnd() error {
@@ -69,6 +79,7 @@ func (st *Stream) receiveEnd() error {
 
 func (st *Stream) endRequest() {
 	st.requestEnded = true
+	st.recharge()
 	st.stopBody(io.EOF)
 }
 

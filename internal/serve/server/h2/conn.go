@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
+
+	"hotpath/internal/serve/server/quota"
 )
 
 // readBuffer is enough for most requests' headers. Every viewer keeps one, and TLS has a buffer
@@ -38,6 +40,8 @@ type Socket interface {
 	MarkIdle(since time.Time)
 	// MarkBusy says that one is.
 	MarkBusy()
+	// NoteEviction says that the connection held memory which others needed.
+	NoteEviction()
 }
 
 // Options are what a listener's connections share.
@@ -46,8 +50,10 @@ type Options struct {
 	HeaderTimeout time.Duration
 	// IdleTimeout is how long a connection may have no stream.
 	IdleTimeout time.Duration
-	Budget      Budget
-	Workers     Workers
+	// Memory is for heads, and for streams that wait for their client.
+	Memory  *quota.Pool
+	Budget  Budget
+	Workers Workers
 }
 
 // A Handler answers a request, on a goroutine of its own. It must end or reset the stream, or else
@@ -82,6 +88,7 @@ type Conn struct {
 	encoder encoder
 	sender
 	connFlow
+	connMemory
 	lifecycle
 }
 
@@ -89,6 +96,7 @@ type Conn struct {
 func NewConn(socket Socket, opts *Options, handler Handler) *Conn {
 	c := &Conn{socket: socket, opts: opts, handler: handler}
 	c.changed.L = &c.mu
+	c.account = opts.Memory.Open(c.evict)
 	c.in = bufio.NewReaderSize((*flushingReader)(c), readBuffer)
 	c.framer = http2.NewFramer(&c.out, c.in)
 	c.framer.SetMaxReadFrameSize(maxFrameSize)
@@ -176,6 +184,8 @@ func (c *Conn) finishHandler(st *Stream) {
 	st.dropBody(errBodyClosed)
 	st.Request.release()
 	st.Request = nil // A stream may outlive its handler by hours.
+	st.trailers, st.headCost = nil, 0
+	st.recharge()
 	c.handlers--
 	if c.handlers == 0 {
 		c.changed.Broadcast()

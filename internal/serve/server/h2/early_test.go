@@ -14,13 +14,14 @@ import (
 	"golang.org/x/net/http2"
 
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/quota"
 )
 
 func TestAnUploadIsResetOnlyOnceItsClientHasHadTimeToReadTheReply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := net.Pipe()
 		defer client.Close()
-		opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour}
+		opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour, Memory: quota.NewPool(32 << 20)}
 		defer opts.Workers.Stop()
 		conn := h2.NewConn(pipeSocket{server}, opts, func(st *h2.Stream) {
 			st.Reply(h2.Head{Status: http.StatusUnauthorized}, nil, time.Time{})

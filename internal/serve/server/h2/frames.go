@@ -50,10 +50,18 @@ func (c *Conn) readFrame() error {
 		err = framingError(header, err)
 	}
 	if err != nil {
-		return c.handleError(err)
+		err = c.handleError(err)
+	}
+	if err != nil {
+		return err
 	}
 	if c.out.len() > maxUnsent {
 		return &connError{http2.ErrCodeEnhanceYourCalm, "the client sends and does not read"}
+	}
+	c.recharge()
+	// Other frames let streams finish, and so are read however short memory is.
+	if header.Type == http2.FrameHeaders || header.Type == http2.FrameContinuation || c.out.len() > ordinaryUnsent {
+		c.awaitRoom()
 	}
 	return nil
 }

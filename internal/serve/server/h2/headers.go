@@ -52,12 +52,16 @@ func (c *Conn) decode(fragment []byte, last bool) error {
 	if err != nil {
 		return &connError{http2.ErrCodeCompression, err.Error()}
 	}
+	if !last || c.inBlock > 0 {
+		c.inDecoder = max(c.inDecoder, c.block.encodedSize)
+	}
 	if !last {
+		c.inBlock = c.block.cost()
 		return nil
 	}
 
 	block := c.block
-	c.block, c.headersBy = headerBlock{}, time.Time{}
+	c.block, c.headersBy, c.inBlock = headerBlock{}, time.Time{}, 0
 	if c.neverOpened(block.streamID) {
 		return c.open(&block)
 	}

@@ -113,6 +113,7 @@ func (c *Conn) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.phase = closed
+	c.recharge()
 	c.timer.Stop()
 	c.closeStreams(errDisconnected)
 	for c.handlers > 0 || c.flushing {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/quota"
 )
 
 func TestAHeaderBlockMustEndWithinTheHeaderTimeout(t *testing.T) {
@@ -60,7 +61,7 @@ func TestAnswersDoNotPileUpForAClientThatSendsAndDoesNotRead(t *testing.T) {
 				_ = framer.WritePing(false, [8]byte{})
 			}
 		}()
-		opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour}
+		opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour, Memory: quota.NewPool(32 << 20)}
 		defer opts.Workers.Stop()
 
 		err := h2.NewConn(fullSocket{pipeSocket{server}}, opts, func(st *h2.Stream) { _, _ = io.Copy(io.Discard, st) }).Serve()

@@ -70,7 +70,7 @@ type httpBody struct {
 func (b *httpBody) Read(p []byte) (int, error) {
 	n, err := b.stream.Read(p)
 	if errors.Is(err, io.EOF) && b.trailer != nil {
-		for _, f := range b.stream.trailers { // They no longer change.
+		for _, f := range b.stream.receivedTrailers() {
 			name := http.CanonicalHeaderKey(f.Name)
 			if values, declared := b.trailer[name]; declared {
 				b.trailer[name] = append(values, f.Value)

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http2/hpack"
 
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/quota"
 )
 
 // A peer is one of the two servers, as its client and its handler see it. The handler reads and
@@ -118,9 +119,10 @@ func (pipeSocket) CloseWrite() error  { return nil }
 func (s pipeSocket) Abort()           { _ = s.Close() }
 func (pipeSocket) MarkIdle(time.Time) {}
 func (pipeSocket) MarkBusy()          {}
+func (pipeSocket) NoteEviction()      {}
 
 func serveOurs(p *peer, conn net.Conn) {
-	opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour}
+	opts := &h2.Options{HeaderTimeout: time.Hour, IdleTimeout: time.Hour, Memory: quota.NewPool(32 << 20)}
 	defer opts.Workers.Stop()
 	_ = h2.NewConn(pipeSocket{conn}, opts, func(st *h2.Stream) {
 		closed := make(chan struct{})

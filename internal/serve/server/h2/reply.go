@@ -64,9 +64,13 @@ func (st *Stream) Write(head *Head, data []byte, last bool) error {
 
 func (st *Stream) flushPending() {
 	st.conn.flush()
-	for len(st.pending) > 0 {
-		st.changed.Wait()
-	}
+	st.awaitOutput(&st.changed, (*Stream).hasPending)
+}
+
+func (st *Stream) hasPending() bool { return len(st.pending) > 0 }
+
+func (st *Stream) lacksRoomForHead() bool {
+	return st.err == nil && st.conn.flushing && st.conn.out.len() >= batchSize
 }
 
 // Follow sends the start of a reply whose rest comes by Push. The client has the time of patience
@@ -103,9 +107,7 @@ func (st *Stream) Ready() (bool, error) {
 // queueHead waits only while the client is not reading its connection at all.
 func (st *Stream) queueHead(head Head, last bool) error {
 	c := st.conn
-	for st.err == nil && c.flushing && c.out.len() >= batchSize {
-		c.changed.Wait()
-	}
+	st.awaitOutput(&c.changed, (*Stream).lacksRoomForHead)
 	if st.err != nil {
 		return st.err
 	}

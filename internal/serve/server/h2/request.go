@@ -33,7 +33,13 @@ var requests = sync.Pool{New: func() any { return new(Request) }}
 
 func newRequest() *Request { return requests.Get().(*Request) }
 
+// maxPooledFields keeps the room of one long head from passing on to ordinary ones.
+const maxPooledFields = 64
+
 func (r *Request) release() {
+	if cap(r.Fields) > maxPooledFields {
+		return
+	}
 	clear(r.Fields)
 	*r = Request{Fields: r.Fields[:0]}
 	requests.Put(r)

@@ -51,11 +51,16 @@ func (c *Conn) flushAndUnlock() {
 // there is more, or the socket is full, a new goroutine takes over.
 func (c *Conn) flush() {
 	c.settle()
-	if c.flushing || !c.hasOutput() {
+	if c.flushing {
+		return
+	}
+	if !c.hasOutput() {
+		c.chargeStalled()
 		return
 	}
 	c.flushing = true
-	if c.writeBatch() || c.hasOutput() {
+	c.writeBatch()
+	if c.behind || c.hasOutput() {
 		go c.keepFlushing()
 		return
 	}
@@ -80,7 +85,8 @@ func (c *Conn) keepFlushing() {
 }
 
 func (c *Conn) endFlush() {
-	c.flushing, c.undelivered = false, false
+	c.flushing, c.undelivered, c.behind = false, false, false
+	c.chargeStalled()
 	c.changed.Broadcast()
 	c.settle()
 	if c.phase == lingering && c.hasOutput() { // settle has just decided to close.
@@ -96,8 +102,8 @@ func (c *Conn) hasOutput() bool {
 	return c.out.len() > 0 || len(c.turns) > 0 && c.sendWindow > 0 || c.phase == lingering
 }
 
-// writeBatch reports whether it left the socket with a backlog.
-func (c *Conn) writeBatch() bool {
+// writeBatch releases the mutex while it is at the socket.
+func (c *Conn) writeBatch() {
 	c.frameTurns()
 	batch := c.out
 	c.out = output{}
@@ -107,7 +113,6 @@ func (c *Conn) writeBatch() bool {
 	}
 	c.changed.Broadcast()
 	c.mu.Unlock()
-	defer c.mu.Lock()
 
 	var err error
 	if batch.len() > 0 {
@@ -120,7 +125,12 @@ func (c *Conn) writeBatch() bool {
 	if err != nil {
 		c.socket.Abort() // The goroutine that reads finds out, and closes the streams.
 	}
-	return c.socket.Backlogged()
+	behind := c.socket.Backlogged()
+
+	c.mu.Lock()
+	c.behind = behind
+	c.chargeStalled()
+	c.recharge()
 }
 
 // frameTurns fills the batch with the streams' data, as far as the windows allow.

@@ -27,6 +27,7 @@ type Stream struct {
 	body
 	reply
 	streamFlow
+	streamMemory
 }
 
 // open starts the stream that a header block asks for.
@@ -54,6 +55,8 @@ func (c *Conn) open(block *headerBlock) error {
 		st.refillWindow()
 		c.refillWindow()
 	}
+	st.headCost = block.cost()
+	st.recharge()
 	c.start(st)
 	if c.drainAfterRequest {
 		c.announceGoAway()
