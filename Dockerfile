@@ -6,7 +6,7 @@ COPY . .
 ARG VERSION
 RUN CGO_ENABLED=0 \
     go build -trimpath -ldflags "-s -w -X hotpath/internal/cli.release=$VERSION" -o /out/hotpath ./cmd/hotpath \
- && install -d -m 0770 /out/state/data
+ && install -d -m 0770 /out/state/data /out/state/tmp
 
 # Segment's browser SDK, for pages that have its snippet. package.json names the version that is tested.
 FROM node:22-slim AS browser-sdk
@@ -17,7 +17,7 @@ FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/hotpath /usr/bin/hotpath
 COPY --from=browser-sdk /out/analytics-next.tgz /usr/share/hotpath/
-# Group 0 may write to /data, since OpenShift runs an arbitrary user in that group.
+# Group 0 may write to /data and /tmp, since OpenShift runs an arbitrary user in that group.
 COPY --from=build --chown=65532:0 /out/state/ /
 USER 65532:0
 ENV PATH=/usr/bin PORT=8080 HOTPATH_DATA_DIR=/data

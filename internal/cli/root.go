@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hotpath/internal/app"
+	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/post"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
@@ -25,7 +26,14 @@ type globals struct {
 	mounts     []route.Mount
 }
 
-func (g *globals) load() (*app.Config, error) { return app.Load(g.configFile) }
+func (g *globals) load() (*app.Config, error) {
+	c, err := app.Load(g.configFile)
+	if err != nil {
+		return nil, err
+	}
+	disk.SetSpareFolder(c.DataDir)
+	return c, nil
+}
 
 // dial finds the running server that the settings describe.
 func (g *globals) dial() (*admin.Client, error) { return app.Dial(g.ctx, g.configFile) }
