@@ -4,13 +4,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/platform/awsclient"
+	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/objstore/objstoretest"
+	"hotpath/internal/testbed"
 )
 
 func TestAServiceWithoutConditionalWritesIsFoundOut(t *testing.T) {
@@ -48,4 +54,34 @@ func TestAListingGoesOnOverPages(t *testing.T) {
 			"<Contents><Key>pre/</Key></Contents><Contents><Key>pre/a+%[2]s</Key></Contents></ListBucketResult>", token != "xx", token)
 	}).Store()
 	assert.Equal(t, []string{"a+", "a+x", "a+xx"}, objstoretest.Keys(t, store, "", ""))
+}
+
+func TestADirectoryBucketIsListedInOrderThoughItsServiceHasNone(t *testing.T) {
+	testbed.UseAWSEnv(t)
+	keys := []string{"pre/b/2", "pre/c", "pre/a/1", "pre/b/1/x", "pre/b-1", "pre/.hidden/1", "pre/b/0", "other"}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("start-after") != "" {
+			refuse(w, 501, "NotImplemented", "")
+			return
+		}
+		var listed []string
+		prefix := r.FormValue("prefix")
+		for _, key := range keys {
+			rest, matches := strings.CutPrefix(key, prefix)
+			element := "<Contents><Key>" + key + "</Key></Contents>"
+			if folder, _, isBelow := strings.Cut(rest, "/"); isBelow && r.FormValue("delimiter") == "/" {
+				element = "<CommonPrefixes><Prefix>" + prefix + folder + "/</Prefix></CommonPrefixes>"
+			}
+			if matches && !slices.Contains(listed, element) {
+				listed = append(listed, element)
+			}
+		}
+		fmt.Fprint(w, "<ListBucketResult>", strings.Join(listed, ""), "</ListBucketResult>")
+	}))
+	defer server.Close()
+	bucket, err := Open(t.Context(), "s3://lake--use1-az4--x-s3/pre", awsclient.Config{Endpoint: config.URL(server.URL)})
+	require.NoError(t, err)
+
+	assert.Equal(t, []string{"a/1", "b-1", "b/0", "b/1/x", "b/2", "c"}, objstoretest.Keys(t, bucket.Store(), "", ""))
+	assert.Equal(t, []string{"b/1/x", "b/2", "c"}, objstoretest.Keys(t, bucket.Store(), "", "b/1"))
 }
