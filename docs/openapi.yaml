@@ -578,6 +578,28 @@ paths:
           description: "`skip_failed` or `draining`."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/sinks/{name}/flush:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: flushSink
+      tags: [admin]
+      summary: End a sink's open batch, and wait up to 25 s until it has all that the spool has now
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {type: object, additionalProperties: false}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`unknown_sink`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`flush_failed` or `draining`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/sinks/{name}/forget:
     servers: [{url: "http://127.0.0.1:8089"}]
     post:

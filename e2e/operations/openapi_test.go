@@ -55,6 +55,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"GET /api/ingest/search 503",
 		"POST /api/erased 503",
 		"POST /api/erased/search 503",
+		"POST /api/sinks/{name}/flush 503",
 		"POST /api/sinks/{name}/forget 503",
 		"POST /api/sinks/{name}/replay 503",
 		"POST /api/sinks/{name}/skip 503",

@@ -15,6 +15,8 @@ func askAboutBlockedSinks(c *contract) {
 	receiver := sinktest.StartReceiver(c.t, sinktest.Always(http.StatusBadRequest))
 	r := &rig{cert: testbed.WriteCert(c.t, c.t.TempDir())}
 	r.Hotpath = testbed.StartHotpath(c.t, fmt.Sprintf(`ingest: {sinks: [{name: picky, url: "%s"}]}`, receiver.URL))
+	c.expect(r, 200, "POST /api/sinks/picky/flush", "")
+	c.expect(r, 404, "POST /api/sinks/other/flush", "")
 	c.expect(r, 409, skip, "{}")
 	c.expect(r, 409, forget, "")
 	c.expect(r, 400, skip, `{"id":1}`)

@@ -53,6 +53,7 @@ func importCommand(g *globals) *cobra.Command {
 			}
 			o.Intake, o.Placeholders = c.Ingest.Chain, c.Ingest.Placeholders()
 			o.Erased = func() (*erased.List, error) { return erased.Read(c.DataDir) }
+			o.Flush = g.flushSink
 			run, err := startFileRun(cmd, c, args, backfill.Range{Since: since, Until: until})
 			if err != nil {
 				return err

@@ -37,6 +37,8 @@ type ImportOptions struct {
 	// Wait is how long to wait for an archive's lease.
 	Wait    time.Duration
 	Waiting func(sink string, holder rewrite.Holder)
+	// Flush has a running server publish the events that it holds for an archive. It may be nil.
+	Flush func(ctx context.Context, sink string) error
 	// Writing is told how far an archive has come, which is written once all has been read.
 	Writing func(sink string, events, total int)
 	Log     *slog.Logger

@@ -7,6 +7,7 @@ import (
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/table"
 )
 
 // An imported is an event on its way to the sinks. It lasts until the next is read.
@@ -118,6 +119,8 @@ func timeFault(r *record) string {
 		return "the event has no time: it needs a timestamp, receivedAt, originalTimestamp or sentAt"
 	case r.ReceivedAt.Unix() < 0:
 		return fmt.Sprintf("the event's only time is %s, which is before 1970; give it a receivedAt", r.ReceivedAt.Format(time.RFC3339))
+	case r.ReceivedAt.UnixMilli() > table.LastMillis:
+		return fmt.Sprintf("the event would count as received at %s, which is after %d; give it a true receivedAt", r.ReceivedAt.Format(time.RFC3339), table.LastYear)
 	}
 	return ""
 }

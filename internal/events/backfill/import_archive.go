@@ -25,6 +25,8 @@ type archiveDestination struct {
 	merger  *merge.Merger
 	summary *SinkSummary
 	writing func(sink string, events, total int)
+	// flush is nil in a dry run.
+	flush func(ctx context.Context, sink string) error
 
 	// change waits for its commit, and adds that many events.
 	change rewrite.Change
@@ -38,6 +40,7 @@ func (im *importer) openArchive(ctx context.Context, archive *rewrite.Archive, b
 	if im.DryRun {
 		return d, nil
 	}
+	d.flush = im.Flush
 	waiting := func(holder rewrite.Holder) { im.Waiting(summary.Name, holder) }
 	d.lease, err = archive.Acquire(ctx, rewrite.Options{Command: "import", Wait: im.Wait, Waiting: waiting})
 	return d, err
@@ -80,6 +83,12 @@ func (d *archiveDestination) finish(ctx context.Context) error {
 }
 
 func (d *archiveDestination) excludeWhatIsThere(ctx context.Context) error {
+	// This comes after the input was read, so it covers every event that the input can have had from the server.
+	if d.flush != nil {
+		if err := d.flush(ctx, d.summary.Name); err != nil {
+			return fmt.Errorf("cannot tell which events the running server has for this archive, so nothing was written: %w", err)
+		}
+	}
 	failed, err := d.merger.Exclude(ctx, d.archive, d.merger.Nearby(ctx, d.archive))
 	if err != nil {
 		return err

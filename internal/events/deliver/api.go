@@ -52,6 +52,9 @@ func (s *Service) Register(admin *http.ServeMux) {
 		err := s.CancelReplay(r.Context(), r.PathValue("name"))
 		answer(w, struct{}{}, err, "replay_failed")
 	})
+	admin.HandleFunc("POST /api/sinks/{name}/flush", func(w http.ResponseWriter, r *http.Request) {
+		answer(w, struct{}{}, s.Flush(r.Context(), r.PathValue("name")), "flush_failed")
+	})
 	admin.HandleFunc("POST /api/sinks/{name}/skip", s.serveSkip)
 	admin.HandleFunc("POST /api/sinks/{name}/forget", func(w http.ResponseWriter, r *http.Request) {
 		events, err := s.Forget(r.Context(), r.PathValue("name"))

@@ -20,6 +20,8 @@ type schedule struct {
 	hold *spool.Position
 	// end is where a removed sink, or a replay, is done.
 	end *spool.Position
+	// flushBelow is the number below which no record waits for its batch to fill.
+	flushBelow uint64
 }
 
 func (s *Service) newSchedule(d *destination, filters filter.History, end *spool.Position) *schedule {
@@ -35,7 +37,8 @@ type bounds struct {
 	until   spool.Position
 	filters filter.History
 	// cut means that the present destination gets nothing beyond until, and last that no other does.
-	cut, last bool
+	cut, last  bool
+	flushBelow uint64
 	// One of these is closed when there are new bounds.
 	grown, replanned <-chan struct{}
 }
@@ -47,7 +50,7 @@ func (s *schedule) bounds() bounds {
 	// The head is read under the lock, as it is for a hold, so that no worker is ever past its hold.
 	s.service.mu.Lock()
 	defer s.service.mu.Unlock()
-	b := bounds{filters: s.filters, replanned: s.service.replanned, cut: finishing, last: finishing}
+	b := bounds{filters: s.filters, replanned: s.service.replanned, cut: finishing, last: finishing, flushBelow: s.flushBelow}
 	b.until, b.grown = s.service.spool.Head()
 	if s.hold != nil {
 		b.until, b.grown = *s.hold, nil

@@ -52,7 +52,7 @@ func (s *shipment) collect() (finished bool, err error) {
 			return bounds.last, nil
 		case s.batch.Events > 0:
 			left := s.linger() - time.Since(s.since)
-			if left <= 0 {
+			if left <= 0 || s.batch.First < bounds.flushBelow {
 				return false, nil
 			}
 			due = time.After(left)

@@ -38,6 +38,12 @@ type Gatherer interface {
 	Add(r Record)
 }
 
+// A Holder is a [Gatherer] whose memory depends on what its events say, and not only on their size.
+type Holder interface {
+	// IsFull ends the batch early. A batch that is repeated keeps its range, whatever this says.
+	IsFull() bool
+}
+
 // A Joiner is a [Gatherer] that can take lines as the spool has compressed them.
 type Joiner interface {
 	// Join is Add for all the lines of a part, which lasts only until Join returns.

@@ -12,9 +12,6 @@ import (
 
 // A Splitter turns lines into rows. Its zero value is ready for use.
 type Splitter struct {
-	// FitsTime, if set, says which times the destination's columns can hold.
-	FitsTime func(time.Time) bool
-
 	row Row
 	// hasEscapes is about the whole line. Most have none, which spares a search of each string.
 	hasEscapes bool
@@ -77,13 +74,13 @@ func (s *Splitter) textOf(value []byte) []byte {
 	return s.unescaped[start:]
 }
 
-// timeOf reads only TimeLayout.
+// timeOf reads only TimeLayout, and only the years that a column holds.
 func (s *Splitter) timeOf(value []byte) (millis int64, ok bool) {
 	millis, ok = event.UsualTime(value)
 	if !ok {
 		millis, ok = parseTime(s.textOf(value))
 	}
-	if !ok || s.FitsTime != nil && !s.FitsTime(time.UnixMilli(millis).UTC()) {
+	if !ok || millis < FirstMillis || millis > LastMillis {
 		return 0, false
 	}
 	return millis, true

@@ -2,7 +2,6 @@ package table_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
@@ -25,11 +24,11 @@ func TestEachValueGoesToItsColumn(t *testing.T) {
 }
 
 func TestWhatWouldNotComeBackFromItsColumnGoesToExtra(t *testing.T) {
-	splitter := table.Splitter{FitsTime: func(t time.Time) bool { return t.Year() < 3000 }}
+	var splitter table.Splitter
 	for _, line := range []string{
 		`{"userID":"u"}`, `{"extra":{"a":1}}`, `{"":1}`, `{"userId":""}`, `{"userId":null}`, `{"name":404}`, `{"sentAt":1622541600}`,
 		`{"properties":null}`, `{"timestamp":"2021-06-01T10:00:00Z"}`, `{"timestamp":"2021-02-30T10:00:00.000Z"}`,
-		`{"timestamp":"2021-06-01T10:00:00,000Z"}`, `{"receivedAt":"3000-01-01T00:00:00.000Z"}`,
+		`{"timestamp":"2021-06-01T10:00:00,000Z"}`, `{"receivedAt":"2300-01-01T00:00:00.000Z"}`, `{"timestamp":"1899-12-31T23:59:59.999Z"}`,
 	} {
 		row, extraValues := splitter.Split(event.Line(line))
 		assert.Equal(t, &table.Row{table.Extra: {Valid: true, Bytes: []byte(line)}}, row, line)

@@ -43,14 +43,16 @@ func (r *Batcher) Close() { r.reader.Close() }
 // unless that was promised: then it must be what it was, whatever the policy is now.
 func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.Position) (full bool, err error) {
 	policy := to.Policy()
-	if _, _, isPromised := r.ledger.Promised(); isPromised {
+	_, _, isPromised := r.ledger.Promised()
+	if isPromised {
 		policy = &unlimited
 	}
 	mayJoin := to.CanJoin() && chain.MaySpare() && r.ledger.AreAllUnsent(r.Position().Seq)
 	maySkip := chain.TakesOnlyBlocked()
 	for {
 		before := r.Position()
-		if b.IsFull(policy) || b.Events == 0 && policy != &unlimited && before.Seq-r.ledger.At().Seq >= maxPassedOver {
+		isIdle := b.Events == 0 && before.Seq-r.ledger.At().Seq >= maxPassedOver
+		if !isPromised && (b.IsFull(policy) || to.IsFull() || isIdle) {
 			return true, nil
 		}
 		if mayJoin || maySkip {

@@ -64,6 +64,7 @@ type Sender struct {
 	// gatherer is the sink if it holds the batch itself, which has that many events. Otherwise the queue does.
 	gatherer sink.Gatherer
 	gathered int
+	holder   sink.Holder
 	queue    queue
 	failures int
 	// erased is nil unless the destination keeps the list of erased ids.
@@ -74,7 +75,8 @@ type Sender struct {
 func New(s sink.Sink) *Sender {
 	policy := s.Policy()
 	gatherer, _ := s.(sink.Gatherer)
-	return &Sender{sink: s, policy: policy, gatherer: gatherer, queue: newQueue(policy)}
+	holder, _ := s.(sink.Holder)
+	return &Sender{sink: s, policy: policy, gatherer: gatherer, holder: holder, queue: newQueue(policy)}
 }
 
 // Obey makes each attempt heed the destination's list of erased ids. When that brings a change, the
@@ -93,6 +95,9 @@ func (s *Sender) Add(r sink.Record) {
 	s.gatherer.Add(r)
 	s.gathered++
 }
+
+// IsFull reports whether the sink has no memory left for this batch.
+func (s *Sender) IsFull() bool { return s.holder != nil && s.gathered > 0 && s.holder.IsFull() }
 
 // CanJoin reports whether Join may be called.
 func (s *Sender) CanJoin() bool {

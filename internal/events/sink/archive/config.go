@@ -15,6 +15,8 @@ type Config struct {
 	RollAge  time.Duration `yaml:"roll_age"`
 }
 
+const defaultRollSize = 64 * config.MiB
+
 // The default RollAge. A folder's makes a file appear within ten seconds, and a bucket charges by the
 // object. A Parquet file has a footer of some kilobytes, which every query reads.
 const (
@@ -22,6 +24,10 @@ const (
 	bucketRollAge  = time.Minute
 	parquetRollAge = 5 * time.Minute
 )
+
+// maxHeld is the memory at which a file ends before its RollSize. Ordinary events shrink far more
+// than this asks, so it takes ones that were made not to.
+func (c *Config) maxHeld() int { return int(max(c.RollSize, defaultRollSize) / 8 * 3) }
 
 // FileFormat is the format of new files.
 func (c *Config) FileFormat() Format { return formatNamed(c.Format) }
@@ -44,7 +50,7 @@ func (c *Config) check(at config.Place, defaultRollAge time.Duration) {
 		defaultRollAge = parquetRollAge
 	}
 	if !at.Key("roll_size").IsSet() {
-		c.RollSize = 64 * config.MiB
+		c.RollSize = defaultRollSize
 	}
 	if !at.Key("roll_age").IsSet() {
 		c.RollAge = defaultRollAge

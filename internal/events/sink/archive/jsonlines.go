@@ -116,6 +116,9 @@ func (s *gzipSink) Add(r sink.Record) {
 	s.lines.Add(r.Line)
 }
 
+// IsFull implements sink.Holder.
+func (s *gzipSink) IsFull() bool { return s.lines.Buffered() >= s.config.maxHeld() }
+
 // Join implements sink.Joiner.
 func (s *gzipSink) Join(lines jsongz.Part) {
 	s.file = nil

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"io"
@@ -18,7 +19,8 @@ func (parquetFormat) Name() string      { return "parquet" }
 func (parquetFormat) Extension() string { return ".parquet" }
 
 func (parquetFormat) NewEncoder(w io.Writer) Encoder {
-	return &parquetEncoder{Writer: parquetfile.NewWriter(w)}
+	file := bufio.NewWriterSize(w, ioBufferSize) // Pages are written one by one, and many are small.
+	return &parquetEncoder{Writer: parquetfile.NewWriter(file), file: file}
 }
 
 func (parquetFormat) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, error] {
@@ -36,8 +38,11 @@ func (parquetFormat) Lines(file io.ReaderAt, size int64) iter.Seq2[event.Line, e
 
 type parquetEncoder struct {
 	*parquetfile.Writer
+	file     *bufio.Writer
 	splitter table.Splitter
 }
+
+func (e *parquetEncoder) Close() error { return cmp.Or(e.Writer.Close(), e.file.Flush()) }
 
 func (e *parquetEncoder) Add(line event.Line) error {
 	if !isObject(line) {
@@ -69,7 +74,7 @@ func (s *parquetSink) Add(r sink.Record) {
 		s.rows = parquetfile.NewWriter(&s.buffer)
 	}
 	if !s.started {
-		s.buffer.Reset()
+		s.buffer = bytes.Buffer{}
 		s.file, s.started = nil, true
 	}
 	row, extraValues := s.splitter.Split(r.Line)
@@ -77,8 +82,14 @@ func (s *parquetSink) Add(r sink.Record) {
 	s.err = cmp.Or(s.err, s.rows.Write(row))
 }
 
+// IsFull implements sink.Holder.
+func (s *parquetSink) IsFull() bool {
+	return s.started && s.buffer.Len()+s.rows.Held() >= s.config.maxHeld()
+}
+
 func (s *parquetSink) closeFile() ([]byte, error) {
 	if s.started {
+		s.buffer.Grow(s.rows.Held()) // Growing by steps would take twice as much.
 		s.err = cmp.Or(s.err, s.rows.Close())
 		s.started = false
 	}

@@ -19,6 +19,8 @@ import (
 	"hotpath/internal/platform/tlsclient"
 )
 
+const maxBatchSize = 16 << 20
+
 // A Sink sends each batch as one INSERT.
 type Sink struct {
 	sink.ExtraValues
@@ -29,6 +31,8 @@ type Sink struct {
 	table string
 	// tableExists is forgotten after any failure, so that a table that was dropped comes back.
 	tableExists bool
+	// hasDeduplicateInsert is true for a server with that setting, which overrules insert_deduplicate.
+	hasDeduplicateInsert bool
 
 	splitter   table.Splitter
 	rows       []byte
@@ -44,7 +48,6 @@ func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o sink.O
 		timeout:     timeout,
 		database:    a.database,
 		table:       quoteName(a.database) + "." + tableName,
-		splitter:    table.Splitter{FitsTime: fitsDateTime64},
 		ExtraValues: sink.NewExtraValues(o),
 	}
 	s.compressor, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
@@ -57,8 +60,11 @@ func newSink(a address, trust *tlsclient.Config, timeout time.Duration, o sink.O
 // Policy implements sink.Sink. Every insert makes a part, and ClickHouse asks for about one a second.
 // A batch is far smaller than one of its blocks, so the token covers all of it.
 func (s *Sink) Policy() sink.Policy {
-	return sink.Policy{MaxBytes: 16 << 20, Linger: time.Second, Exact: true}
+	return sink.Policy{MaxBytes: maxBatchSize, Linger: time.Second, Exact: true}
 }
+
+// IsFull implements sink.Holder. Escapes can make rows twice as long as their lines.
+func (s *Sink) IsFull() bool { return len(s.rows) >= maxBatchSize }
 
 // Add implements sink.Gatherer.
 func (s *Sink) Add(r sink.Record) {
@@ -86,7 +92,7 @@ func (s *Sink) Send(ctx context.Context, r sink.Request) error {
 
 func (s *Sink) flush(ctx context.Context, batch sink.Batch) error {
 	if !s.tableExists {
-		if err := s.ensureTable(ctx); err != nil {
+		if err := s.prepare(ctx); err != nil {
 			return err
 		}
 	}
@@ -99,6 +105,15 @@ func (s *Sink) flush(ctx context.Context, batch sink.Batch) error {
 	return s.insert(ctx, s.rows, batch.Name)
 }
 
+// prepare comes before the first insert, and after any failure, when the server may be another.
+func (s *Sink) prepare(ctx context.Context) (err error) {
+	if err := s.ensureTable(ctx); err != nil {
+		return err
+	}
+	s.hasDeduplicateInsert, err = s.knowsSetting(ctx, "deduplicate_insert")
+	return err
+}
+
 func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
 	// Each body is new, since the transport may still read the last one after an early answer.
 	var body bytes.Buffer
@@ -106,10 +121,10 @@ func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
 	_, _ = s.compressor.Write(rows) // A bytes.Buffer takes everything.
 	_ = s.compressor.Close()
 
-	return s.client.insert(ctx, s.timeout, insertInto(s.table), insertSettings(token), body.Bytes())
+	return s.client.insert(ctx, s.timeout, insertInto(s.table), s.insertSettings(token), body.Bytes())
 }
 
-func insertSettings(token string) url.Values {
+func (s *Sink) insertSettings(token string) url.Values {
 	// The first four overrule whatever in the user's profile would let a 200 come without all rows stored.
 	settings := url.Values{
 		"async_insert":                    {"0"},
@@ -118,6 +133,9 @@ func insertSettings(token string) url.Values {
 		"input_format_allow_errors_ratio": {"0"},
 	}
 	settings.Set("insert_deduplicate", "1")
+	if s.hasDeduplicateInsert {
+		settings.Set("deduplicate_insert", "enable")
+	}
 	settings.Set("insert_deduplication_token", token)
 	settings.Set("date_time_input_format", "best_effort") // which obeys the Z
 	settings.Set("max_partitions_per_insert_block", "0")  // An import's batch may span many years.
@@ -133,8 +151,12 @@ func (s *Sink) Check(ctx context.Context) error {
 	if !exists {
 		return s.checkCreate(ctx)
 	}
+	s.hasDeduplicateInsert, err = s.knowsSetting(ctx, "deduplicate_insert")
+	if err != nil {
+		return err
+	}
 	noRows := "INSERT INTO " + s.table + " (messageId) SELECT '' WHERE 0"
-	return s.client.execute(ctx, s.timeout, noRows, insertSettings("check"))
+	return s.client.execute(ctx, s.timeout, noRows, s.insertSettings("check"))
 }
 
 // Close implements sink.Sink.

@@ -78,6 +78,8 @@ func query[Row any](ctx context.Context, c *client, timeout time.Duration, sql s
 
 func queryWith[Row any](ctx context.Context, c *client, timeout time.Duration, sql string, settings url.Values) (rows []Row, err error) {
 	sql += " FORMAT JSONEachRow"
+	// Otherwise ClickHouse Cloud may answer from a replica that lacks the latest rows.
+	settings.Set("select_sequential_consistency", "1")
 	reply, err := c.post(ctx, timeout, withRoomFor(sql, settings), nil, []byte(sql))
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"hotpath/internal/events/table"
 )
@@ -16,13 +15,15 @@ const tableName = "events"
 
 // engine keeps one row for each source's messageId. A repeat that another node received has other
 // times, so no time can be part of the key. The index lets a query by time skip most parts anyway.
+// ClickHouse Cloud replicates every table, and by default forgets a token after an hour.
 const engine = `,
   INDEX by_timestamp timestamp TYPE minmax GRANULARITY 1
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY toYYYYMM(receivedAt)
 ORDER BY (sourceName, messageId)
-SETTINGS non_replicated_deduplication_window = 10000`
+SETTINGS non_replicated_deduplication_window = 10000,
+  replicated_deduplication_window = 10000, replicated_deduplication_window_seconds = 604800`
 
 // isKey reports whether a column is part of a key, where NULL is not allowed.
 func isKey(column int) bool {
@@ -43,9 +44,6 @@ func columnType(column int) string {
 	}
 	return name
 }
-
-// fitsDateTime64 is the range that every version of ClickHouse since 22.8 holds.
-func fitsDateTime64(t time.Time) bool { return t.Year() >= 1900 && t.Year() <= 2299 }
 
 // createTable returns the statement up to the end of its last column.
 func createTable(name string) string {
@@ -88,6 +86,15 @@ func (s *Sink) hasTable(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("the table %s lacks the columns %s; add them, or use another database", s.table, strings.Join(missing, ", "))
 	}
 	return true, nil
+}
+
+// knowsSetting reports whether the server has a setting. It refuses a request with one that it has not.
+func (s *Sink) knowsSetting(ctx context.Context, name string) (bool, error) {
+	type setting struct {
+		Name string `json:"name"`
+	}
+	found, err := query[setting](ctx, &s.client, s.timeout, "SELECT name FROM system.settings WHERE name = "+Quote(name))
+	return len(found) > 0, err
 }
 
 // ensureTable looks before it creates, so that a user who may only insert can use a table that exists.

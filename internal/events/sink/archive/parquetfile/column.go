@@ -84,10 +84,16 @@ func (c *column) endPage() {
 	}
 	c.nulls += c.pages.appendData(&c.chunk, c.levels, c.indexes, c.values)
 	c.levels, c.indexes, c.values = c.levels[:0], c.indexes[:0], c.values[:0]
+	if cap(c.values) > 4*pageSize { // One huge value must not leave its room in every column.
+		c.values = nil
+	}
 }
 
-// finish ends the row group. The pages last until the next add. The metadata lacks what only the file knows.
-func (c *column) finish() (dictionaryPage, dataPages []byte, metadata format.ColumnMetaData) {
+// held is how many bytes the column has of the row group.
+func (c *column) held() int { return int(c.chunk.size) + len(c.dictionary.page) + len(c.values) }
+
+// finish ends the row group. The metadata lacks what only the file knows.
+func (c *column) finish() (dictionaryPage, dataPages [][]byte, metadata format.ColumnMetaData) {
 	c.endPage()
 	metadata = format.ColumnMetaData{
 		Type:         format.ByteArray,
@@ -104,12 +110,12 @@ func (c *column) finish() (dictionaryPage, dataPages []byte, metadata format.Col
 		c.pages.appendDictionary(&entries, c.dictionary.len(), c.dictionary.page)
 		metadata.Encoding = append(metadata.Encoding, format.RLEDictionary)
 	}
-	metadata.TotalCompressedSize = int64(len(entries.data) + len(c.chunk.data))
+	metadata.TotalCompressedSize = entries.size + c.chunk.size
 	metadata.TotalUncompressedSize = entries.uncompressed + c.chunk.uncompressed
 
-	dataPages = c.chunk.data
-	c.chunk = pageBuffer{data: dataPages[:0]}
+	dataPages = c.chunk.pages
+	c.chunk = pageBuffer{}
 	c.dictionary.reset()
 	c.lookups, c.nulls, c.isPlain = 0, 0, false
-	return entries.data, dataPages, metadata
+	return entries.pages, dataPages, metadata
 }

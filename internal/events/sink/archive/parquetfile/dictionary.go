@@ -52,7 +52,11 @@ func (d *dictionary) value(index int32) []byte {
 	return entry[4:][:binary.LittleEndian.Uint32(entry)]
 }
 
+// reset keeps only room that was put to use, or each column in turn could be left with a full page.
 func (d *dictionary) reset() {
+	if len(d.page) < cap(d.page)/4*3 {
+		d.page = nil
+	}
 	d.page, d.starts = d.page[:0], d.starts[:0]
 	clear(d.slots)
 }

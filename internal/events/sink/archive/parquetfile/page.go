@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/rle"
@@ -26,9 +27,10 @@ func newCompressor() (*zstd.Encoder, error) {
 
 // A pageBuffer holds finished pages, each with its header.
 type pageBuffer struct {
-	data []byte
+	// pages are kept apart, since one slice for all would leave several times their size as garbage.
+	pages [][]byte
 	// uncompressed is the size that they would have without compression.
-	uncompressed int64
+	size, uncompressed int64
 }
 
 // A pageEncoder has the scratch space that all of a file's columns share.
@@ -73,8 +75,9 @@ func (e *pageEncoder) append(to *pageBuffer, header format.PageHeader, body []by
 	header.CompressedPageSize = int32(len(e.compressed))
 	header.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	encodedHeader := e.check(thrift.Marshal(new(thrift.CompactProtocol), &header))
-	to.data = append(to.data, encodedHeader...)
-	to.data = append(to.data, e.compressed...)
+	page := slices.Concat(encodedHeader, e.compressed)
+	to.pages = append(to.pages, page)
+	to.size += int64(len(page))
 	to.uncompressed += int64(len(encodedHeader) + len(body))
 }
 

@@ -12,8 +12,9 @@ import (
 
 const magic = "PAR1"
 
-// rowGroupSize is how many bytes of values end a row group, which is held compressed until then.
-const rowGroupSize = 64 << 20
+// A row group ends at rowGroupSize bytes of values. It is held compressed until then, and ends sooner
+// if that takes maxGroupHeld.
+const rowGroupSize, maxGroupHeld = 64 << 20, 32 << 20
 
 // A Writer writes one file after another to the same place.
 type Writer struct {
@@ -26,7 +27,7 @@ type Writer struct {
 	written int64
 	groups  []format.RowGroup
 
-	groupRows, groupBytes int
+	groupRows, groupBytes, groupHeld int
 }
 
 // NewWriter starts a file on out.
@@ -42,16 +43,21 @@ func NewWriter(out io.Writer) *Writer {
 
 // Write appends a row, and keeps none of its memory.
 func (w *Writer) Write(row *table.Row) error {
+	w.groupHeld = 0
 	for i := range row {
 		w.columns[i].add(&row[i])
+		w.groupHeld += w.columns[i].held()
 		w.groupBytes += cellOverhead + len(row[i].Bytes)
 	}
 	w.groupRows++
-	if w.groupBytes >= rowGroupSize {
+	if w.groupBytes >= rowGroupSize || w.groupHeld >= maxGroupHeld {
 		w.writeGroup()
 	}
 	return w.err
 }
+
+// Held is about how many bytes of the file have yet to be written.
+func (w *Writer) Held() int { return w.groupHeld }
 
 // cellOverhead makes a row group of tiny rows end too.
 const cellOverhead = 4
@@ -86,24 +92,26 @@ func (w *Writer) writeGroup() {
 		w.fail(w.pages.err)
 		if len(dictionary) > 0 {
 			metadata.DictionaryPageOffset = w.written
-			w.write(dictionary)
+			w.write(dictionary...)
 		}
 		metadata.DataPageOffset = w.written
-		w.write(data)
+		w.write(data...)
 		metadata.NumValues = group.NumRows
 		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: metadata})
 		group.TotalByteSize += metadata.TotalUncompressedSize
 		group.TotalCompressedSize += metadata.TotalCompressedSize
 	}
 	w.groups = append(w.groups, group)
-	w.groupRows, w.groupBytes = 0, 0
+	w.groupRows, w.groupBytes, w.groupHeld = 0, 0, 0
 }
 
-func (w *Writer) write(data []byte) {
-	if w.err == nil {
-		_, w.err = w.out.Write(data)
+func (w *Writer) write(parts ...[]byte) {
+	for _, data := range parts {
+		if w.err == nil {
+			_, w.err = w.out.Write(data)
+		}
+		w.written += int64(len(data))
 	}
-	w.written += int64(len(data))
 }
 
 func (w *Writer) fail(err error) {

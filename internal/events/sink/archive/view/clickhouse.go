@@ -34,12 +34,15 @@ func clickHouseSelect(a Archive, format archive.Format) string {
 		switch {
 		case isParquet && column.Kind == table.Time:
 			declaredType = "Nullable(DateTime64(3, 'UTC'))"
+			// An earlier release's files may have any time.
+			expression = fmt.Sprintf("if(toUnixTimestamp64Milli(%%s) BETWEEN %d AND %d, %%[1]s, NULL) AS %%[1]s", table.FirstMillis, table.LastMillis)
 		case isParquet:
 		case i == table.Extra:
 			expressions = append(expressions, "CAST(NULL, 'Nullable(String)') AS extra")
 			continue
 		case column.Kind == table.Time:
-			expression = "parseDateTime64BestEffortOrNull(%s, 3, 'UTC') AS %[1]s"
+			// The text is compared, since some versions parse a year that they cannot hold as another.
+			expression = fmt.Sprintf("if(%%s >= '%d' AND %%[1]s < '%d', parseDateTime64BestEffortOrNull(%%[1]s, 3, 'UTC'), NULL) AS %%[1]s", table.FirstYear, table.LastYear+1)
 		case column.Kind == table.Text:
 			expression = "nullIf(%s, '') AS %[1]s"
 		}

@@ -46,12 +46,17 @@ var duckDBPartition = []string{
 	`parse_path(filename)[-2][6:]::INTEGER AS "hour"`,
 }
 
+// duckDBTime makes NULL of a time that the table does not hold, so that every engine gives the same answer.
+func duckDBTime(time string) string {
+	return fmt.Sprintf(`CASE WHEN year(%s) BETWEEN %d AND %d THEN %[1]s END AS "%%[1]s"`, time, table.FirstYear, table.LastYear)
+}
+
 func duckDBParquet(a Archive, files string) string {
 	var expressions []string
 	for _, column := range a.columns() {
 		expression := `"%s"`
 		if column.Kind == table.Time {
-			expression = `make_timestamp(epoch_us("%s")) AS "%[1]s"`
+			expression = duckDBTime(`make_timestamp(epoch_us("%[1]s"))`)
 		}
 		expressions = append(expressions, fmt.Sprintf(expression, column.Name))
 	}
@@ -72,7 +77,7 @@ func duckDBJSONLines(a Archive, files string) string {
 			// As VARCHAR, a userId of false or "" would be a user.
 			expression = `CASE WHEN "%s" LIKE '"_%%"' THEN "%[1]s" ->> '$' END AS "%[1]s"`
 		case table.Time:
-			expression, declaredType = `TRY_CAST("%s" AS TIMESTAMP) AS "%[1]s"`, "VARCHAR"
+			expression, declaredType = duckDBTime(`TRY_CAST("%[1]s" AS TIMESTAMP)`), "VARCHAR"
 		case table.JSON:
 		}
 		expressions = append(expressions, fmt.Sprintf(expression, column.Name))
