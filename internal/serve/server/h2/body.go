@@ -6,11 +6,15 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"time"
 
 	"golang.org/x/net/http2"
 
 	"hotpath/internal/platform/route"
 )
+
+// catchUpTime is how long a connection with one stream may wait for its handler to read.
+const catchUpTime = 10 * time.Second
 
 // A body is the part of a stream that the client sends.
 type body struct {
@@ -21,7 +25,12 @@ type body struct {
 	readErr      error
 	requestEnded bool
 	owesContinue bool
-	trailers     []route.Field
+	// isReading is true while the handler waits for more.
+	isReading bool
+	// catchUpBy is set while the connection waits for the handler to read, and lags once that was in vain.
+	catchUpBy time.Time
+	lags      bool
+	trailers  []route.Field
 }
 
 // receive takes a DATA frame, whose size includes its padding.
@@ -47,6 +56,26 @@ func (st *Stream) receive(data []byte, size int, last bool) error {
 	}
 	st.refillWindow()
 	return nil
+}
+
+// awaitHandler leaves the rest of a body in the kernel while handlers are behind and memory is short.
+// A window cannot do that, since each connection has 64 KiB from the start. Other streams wait too, so
+// the more there are, the shorter the wait.
+func (st *Stream) awaitHandler() {
+	c := st.conn
+	if !st.isHandlerBehind() {
+		return
+	}
+	c.setDeadline(&st.catchUpBy, time.Now().Add(catchUpTime/time.Duration(len(c.streams))))
+	c.flush()
+	for st.isHandlerBehind() {
+		st.changed.Wait()
+	}
+	st.catchUpBy = time.Time{}
+}
+
+func (st *Stream) isHandlerBehind() bool {
+	return st.readErr == nil && !st.lags && (st.unread.size > 0 || !st.isReading)
 }
 
 func (st *Stream) receiveTrailers(block *headerBlock) error {
@@ -113,8 +142,13 @@ func (st *Stream) Read(p []byte) (int, error) {
 		c.flush()
 	}
 	for st.unread.size == 0 && st.readErr == nil {
+		if !st.isReading && !st.catchUpBy.IsZero() {
+			st.changed.Broadcast()
+		}
+		st.isReading = true
 		st.changed.Wait()
 	}
+	st.isReading = false
 	n := st.unread.read(p)
 	c.buffered -= n
 	st.refillWindow()

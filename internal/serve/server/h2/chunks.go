@@ -1,6 +1,9 @@
 package h2
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // A chunkQueue holds bytes in pooled chunks. Unlike a bytes.Buffer it keeps no memory once they are
 // read, so the bytes that flow control allows are also a bound on memory.
@@ -17,14 +20,25 @@ type chunk struct {
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
+// chunksInUse counts those of the whole process.
+var chunksInUse atomic.Int32
+
+// areChunksScarce reports whether unread bodies have 8 MiB.
+func areChunksScarce() bool { return chunksInUse.Load() > 2048 }
+
+func newChunk() *chunk {
+	chunksInUse.Add(1)
+	return chunks.Get().(*chunk)
+}
+
 func (q *chunkQueue) write(p []byte) {
 	q.size += len(p)
 	for len(p) > 0 {
 		if q.head == nil {
-			q.head = chunks.Get().(*chunk)
+			q.head = newChunk()
 			q.tail = q.head
 		} else if q.tail.end == len(q.tail.bytes) {
-			q.tail.next = chunks.Get().(*chunk)
+			q.tail.next = newChunk()
 			q.tail = q.tail.next
 		}
 		n := copy(q.tail.bytes[q.tail.end:], p)
@@ -61,4 +75,5 @@ func (q *chunkQueue) releaseHead() {
 	}
 	used.next, used.start, used.end = nil, 0, 0
 	chunks.Put(used)
+	chunksInUse.Add(-1)
 }

@@ -73,6 +73,10 @@ func (st *Stream) expire(now time.Time) {
 	if c.expired(&st.readBy, now) {
 		st.stopBody(os.ErrDeadlineExceeded)
 	}
+	if c.expired(&st.catchUpBy, now) {
+		st.lags = true
+		st.changed.Broadcast()
+	}
 	if c.expired(&st.writeBy, now) {
 		c.reset(st.id, http2.ErrCodeInternal, os.ErrDeadlineExceeded)
 	}

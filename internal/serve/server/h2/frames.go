@@ -28,13 +28,19 @@ func (f *borrowedFramer) release() {
 	borrowedFramers.Put(f)
 }
 
+// isBulk reports whether a frame is a large part of a body.
+func isBulk(header http2.FrameHeader) bool {
+	return header.Type == http2.FrameData && header.Length > readBuffer
+}
+
 // readFrame reads and handles one frame. An error ends the connection.
 func (c *Conn) readFrame() error {
 	var frame http2.Frame
 	header, err := c.framer.ReadFrameHeader()
 	if err == nil {
 		framer := c.framer
-		if header.Type == http2.FrameData && header.Length > readBuffer {
+		if isBulk(header) {
+			c.keepPace(header.StreamID)
 			borrowed := borrowedFramers.Get().(*borrowedFramer)
 			defer borrowed.release()
 			framer, borrowed.source.Reader = borrowed.Framer, c.in
@@ -64,6 +70,18 @@ func (c *Conn) readFrame() error {
 		c.awaitRoom()
 	}
 	return nil
+}
+
+// keepPace comes before more of a stream's body is read.
+func (c *Conn) keepPace(id uint32) {
+	if !areChunksScarce() {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if st := c.find(id); st != nil {
+		st.awaitHandler()
+	}
 }
 
 // handleError resets the stream if the error is only a stream's, and otherwise returns it.

@@ -14,8 +14,10 @@ import (
 const (
 	// streamCost is about what a handler that waits holds: its stack, its stream and a chunk of body.
 	streamCost = 12 << 10
-	// ordinaryHead is the cost up to which a head counts only while its stream waits for the client.
+	// ordinaryHead is the part of a head that counts only while its stream waits for the client.
 	ordinaryHead = 8 << 10
+	// headCopies is how often the rest counts, since handlers copy it and make maps of it.
+	headCopies = 3
 	// ordinaryUnsent is as much output as replies leave waiting. More was provoked by the client.
 	ordinaryUnsent = 2 * batchSize
 )
@@ -58,13 +60,14 @@ func (b *headerBlock) cost() int {
 
 // recharge follows any change to what the stream holds, or to whom it waits for.
 func (st *Stream) recharge() {
-	charge := 0
+	charge := headCopies * max(st.headCost-ordinaryHead, 0)
+	waiting := streamCost + min(st.headCost, ordinaryHead)
 	switch {
 	case st.headCost == 0:
 	case st.replyStalled:
-		charge = streamCost + st.headCost + st.unread.size
-	case !st.requestEnded || st.headCost > ordinaryHead:
-		charge = streamCost + st.headCost
+		charge += waiting + st.unread.size
+	case !st.requestEnded:
+		charge += waiting
 	}
 	if charge != st.charge {
 		st.conn.inStreams += charge - st.charge

@@ -17,7 +17,7 @@ func (st *Stream) HTTPRequest() (*http.Request, error) {
 	head := st.Request
 	r := &http.Request{
 		Method: head.Method, Host: head.Host, RequestURI: head.Target, ContentLength: head.Length,
-		Proto: "HTTP/2.0", ProtoMajor: 2, Header: make(http.Header, len(head.Fields)),
+		Proto: "HTTP/2.0", ProtoMajor: 2, Header: make(http.Header, min(len(head.Fields), maxPooledFields)),
 	}
 	for _, f := range head.Fields {
 		r.Header.Add(f.Name, f.Value)
@@ -47,7 +47,7 @@ func (st *Stream) HTTPRequest() (*http.Request, error) {
 }
 
 // maxTrailers bounds what a short Trailer header can make us allocate.
-const maxTrailers = maxHeaderList / 32
+const maxTrailers = 100
 
 func declaredTrailers(h http.Header) (names []string) {
 	for _, list := range h["Trailer"] {
