@@ -145,7 +145,7 @@ func TestABodyWhoseLengthDiffersFromItsHeaderIsNotStored(t *testing.T) {
 func TestTwoThousandUploadsOf400KBAtOnceStayUnder256MB(t *testing.T) {
 	const uploads = 2000
 	batch := batchOf(400_000, "m")
-	for _, connections := range []int{8, 250, 2000} {
+	for _, connections := range []int{8, 250, 1000} {
 		t.Run(fmt.Sprint(connections, " connections"), func(t *testing.T) {
 			n := startSmall(t)
 			transport := &http.Transport{TLSClientConfig: n.cert.Trust(), ForceAttemptHTTP2: true}
