@@ -73,14 +73,8 @@ func (c *client) insert(ctx context.Context, timeout time.Duration, sql string, 
 
 // query runs a SELECT, and decodes each row by the names of its columns.
 func query[Row any](ctx context.Context, c *client, timeout time.Duration, sql string) (rows []Row, err error) {
-	return queryWith[Row](ctx, c, timeout, sql, url.Values{})
-}
-
-func queryWith[Row any](ctx context.Context, c *client, timeout time.Duration, sql string, settings url.Values) (rows []Row, err error) {
 	sql += " FORMAT JSONEachRow"
-	// Otherwise ClickHouse Cloud may answer from a replica that lacks the latest rows.
-	settings.Set("select_sequential_consistency", "1")
-	reply, err := c.post(ctx, timeout, withRoomFor(sql, settings), nil, []byte(sql))
+	reply, err := c.post(ctx, timeout, withRoomFor(sql, latest()), nil, []byte(sql))
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (l *listStore) rows(ctx context.Context) (live, replaced []string, err erro
 		Name     string `json:"name"`
 		Replaces string `json:"replaces"`
 	}
-	rows, err := queryWith[row](ctx, &l.client, l.timeout, "SELECT DISTINCT name, replaces FROM "+l.table+" ORDER BY name", latest())
+	rows, err := query[row](ctx, &l.client, l.timeout, "SELECT DISTINCT name, replaces FROM "+l.table+" ORDER BY name")
 	for _, r := range rows {
 		if slices.ContainsFunc(rows, func(other row) bool { return strings.Contains(other.Replaces, r.Name) }) {
 			replaced = append(replaced, r.Name)
