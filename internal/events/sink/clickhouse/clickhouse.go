@@ -121,10 +121,19 @@ func (s *Sink) insert(ctx context.Context, rows []byte, token string) error {
 	_, _ = s.compressor.Write(rows) // A bytes.Buffer takes everything.
 	_ = s.compressor.Close()
 
-	return s.client.insert(ctx, s.timeout, insertInto(s.table), s.insertSettings(token), body.Bytes())
+	return s.client.insert(ctx, s.timeout, insertInto(s.table), s.eventSettings(token), body.Bytes())
 }
 
-func (s *Sink) insertSettings(token string) url.Values {
+// eventSettings are insertSettings for the table of events.
+func (s *Sink) eventSettings(token string) url.Values {
+	settings := insertSettings(token)
+	if s.hasDeduplicateInsert {
+		settings.Set("deduplicate_insert", "enable")
+	}
+	return settings
+}
+
+func insertSettings(token string) url.Values {
 	// The first four overrule whatever in the user's profile would let a 200 come without all rows stored.
 	settings := url.Values{
 		"async_insert":                    {"0"},
@@ -133,9 +142,6 @@ func (s *Sink) insertSettings(token string) url.Values {
 		"input_format_allow_errors_ratio": {"0"},
 	}
 	settings.Set("insert_deduplicate", "1")
-	if s.hasDeduplicateInsert {
-		settings.Set("deduplicate_insert", "enable")
-	}
 	settings.Set("insert_deduplication_token", token)
 	settings.Set("date_time_input_format", "best_effort") // which obeys the Z
 	settings.Set("max_partitions_per_insert_block", "0")  // An import's batch may span many years.
@@ -156,7 +162,7 @@ func (s *Sink) Check(ctx context.Context) error {
 		return err
 	}
 	noRows := "INSERT INTO " + s.table + " (messageId) SELECT '' WHERE 0"
-	return s.client.execute(ctx, s.timeout, noRows, s.insertSettings("check"))
+	return s.client.execute(ctx, s.timeout, noRows, s.eventSettings("check"))
 }
 
 // Close implements sink.Sink.
