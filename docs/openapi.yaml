@@ -925,10 +925,11 @@ components:
         error: {type: string, description: Absent after a success.}
     Reloaded:
       type: object
-      required: [source, changes, warnings]
+      required: [source, changes, lifted, warnings]
       properties:
         source: {type: string, description: "The file or variable that held the settings, if any."}
         warnings: {type: array, items: {type: string}}
+        lifted: {type: array, items: {type: string}, description: "The rules of privacy, consent and origins that no longer hold."}
         changes:
           type: array
           items:

@@ -67,8 +67,7 @@ ingest:
   privacy: {drop: [$..password], hash: [$..email], hash_key: k, ip: mask}
   sources:
     - {name: web, write_key: test-key}
-    - {name: clinic, write_key: clinic-key, privacy: {drop: [$.properties.diagnosis], hash: [userId]}}
-    - {name: clinic, write_key: rotated-key}
+    - {name: clinic, write_keys: [clinic-key, rotated-key], privacy: {drop: [$.properties.diagnosis], hash: [userId]}}
   sinks:
     - {name: archive, url: "file://data/events"}
     - {name: parquet, url: "file://data/parquet", format: parquet}

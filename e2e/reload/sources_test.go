@@ -1,7 +1,9 @@
 package reload_test
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,4 +57,49 @@ func TestAReloadFindsAnotherBrowserSDKUnderTheSameName(t *testing.T) {
 	assert.Equal(t, "old", script())
 	assert.Contains(t, h.CLI("reload").Output(t), "ingest.browser_sdk")
 	assert.Equal(t, "new", script())
+}
+
+func TestARotationKeepsASourcesRules(t *testing.T) {
+	t.Parallel()
+	const rules = `privacy: {drop: [$..password]}, origins: ["https://shop.example"]`
+	h := testbed.StartHotpath(t, "ingest: {sources: [{name: web, write_keys: [old, new], "+rules+"}]}")
+	event := func(key string) string {
+		return `{"type":"page","userId":"u","writeKey":"` + key + `","properties":{"password":"hunter2"}}`
+	}
+	send := func(events ...string) int {
+		return testbed.Do(t, http.MethodPost, h.URL+"/v1/batch", `{"batch":[`+strings.Join(events, ",")+`]}`).Status
+	}
+	countOf := func(place string) float64 {
+		return h.Metric(`hotpath_ingest_key_events_total{key="` + place + `",source="web"`)
+	}
+	reload := func(sources string) (int, string) {
+		h.Configure("ingest: {sources: [" + sources + "]}")
+		return h.CLI("reload").Run(t)
+	}
+	require.Equal(t, http.StatusOK, send(event("old"), event("new"), event("new")))
+	assert.Equal(t, []float64{1, 2}, []float64{countOf("1"), countOf("2")})
+
+	status, output := reload("{name: web, write_key: old, " + rules + "}, {name: web, write_key: new}")
+	assert.NotZero(t, status)
+	assert.Contains(t, output, "the entries differ in origins")
+
+	status, output = reload("{name: web, write_keys: [new], " + rules + "}")
+	assert.Zero(t, status)
+	assert.NotContains(t, output, "lifted")
+	assert.Equal(t, []int{401, 200}, []int{send(event("old")), send(event("new"))})
+	assert.Equal(t, []float64{1, 0}, []float64{countOf("1"), countOf("2")})
+
+	_, output = reload("{name: site, write_key: new}")
+	assert.Contains(t, output, "lifted drop $..password for the source web\nlifted origins for the source web\n")
+	require.Zero(t, h.Stop())
+	assert.Len(t, h.Archived(), 4)
+	assert.NotContains(t, strings.Join(h.Archived(), ""), "hunter2")
+}
+
+func TestAReloadNamesWhatItLiftsFromASink(t *testing.T) {
+	t.Parallel()
+	const sink = `ingest: {sinks: [{name: ads, url: "file://ads", %s}]}`
+	h := testbed.StartHotpath(t, fmt.Sprintf(sink, "filter: {consent: [Advertising]}, privacy: {ip: drop}"))
+	h.Configure(fmt.Sprintf(sink, "privacy: {ip: mask}"))
+	assert.Contains(t, h.CLI("reload").Output(t), "lifted ip drop for the sink ads\nlifted consent to Advertising for the sink ads\n")
 }

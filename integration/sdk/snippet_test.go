@@ -137,6 +137,7 @@ func TestTheStockSnippetNeedsOnlyAnotherHost(t *testing.T) {
 	})
 }
 
+// useSnippet takes a host that may have a path behind it.
 func useSnippet(t *testing.T, h *testbed.Hotpath, host string) {
 	const printSnippet = `console.log(require('@segment/snippet').min({host: process.argv[1], apiKey: 'test-key'}))`
 	snippet := testbed.Command{Dir: testbed.Path("."), Args: []string{testbed.Tool(t, "node"), "-e", printSnippet, host}}.Output(t)
@@ -156,6 +157,7 @@ func useSnippet(t *testing.T, h *testbed.Hotpath, host string) {
 	v.do(chromedp.Click("#link"))
 	waitForStored(h, 6)
 
+	host, _, _ = strings.Cut(host, "/")
 	paths := strings.Join(v.requireOnly(host), " ")
 	assert.Contains(t, paths, "/analytics-next/bundles/auto-track.")
 	assert.Contains(t, paths, "/analytics-next/bundles/queryString.")
@@ -185,6 +187,29 @@ func TestRudderStacksBrowserSDK(t *testing.T) {
 			v.evaluate("undefined") // The browser's reports of its requests come before this answer.
 			assert.Contains(t, v.requireOnly(h.Address), c.path)
 			assert.ElementsMatch(t, []string{"identify//u1/127.0.0.1", "page//u1/127.0.0.1", "track/Counted/u1/127.0.0.1"}, summaries(t, h))
+		})
+	}
+}
+
+func TestTheSnippetUnderAPathPrefix(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"X-Forwarded-Prefix", "public_url"} {
+		t.Run(way, func(t *testing.T) {
+			settings := oneSource + "  browser_sdk: " + testbed.Path("node_modules/@segment/analytics-next")
+			h := testbed.StartHotpath(t, settings)
+			front := endTLS(t, h, func(proxy http.Handler) http.Handler {
+				return http.StripPrefix("/t", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					if way == "X-Forwarded-Prefix" {
+						r.Header.Set(way, "/t")
+					}
+					proxy.ServeHTTP(w, r)
+				}))
+			})
+			if way == "public_url" {
+				h.Configure(settings + "\n  public_url: " + front.URL + "/t/")
+				h.CLI("reload").Output(t)
+			}
+			useSnippet(t, h, front.Listener.Addr().String()+"/t")
 		})
 	}
 }

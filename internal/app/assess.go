@@ -44,6 +44,8 @@ func (a *App) assess(found *health.Assessment) {
 	}
 	console.AssessRequests(found, a.httpMetrics.Requests)
 	server.AssessDescriptors(found)
+	c := a.state.Load().config
+	a.httpMetrics.AssessProxies(found, &c.Server, c.Ingest != nil && c.Ingest.RateLimitPerAddress > 0)
 	a.assessCertificates(found)
 
 	reload := a.reloads.last.Load()

@@ -41,6 +41,8 @@ type Config struct {
 	Source string
 	// isBlank says that the source held nothing but white space.
 	isBlank bool
+	// keyless has the sources in the file that HOTPATH_WRITE_KEYS leaves out.
+	keyless []string
 	loader  loader
 }
 

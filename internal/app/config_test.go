@@ -185,7 +185,7 @@ func TestVariablesAloneAreEnoughAndWinOverTheFile(t *testing.T) {
 	}
 	c := load(t, "")
 	assert.Equal(t, []any{":5000", "/var/hotpath", "sinks", time.Duration(0)}, []any{c.Listen, c.DataDir, c.Ingest.Ack, c.Ingest.ClockTolerance})
-	assert.Equal(t, config.Secret("YQ=="), c.Ingest.Sources[0].WriteKey)
+	assert.Equal(t, config.Secret("YQ=="), c.Ingest.Sources[0].Keys()[0])
 	require.Len(t, c.Ingest.Sinks, 1)
 	assert.Equal(t, []any{config.URL("s3://bucket/a=b"), true, time.Minute}, []any{c.Ingest.Sinks[0].URL, c.Ingest.Sinks[0].Required, c.Ingest.Sinks[0].BackEnd.(*archive.BucketConfig).RollAge})
 
@@ -220,4 +220,33 @@ func TestAddingAPartWarnsThatIngestHasGoneOff(t *testing.T) {
 	assert.Empty(t, load(t, "").Warnings())
 	inFolder(t, "hotpath.yaml", live, "data/spool/id", "")
 	assert.Contains(t, strings.Join(load(t, "").Warnings(), ""), "ingest is off")
+}
+
+func TestKeysFromTheEnvironmentKeepTheFilesOtherSettings(t *testing.T) {
+	const file = `ingest:
+  sources:
+    - {name: gone, write_key: g, origins: ["https://gone.example"]}
+    - {name: web, write_key: a, privacy: {drop: [$..password]}, rate_limit: %s}
+    - {name: web, write_key: b, privacy: {drop: [$..password]}, rate_limit: %s}
+    - {name: app, origins: ["https://app.example"]}
+    - {name: crm, webhook: token, secret: s}
+`
+	loadWith := func(first, second string) (*app.Config, error) {
+		inFolder(t, "hotpath.yaml", fmt.Sprintf(file, first, second))
+		t.Setenv("HOTPATH_WRITE_KEYS", "new=n web=c app=d web=e")
+		return app.Load("")
+	}
+	c, err := loadWith("5", "5")
+	require.NoError(t, err)
+	require.Equal(t, []string{"web", "app", "crm", "new"}, c.Ingest.SourceNames())
+	web := c.Ingest.Sources[0]
+	assert.Equal(t, []config.Secret{"c", "e"}, web.Keys())
+	assert.Equal(t, "[$..password] 5", fmt.Sprint(web.Privacy.Drop, web.RateLimit))
+	assert.Len(t, c.Ingest.Sources[1].Origins, 1)
+	assert.Contains(t, c.Warnings(), "HOTPATH_WRITE_KEYS has no key for the source gone, so that source and its settings are left out")
+
+	_, err = loadWith("-1", "-1")
+	assert.ErrorContains(t, err, "hotpath.yaml:4: ingest.sources[0].rate_limit")
+	_, err = loadWith("5", "6")
+	assert.ErrorContains(t, err, "the entries differ in rate_limit")
 }

@@ -84,6 +84,9 @@ func (c *Config) ingestWarnings() (warnings []string) {
 	if c.Ingest == nil {
 		return nil
 	}
+	for _, name := range slices.Compact(slices.Clone(c.keyless)) {
+		warnings = append(warnings, fmt.Sprintf("%s has no key for the source %s, so that source and its settings are left out", keysVariable, name))
+	}
 	for _, sink := range c.Ingest.Sinks {
 		if warning := sink.Warning(c.Ingest.Spool.MaxSize); warning != "" {
 			warnings = append(warnings, warning)

@@ -1,6 +1,9 @@
 package app
 
 import (
+	"slices"
+	"strings"
+
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest/browsersdk"
 	"hotpath/internal/events/step"
@@ -35,4 +38,31 @@ func (c *Config) checkMoves() {
 			}
 		}
 	}
+}
+
+// lifted names the rules that the next settings no longer hold events to.
+func (c *Config) lifted(next *Config) []string {
+	if c.Ingest == nil || next.Ingest == nil {
+		return nil
+	}
+	rules := c.Ingest.Lifted(&next.Ingest.Config)
+	for _, old := range c.Ingest.Sinks {
+		for _, heir := range next.Ingest.Sinks {
+			if !strings.EqualFold(heir.Name, old.Name) && heir.URL != old.URL {
+				continue
+			}
+			// Two sinks may share a URL, and then one that stays is not the other's heir.
+			if heir.Name != old.Name && hasSink(c.Ingest.Sinks, heir.Name) {
+				continue
+			}
+			for _, rule := range old.Lifted(&heir, &next.Ingest.Privacy) {
+				rules = append(rules, rule+" for the sink "+heir.Name)
+			}
+		}
+	}
+	return rules
+}
+
+func hasSink(sinks []deliver.Config, name string) bool {
+	return slices.ContainsFunc(sinks, func(s deliver.Config) bool { return s.Name == name })
 }

@@ -16,9 +16,11 @@ var errStopping = errors.New("the server is stopping")
 // A Reloaded is what a reload has applied.
 type Reloaded struct {
 	// Source names the file or variable that the settings came from, and is "" if there was none.
-	Source   string              `json:"source"`
-	Changes  []config.Difference `json:"changes"`
-	Warnings []string            `json:"warnings"`
+	Source  string              `json:"source"`
+	Changes []config.Difference `json:"changes"`
+	// Lifted names each rule of privacy, consent or origins that no longer holds.
+	Lifted   []string `json:"lifted"`
+	Warnings []string `json:"warnings"`
 }
 
 // Reload reads the settings and .env again, and applies all of them or, after an error, none.
@@ -38,6 +40,9 @@ func (a *App) Reload(ctx context.Context) (*Reloaded, error) {
 	}
 	change.Commit()
 	a.log.Info("settings reloaded", "changes", fmt.Sprint(result.Changes))
+	for _, rule := range result.Lifted {
+		a.log.Warn("the reload has lifted a rule", "rule", rule)
+	}
 	a.warn(result.Warnings)
 	return result, nil
 }
@@ -68,7 +73,7 @@ func (a *App) prepare(ctx context.Context, change *reload.Change) (*Reloaded, er
 			change.OnCommit(func() { a.retire(p, c) })
 		}
 	}
-	return &Reloaded{Source: c.Source, Changes: changes, Warnings: slices.Concat(warnings, c.Warnings())}, nil
+	return &Reloaded{Source: c.Source, Changes: changes, Lifted: current.config.lifted(c), Warnings: slices.Concat(warnings, c.Warnings())}, nil
 }
 
 func refuseRestarts(changes []config.Difference) error {

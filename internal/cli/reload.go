@@ -41,6 +41,9 @@ func reloadCommand(g *globals) *cobra.Command {
 			for _, change := range result.Changes {
 				fmt.Fprintln(out, terminal.Text(change.String()))
 			}
+			for _, rule := range result.Lifted {
+				fmt.Fprintln(out, "lifted", terminal.Text(rule))
+			}
 			for _, warning := range result.Warnings {
 				fmt.Fprintln(out, "warning:", terminal.Text(warning))
 			}

@@ -106,7 +106,9 @@ func sendKeys(c *app.Config, source string) (key string, keys map[string]string,
 		clear(keys)
 	}
 	for _, s := range c.Ingest.Sources {
-		keys[s.Name] = string(s.WriteKey)
+		for _, key := range s.Keys() { // The last is the newest.
+			keys[s.Name] = string(key)
+		}
 	}
 	names := c.Ingest.SourceNames()
 	if source == "" && len(names) > 1 {

@@ -135,6 +135,10 @@ func (p *previewer) deliver(ctx context.Context, line event.Line) error {
 	case step.Discarded:
 	case step.Erased:
 		p.tell("left out, since its user was erased")
+	case step.OptedOut:
+		p.tell("left out, since its integrations opt out of sink %s", p.Sink.Name)
+	case step.NoConsent:
+		p.tell("left out, since its user has not consented to sink %s", p.Sink.Name)
 	default:
 		p.tell("left out by the filter of sink %s", p.Sink.Name)
 	}

@@ -1,7 +1,6 @@
 package deliver
 
 import (
-	"fmt"
 	"slices"
 
 	"hotpath/internal/events/erase/erased"
@@ -51,47 +50,6 @@ func (c *Config) Hiding(source string) step.Chain {
 
 // Chain is what the sink's events pass, for a command that does not read them from the spool.
 func (c *Config) Chain(list *erased.List) step.Chain {
-	choice := step.Join(byBlocking(filter.History{Latest: c.Filter}), c.Filter.Chain())
+	choice := step.Join(byBlocking(filter.History{Latest: c.Filter}), c.Filter.Chain(c.recipient()))
 	return sinkChain(choice, step.Erasure{List: list}, c.Steps, c.rules)
-}
-
-// CheckPrivacy validates the sink's own rules, beside those that apply before the spool. The first of
-// those is ingest's.
-func (c *Config) CheckPrivacy(at config.Place, beforeSpool []*privacy.Config) {
-	c.Privacy.Check(at.Key("privacy"), beforeSpool[0].HashKey)
-	var err error
-	c.rules, err = privacy.Compile([]*privacy.Config{&c.Privacy}, beforeSpool...)
-	if err != nil {
-		at.Key("privacy").Failf("%v", err)
-	}
-	c.Steps.CheckPrivacy("the sink", c.rules.AtSink(), &c.Privacy)
-	if len(c.Privacy.Hash) > 0 {
-		var hashed []string
-		for _, earlier := range beforeSpool {
-			if len(earlier.Hash) > 0 && earlier.HashKey == c.Privacy.HashKey {
-				hashed = append(hashed, fmt.Sprint(earlier.Hash))
-			}
-		}
-		c.HashedBefore = config.FingerprintOf(hashed...)
-	}
-	for i, category := range c.Filter.Consent {
-		if slices.ContainsFunc(beforeSpool, func(earlier *privacy.Config) bool { return earlier.HidesConsent(category) }) {
-			at.Key("filter").Key("consent").Index(i).Failf("cannot be read, since a privacy rule hides context.consent before the spool; move that rule to the sinks")
-		}
-	}
-}
-
-// ConsentCategories returns the categories that a source's sinks ask for, and whether one of its
-// sinks takes events whatever the user chooses.
-func ConsentCategories(sinks []Config, source string) (categories []string, unconditional bool) {
-	for i := range sinks {
-		filter := &sinks[i].Filter
-		if filter.Blocked || !sinks[i].takes(source) {
-			continue
-		}
-		categories = append(categories, filter.Consent...)
-		unconditional = unconditional || len(filter.Consent) == 0
-	}
-	slices.Sort(categories)
-	return slices.Compact(categories), unconditional
 }

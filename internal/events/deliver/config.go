@@ -18,6 +18,8 @@ import (
 type Config struct {
 	Name string     `yaml:"name"`
 	URL  config.URL `yaml:"url"`
+	// Integration is another name by which an event's `integrations` may know the sink.
+	Integration string `yaml:"integration"`
 	// Required makes `ack: sinks` wait for this sink.
 	Required bool `yaml:"required"`
 	// MaxBacklog, if set, is how much of the spool an optional sink may hold before it gives up events.

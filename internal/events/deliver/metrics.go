@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"hotpath/internal/events/deliver/batch"
+
 	"github.com/prometheus/client_golang/prometheus"
 )
 
@@ -11,6 +13,7 @@ type metrics struct {
 	registry prometheus.Registerer // or nil
 	gauges   prometheus.Collector
 	steps    *prometheus.CounterVec
+	withheld *prometheus.CounterVec
 
 	mu       sync.Mutex
 	counters map[string]*prometheus.CounterVec // by name
@@ -18,6 +21,16 @@ type metrics struct {
 
 type counters struct {
 	delivered, failures, setAside, givenUp, lost, lostCursors, failedReplays prometheus.Counter
+
+	withheld withheldCounters
+}
+
+type withheldCounters struct{ filtered, optedOut, noConsent prometheus.Counter }
+
+func (c *withheldCounters) add(n batch.Withheld) {
+	c.filtered.Add(float64(n.Filtered))
+	c.optedOut.Add(float64(n.OptedOut))
+	c.noConsent.Add(float64(n.NoConsent))
 }
 
 func newMetrics(registry prometheus.Registerer, s *Service) *metrics {
@@ -25,6 +38,10 @@ func newMetrics(registry prometheus.Registerer, s *Service) *metrics {
 	m.steps = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "hotpath_sink_step_events_total", Help: "Events that a sink's step changed, discarded or failed on.",
 	}, []string{"sink", "step", "outcome"})
+	m.withheld = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "hotpath_sink_withheld_events_total", Help: "Events that were kept from the sink, by reason: filter, opt_out or consent.",
+	}, []string{"sink", "reason"})
+	m.register(m.withheld)
 	m.register(m.gauges)
 	m.register(m.steps)
 	return m
@@ -44,6 +61,7 @@ func (m *metrics) unregister() {
 	}
 	m.registry.Unregister(m.gauges)
 	m.registry.Unregister(m.steps)
+	m.registry.Unregister(m.withheld)
 	for _, counter := range m.counters {
 		m.registry.Unregister(counter)
 	}
@@ -60,6 +78,11 @@ func (m *metrics) forSink(sink string) counters {
 		lost:          counter("hotpath_sink_lost_events_total", "Events that were missing from the spool when the sink came to them."),
 		lostCursors:   counter("hotpath_sink_lost_cursors_total", "Times that the sink was found without its cursor at the start."),
 		failedReplays: counter("hotpath_sink_failed_replays_total", "Replays that could not go on after a restart, or that missed events."),
+		withheld: withheldCounters{
+			filtered:  m.withheld.WithLabelValues(sink, "filter"),
+			optedOut:  m.withheld.WithLabelValues(sink, "opt_out"),
+			noConsent: m.withheld.WithLabelValues(sink, "consent"),
+		},
 	}
 }
 
@@ -81,6 +104,7 @@ func (m *metrics) drop(sink string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.steps.DeletePartialMatch(prometheus.Labels{"sink": sink})
+	m.withheld.DeletePartialMatch(prometheus.Labels{"sink": sink})
 	for _, counter := range m.counters {
 		counter.DeleteLabelValues(sink)
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	dto "github.com/prometheus/client_model/go"
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/deliver"
@@ -118,8 +119,8 @@ func (n *node) metrics(sink string) map[string]float64 {
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
-			if m.GetLabel()[0].GetValue() == sink {
-				values[strings.TrimPrefix(family.GetName(), "hotpath_sink_")] = m.GetGauge().GetValue() + m.GetCounter().GetValue()
+			if slices.ContainsFunc(m.GetLabel(), func(l *dto.LabelPair) bool { return l.GetName() == "sink" && l.GetValue() == sink }) {
+				values[strings.TrimPrefix(family.GetName(), "hotpath_sink_")] += m.GetGauge().GetValue() + m.GetCounter().GetValue()
 			}
 		}
 	}

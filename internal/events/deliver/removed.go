@@ -12,6 +12,7 @@ import (
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/consent"
 	"hotpath/internal/events/step/filter"
 	"hotpath/internal/platform/config"
 )
@@ -138,7 +139,7 @@ func countEvents(events *spool.Log, records span, filters filter.History) uint64
 		return 0
 	}
 	count := records.to.Seq - records.from.Seq
-	chain := filters.Chain(records.from.Seq)
+	chain := filters.Chain(records.from.Seq, consent.Recipient{})
 	if chain.IsEmpty() {
 		return count
 	}

@@ -149,6 +149,10 @@ func (w *worker) deliverBatch() (finished bool, err error) {
 		}
 		w.trouble.end()
 	}
+	// Only now is the batch sure not to be read again. A replay's events were counted the first time.
+	if !w.isReplay() {
+		w.pipeline.counters.withheld.add(b.batch.Withheld)
+	}
 	w.moveTo(w.batcher.Position())
 	if w.trouble.isOnlyLocal() {
 		w.trouble.end()
@@ -193,7 +197,7 @@ func (w *worker) missesErasure() bool { return w.erasure.Load().List != w.servic
 
 // chain is for the records from a position on.
 func (w *worker) chain(filters filter.History, from spool.Position) step.Chain {
-	choice := step.Join(byBlocking(filters), filters.Chain(from.Seq))
+	choice := step.Join(byBlocking(filters), filters.Chain(from.Seq, w.schedule.current().settings.recipient()))
 	if replay := w.ledger.Replay(); w.isReplay() {
 		choice = step.Join(step.Of(filter.Period{Since: replay.Since, Until: replay.Until}), choice)
 	}

@@ -32,6 +32,10 @@ func (s *Service) accept(at *endpoint, r *route.Request) (receipt, *route.Error)
 	if refusal := s.unavailable(current); refusal != nil {
 		return receipt{}, refusal
 	}
+	if current.anyKey != nil && isForwarded(r) {
+		s.refused.add(causeForwarded, Refused{Route: r.Path}, r, errForwarded)
+		return receipt{}, errForwarded
+	}
 	taken, refusal := s.take(current, at, r)
 	if refusal != nil {
 		return receipt{}, refusal
@@ -76,6 +80,7 @@ func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.
 	if refusal := sub.store(); refusal != nil {
 		return receipt{}, refusal
 	}
+	sub.countByKey()
 	if refusal := sub.keepInvalid(); refusal != nil {
 		return receipt{}, refusal
 	}
@@ -89,9 +94,13 @@ type submission struct {
 	loan     budget.Loan
 	arrival  event.Arrival
 
-	// source is nil until a valid key has been found.
+	// source is nil until the sender is known, and key unless it is known by one.
 	source *source
-	key    string
+	key    *writeKey
+	// keyText is that key as it was sent.
+	keyText string
+	// otherKeys has the key of each event that brought another.
+	otherKeys []*writeKey
 	// passedGate says that the body inflated further than one without a valid key may.
 	passedGate bool
 
@@ -145,7 +154,7 @@ func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Reques
 	sub.service, sub.settings, sub.loan = s, current, s.budget.NewLoan()
 	sub.arrival = event.Arrival{
 		Type: at.eventType, ClockTolerance: current.ClockTolerance,
-		Direct: at.direct || r.Header("Origin") != "", IP: r.Addr, UserAgent: r.Header("User-Agent"),
+		Direct: at.direct || r.Header("Origin") != "", IP: r.Visitor(), UserAgent: r.Header("User-Agent"),
 	}
 	return sub
 }
@@ -266,7 +275,7 @@ func (sub *submission) reject(invalid []event.Rejection) {
 	sub.service.options.Rejected.Add(&rejected.Request{
 		ReceivedAt: sub.arrival.ReceivedAt, SourceName: sub.source.Name, Type: sub.arrival.Type,
 		Envelope: sub.parser.Envelope(), Invalid: invalid, Hide: sub.rejectedHider(),
-		IsKey: func(text string) bool { return text == sub.key || sub.settings.byKey[text] != nil },
+		IsKey: func(text string) bool { return text == sub.keyText || text != "" && sub.settings.byKey[text] != nil },
 	})
 }
 

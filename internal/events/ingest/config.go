@@ -18,15 +18,16 @@ const (
 
 // Config has the settings for taking events in.
 type Config struct {
-	Sources         []Source       `yaml:"sources"`
-	Ack             string         `yaml:"ack" reload:"restart"`
-	AckTimeout      time.Duration  `yaml:"ack_timeout"`
-	ClockTolerance  time.Duration  `yaml:"clock_tolerance"`
-	DuplicateWindow int            `yaml:"duplicate_window" reload:"restart"`
-	MaxInFlight     config.Size    `yaml:"max_in_flight"`
-	MaxRejected     config.Size    `yaml:"max_rejected"`
-	BrowserSDK      string         `yaml:"browser_sdk"`
-	Privacy         privacy.Config `yaml:"privacy"`
+	Sources         []Source             `yaml:"sources"`
+	Ack             string               `yaml:"ack" reload:"restart"`
+	AckTimeout      time.Duration        `yaml:"ack_timeout"`
+	ClockTolerance  time.Duration        `yaml:"clock_tolerance"`
+	DuplicateWindow int                  `yaml:"duplicate_window" reload:"restart"`
+	MaxInFlight     config.Size          `yaml:"max_in_flight"`
+	MaxRejected     config.Size          `yaml:"max_rejected"`
+	BrowserSDK      string               `yaml:"browser_sdk"`
+	PublicURL       browsersdk.PublicURL `yaml:"public_url"`
+	Privacy         privacy.Config       `yaml:"privacy"`
 	// PlaceholderIDs name nobody, so they link nothing.
 	PlaceholderIDs people.Placeholders `yaml:"placeholder_ids"`
 	Steps          steps.List          `yaml:"steps"`
@@ -55,7 +56,8 @@ func (c *Config) SetDefaults() {
 // Check validates the settings.
 func (c *Config) Check(at config.Place) {
 	c.PlaceholderIDs.Check(at.Key("placeholder_ids"))
-	c.Privacy.Check(at.Key("privacy"), "")
+	c.Privacy.Placeholders = c.PlaceholderIDs
+	c.Privacy.Check(at.Key("privacy"), &c.Privacy)
 	c.checkSources(at.Key("sources"))
 	c.compileRules(at)
 	c.checkSteps(at)

@@ -12,6 +12,7 @@ func (s *Service) Assess(a *health.Assessment) {
 	current := s.settings.Load()
 	for _, name := range current.SourceNames() {
 		assessSource(a, current.byName[name])
+		noteKeys(a, current.byName[name])
 	}
 	s.assessRefusals(a)
 	s.noteErasures(a, current)
@@ -75,6 +76,9 @@ func (s *Service) assessRefusals(a *health.Assessment) {
 	}
 	if requests, found := recent(causeHook); found {
 		a.Warn("EventsRefused", "webhook", "%s to a webhook source had a wrong name, signature or token in the last 5 minutes. Senders give up after a while.", requests)
+	}
+	if requests, found := recent(causeForwarded); found {
+		a.Warn("EventsRefused", "proxy", "%s came through a proxy in the last 5 minutes, and got a 503 since there is no write key. Set ingest.sources.", requests)
 	}
 	if requests, found := recent(causeRate); found {
 		a.Warn("RateLimited", "", "%s went over a rate limit in the last 5 minutes, and got a 429.", requests)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 
 	"hotpath/internal/events/event"
@@ -14,7 +15,21 @@ var (
 	errNoKey      = route.Errorf(http.StatusUnauthorized, "missing_write_key", `send the write key as the Basic user name, or as "writeKey" in the body or the query`)
 	errUnknownKey = route.Errorf(http.StatusUnauthorized, "unknown_write_key", "the write key is not one of those in ingest.sources")
 	errNoSources  = route.Errorf(http.StatusServiceUnavailable, "no_sources", "this server has no write keys; set ingest.sources or HOTPATH_WRITE_KEYS")
+	// errForwarded is no 4xx, so that SDKs keep their events until there is a key.
+	errForwarded = route.Errorf(http.StatusServiceUnavailable, "no_sources",
+		"this server has no write keys, so it takes no events through a proxy; set ingest.sources or HOTPATH_WRITE_KEYS")
 )
+
+// proxyHeaders are those that proxies, tunnels and CDNs add.
+var proxyHeaders = []string{
+	"X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Forwarded-Prefix", "Forwarded", "Via",
+	"X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip",
+}
+
+// isForwarded reports whether a request to a loopback listener may have come from anywhere.
+func isForwarded(r *route.Request) bool {
+	return slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header(name) != "" })
+}
 
 // basicUser returns the user name in an Authorization header, or "".
 func basicUser(header string) string {
@@ -41,37 +56,38 @@ func keyOutsideBody(r *route.Request) string {
 	return query.Get("writeKey")
 }
 
-func (s *settings) authenticate(key string) (*source, *route.Error) {
-	if key == "" {
+func (s *settings) authenticate(text string) (*writeKey, *route.Error) {
+	if text == "" {
 		return nil, errNoKey
 	}
-	src := s.sourceOf(key)
-	if src == nil {
+	key := s.keyOf(text)
+	if key == nil {
 		return nil, errUnknownKey
 	}
-	return src, nil
+	return key, nil
 }
 
 // nameOf is authenticate for those who need only the source's name.
-func (s *settings) nameOf(key string) (string, *route.Error) {
-	src, refusal := s.authenticate(key)
+func (s *settings) nameOf(text string) (string, *route.Error) {
+	key, refusal := s.authenticate(text)
 	if refusal != nil {
 		return "", refusal
 	}
-	return src.Name, nil
+	return key.source.Name, nil
 }
 
-// useKey makes key the submission's, and refuses one that is unknown. It does nothing with "".
-func (sub *submission) useKey(key string) *route.Error {
-	if key == "" {
+// useKey makes a key the submission's, and refuses one that is unknown. It does nothing with "".
+func (sub *submission) useKey(text string) *route.Error {
+	if text == "" {
 		return nil
 	}
-	src, refusal := sub.settings.authenticate(key)
+	key, refusal := sub.settings.authenticate(text)
 	if refusal != nil {
 		return refusal
 	}
-	sub.key, sub.source, sub.arrival.Source = key, src, src.Name
-	sub.loan.MoveTo(src.share)
+	sub.key, sub.keyText = key, text
+	sub.source, sub.arrival.Source = key.source, key.source.Name
+	sub.loan.MoveTo(key.source.share)
 	return nil
 }
 
@@ -80,7 +96,7 @@ func (sub *submission) useKeyInBody() *route.Error {
 	if sub.source != nil {
 		return nil
 	}
-	sub.arrival.SourceOf = sub.settings.sourceName
+	sub.arrival.SourceOf = sub.sourceOfOwnKey
 	return sub.useKey(sub.parser.WriteKey())
 }
 
@@ -101,6 +117,6 @@ func (sub *submission) searchForKey(text []byte) {
 	if sub.source != nil {
 		return
 	}
-	isKnown := func(key string) bool { return sub.settings.sourceOf(key) != nil }
+	isKnown := func(key string) bool { return sub.settings.keyOf(key) != nil }
 	_ = sub.useKey(event.FindWriteKey(text, isKnown)) // It refuses only a key that is unknown.
 }

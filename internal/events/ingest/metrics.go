@@ -7,7 +7,7 @@ import (
 	"hotpath/internal/events/ingest/budget"
 )
 
-type metrics struct{ events, unreadableTimes, refused, steps *prometheus.CounterVec }
+type metrics struct{ events, unreadableTimes, refused, steps, keyEvents *prometheus.CounterVec }
 
 // counters are those of one source.
 type counters struct{ stored, duplicate, rejected, erased, discarded, blocked, unreadableTimes prometheus.Counter }
@@ -23,6 +23,9 @@ func newMetrics(registry prometheus.Registerer, b *budget.Budget) *metrics {
 		steps: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_step_events_total", Help: "Events that a step changed, discarded, blocked or failed on. The source is empty for ingest's own steps.",
 		}, []string{"source", "step", "outcome"}),
+		keyEvents: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "hotpath_ingest_key_events_total", Help: "Events by source and write key. The key is its place in the source's list, from 1.",
+		}, []string{"source", "key"}),
 		refused: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_refused_total", Help: "Requests refused by a sender's limits, by source and the refusal's code.",
 		}, []string{"source", "reason"}),

@@ -40,6 +40,7 @@ const (
 	causeOrigin
 	causeRate
 	causeHook
+	causeForwarded
 	causeCount
 )
 

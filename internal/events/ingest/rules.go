@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"slices"
 
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
@@ -56,10 +57,11 @@ func withholdAll([]byte) []byte { return nil }
 
 // rejectedHider returns nil if everything may be kept.
 func (sub *submission) rejectedHider() hider {
+	isInBody := func(key config.Secret) bool { return bytes.Contains(sub.body.Bytes, []byte(key)) }
 	// The request's events may have keys of their own, and so be under another source's rules.
 	for _, other := range sub.settings.Sources {
-		isOther := other.Name != sub.source.Name && other.hook == nil && sub.arrival.SourceOf != nil
-		if isOther && !other.Privacy.IsZero() && bytes.Contains(sub.body.Bytes, []byte(other.WriteKey)) {
+		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
+		if isOther && !other.Privacy.IsZero() && slices.ContainsFunc(other.Keys(), isInBody) {
 			return withholdAll
 		}
 	}

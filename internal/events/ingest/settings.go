@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"slices"
 
 	"hotpath/internal/events/erase/erased"
@@ -13,22 +14,22 @@ import (
 // request keeps to those that it started with.
 type settings struct {
 	Config
-	byKey  map[string]*source
+	byKey  map[string]*writeKey
 	byName map[string]*source
-	// anyKey is the source of every key while none is configured, and otherwise nil.
-	anyKey *source
+	// anyKey stands for every key while none is configured, and is otherwise nil.
+	anyKey *writeKey
 	site   browsersdk.Site
-	// sourceName is for event.Arrival.SourceOf.
-	sourceName func(key string) (name string, ok bool)
 	// hasSteps is true if any source has a chain, with nobody erased.
 	hasSteps bool
 	// limitsSenders is true if there is any rate limit or list of origins.
 	limitsSenders bool
 }
 
-// A source is all that a request needs to know about its write key.
+// A source is all that a request needs to know about its sender.
 type source struct {
 	Source
+	// keys has those of all entries with the source's name.
+	keys     []*writeKey
 	share    *budget.Share
 	counters counters
 }
@@ -40,7 +41,7 @@ func (s *Service) Prepare(change *reload.Change, next *Config) error {
 }
 
 func (s *Service) apply(c *Config) {
-	next := &settings{Config: *c, byKey: map[string]*source{}, byName: map[string]*source{}}
+	next := &settings{Config: *c, byKey: map[string]*writeKey{}, byName: map[string]*source{}}
 	next.limitsSenders = c.RateLimitPerAddress > 0 || slices.ContainsFunc(c.Sources, func(s Source) bool { return s.RateLimit > 0 || s.Origins != nil })
 	add := func(configured Source) *source {
 		src := &source{Source: configured, share: s.budget.ShareOf(configured.Name), counters: s.metrics.of(configured.Name)}
@@ -50,22 +51,21 @@ func (s *Service) apply(c *Config) {
 		return src
 	}
 	for _, configured := range c.Sources {
-		if src := add(configured); src.hook == nil {
-			next.byKey[string(configured.WriteKey)] = src
+		src := next.byName[configured.Name]
+		if src == nil {
+			src = add(configured)
+		}
+		for _, text := range configured.Keys() {
+			key := &writeKey{source: src, place: len(src.keys) + 1}
+			src.keys, next.byKey[string(text)] = append(src.keys, key), key
 		}
 	}
 	if len(c.Sources) == 0 {
-		next.anyKey = add(Source{Name: DefaultSource})
+		next.anyKey = &writeKey{source: add(Source{Name: DefaultSource}), place: 1}
+		next.byKey[""] = next.anyKey // to be counted like any other
 	}
-	c.Steps.CountIn(s.metrics.steps, "")
-	next.sourceName = func(key string) (string, bool) {
-		src := next.sourceOf(key)
-		if src == nil {
-			return "", false
-		}
-		return src.Name, true
-	}
-	next.site = browsersdk.Site{Package: c.browserSDK, Consent: c.Consent, KeyOf: keyOutsideBody, Authenticate: next.nameOf}
+	s.metrics.countKeys(cmp.Or(s.settings.Load(), new(settings)).byKey, next.byKey)
+	next.site = browsersdk.Site{Package: c.browserSDK, PublicURL: c.PublicURL, Consent: c.Consent, KeyOf: keyOutsideBody, Authenticate: next.nameOf}
 	s.budget.SetLimit(int(c.MaxInFlight))
 	s.options.Rejected.SetLimit(int64(c.MaxRejected))
 	old := s.settings.Swap(next)
@@ -78,10 +78,10 @@ func hasSameRates(a, b *Config) bool {
 	return a.RateLimitPerAddress == b.RateLimitPerAddress && slices.EqualFunc(a.Sources, b.Sources, func(x, y Source) bool { return x.RateLimit == y.RateLimit })
 }
 
-// sourceOf returns nil for a key that is unknown.
-func (s *settings) sourceOf(key string) *source {
+// keyOf returns nil for a key that is unknown.
+func (s *settings) keyOf(text string) *writeKey {
 	if s.anyKey != nil {
 		return s.anyKey
 	}
-	return s.byKey[key]
+	return s.byKey[text]
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"reflect"
 	"slices"
 	"strings"
 
@@ -16,11 +15,11 @@ const DefaultSource = "default"
 
 const minRate, maxRate = 0.001, 1e9
 
-// A Source is a name for one write key. Several keys may have the same name, and then what is set
-// for one of them holds for all.
+// A Source is a name for some write keys. Its entry may be repeated with other keys.
 type Source struct {
-	Name     string        `yaml:"name"`
-	WriteKey config.Secret `yaml:"write_key"`
+	Name      string          `yaml:"name"`
+	WriteKey  config.Secret   `yaml:"write_key"`
+	WriteKeys []config.Secret `yaml:"write_keys"`
 	// RateLimit is in events a second, and 0 for none.
 	RateLimit float64        `yaml:"rate_limit"`
 	Origins   []Origin       `yaml:"origins"`
@@ -32,57 +31,81 @@ type Source struct {
 	hook *hooks.Receiver
 }
 
+// Keys lists the entry's write keys.
+func (s *Source) Keys() []config.Secret {
+	if s.WriteKey != "" {
+		return []config.Secret{s.WriteKey}
+	}
+	return s.WriteKeys
+}
+
+// Differences lists the settings in which two entries differ, other than their keys.
+func (s Source) Differences(other Source) []config.Difference {
+	s.WriteKey, s.WriteKeys = other.WriteKey, other.WriteKeys
+	return config.Diff(&s, &other)
+}
+
 func (c *Config) checkSources(at config.Place) {
+	c.checkRepeats(at)
+	owners := map[config.Secret]string{}
 	for i := range c.Sources {
 		source, at := &c.Sources[i], at.Index(i)
 		at.Key("name").CheckName(source.Name, nil)
-		same := slices.IndexFunc(c.Sources[:i], func(s Source) bool { return s.WriteKey == source.WriteKey })
 		source.hook = source.Hooks.Check(at, source.Name)
-		switch key := string(source.WriteKey); {
-		case source.hook != nil:
+		if source.hook != nil {
 			c.checkHookSource(at, source)
-		case key == "":
-			at.Key("write_key").Failf("is required")
-		case strings.Contains(key, ":") || strings.TrimSpace(key) != key:
-			at.Key("write_key").Failf("is sent as a Basic user name, so it can have no colon and no space at either end")
-		case same >= 0:
-			at.Key("write_key").Failf("is also the key of the source %s", c.Sources[same].Name)
+		} else {
+			source.checkKeys(at, owners)
 		}
 		checkRate(at.Key("rate_limit"), source.RateLimit)
 		if at.Key("origins").IsSet() && (len(source.Origins) == 0 || slices.Contains(source.Origins, Origin{})) {
 			at.Key("origins").Failf("must list origins, such as [https://example.com]; leave it out to allow all")
 		}
-		source.Privacy.Check(at.Key("privacy"), c.Privacy.HashKey)
+		source.Privacy.Check(at.Key("privacy"), &c.Privacy)
 	}
-	shareByName(c.Sources, at, "rate_limit", func(s *Source) *float64 { return &s.RateLimit })
-	shareByName(c.Sources, at, "origins", func(s *Source) *[]Origin { return &s.Origins })
-	shareByName(c.Sources, at, "steps", func(s *Source) *steps.List { return &s.Steps })
-	shareByName(c.Sources, at, "privacy", func(s *Source) *privacy.Config { return &s.Privacy })
+}
+
+// checkRepeats refuses a setting that only some entries of a source have. It would be lost with its
+// entry, when the old key is removed at the end of a rotation.
+func (c *Config) checkRepeats(at config.Place) {
+	for i, source := range c.Sources {
+		first := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == source.Name })
+		if first == i || len(source.Keys()) == 0 {
+			continue
+		}
+		if differences := c.Sources[first].Differences(source); len(differences) > 0 {
+			at.Index(i).Key("name").Failf("%s is repeated, and the entries differ in %s; give it one entry, with write_keys: [OLD, NEW]", source.Name, differences[0].Path)
+		}
+	}
+}
+
+// checkKeys adds the keys to owners, which has the name of each key's source.
+func (s *Source) checkKeys(at config.Place, owners map[config.Secret]string) {
+	check := func(at config.Place, secret config.Secret) {
+		owner, isTaken := owners[secret]
+		switch key := string(secret); {
+		case key == "":
+			at.Failf("is required")
+		case strings.Contains(key, ":") || strings.TrimSpace(key) != key:
+			at.Failf("is sent as a Basic user name, so it can have no colon and no space at either end")
+		case isTaken:
+			at.Failf("is also the key of the source %s", owner)
+		}
+		owners[secret] = s.Name
+	}
+	if len(s.WriteKeys) == 0 {
+		check(at.Key("write_key"), s.WriteKey)
+	} else if s.WriteKey != "" {
+		at.Key("write_key").Failf("cannot stand beside write_keys; add it to that list")
+	}
+	for i, key := range s.WriteKeys {
+		check(at.Key("write_keys").Index(i), key)
+	}
 }
 
 func checkRate(at config.Place, rate float64) {
 	if at.IsSet() {
 		config.Between(at, rate, minRate, maxRate)
-	}
-}
-
-// shareByName gives every key of a source the setting that one of them has, so that a key which is
-// added for a rotation cannot get around it.
-func shareByName[T any](sources []Source, at config.Place, key string, field func(*Source) *T) {
-	for i := range sources {
-		if !at.Index(i).Key(key).IsSet() {
-			continue
-		}
-		for j := range sources {
-			other := at.Index(j).Key(key)
-			switch {
-			case sources[j].Name != sources[i].Name:
-			case !other.IsSet():
-				*field(&sources[j]) = *field(&sources[i])
-			case j > i && !reflect.DeepEqual(field(&sources[i]), field(&sources[j])):
-				other.Failf("differs from that of another key of the source %s; set it on one of them", sources[i].Name)
-			}
-		}
 	}
 }
 
@@ -97,4 +120,34 @@ func (c *Config) SourceNames() (names []string) {
 		return []string{DefaultSource}
 	}
 	return names
+}
+
+// Lifted names the privacy rules and lists of origins that the next settings no longer hold events to.
+// A source is followed by its name and by its keys, so that renaming it hides nothing.
+func (c *Config) Lifted(next *Config) (rules []string) {
+	add := func(owner string, lifted ...string) {
+		for _, rule := range lifted {
+			if rule += " for " + owner; !slices.Contains(rules, rule) {
+				rules = append(rules, rule)
+			}
+		}
+	}
+	add("all sources", c.Privacy.Lifted(&next.Privacy)...)
+	heirs := next.Sources
+	if len(heirs) == 0 {
+		heirs = []Source{{Name: DefaultSource}}
+	}
+	for _, old := range c.Sources {
+		for _, heir := range heirs {
+			sharesKey := slices.ContainsFunc(old.Keys(), func(key config.Secret) bool { return slices.Contains(heir.Keys(), key) })
+			if heir.Name != old.Name && !sharesKey && len(next.Sources) > 0 {
+				continue
+			}
+			add("the source "+old.Name, old.Privacy.Lifted(&next.Privacy, &heir.Privacy)...)
+			if len(old.Origins) > 0 && len(heir.Origins) == 0 {
+				add("the source "+old.Name, "origins")
+			}
+		}
+	}
+	return rules
 }

@@ -25,6 +25,17 @@ type Traits struct {
 	Archive bool `json:"archive,omitzero"`
 	// Local is for a folder of this host. It goes with the host's disk, and checking it disturbs nobody.
 	Local bool `json:"local,omitzero"`
+
+	// Destination is for another company's service, and not the team's own storage. An event can opt out
+	// of it by name, and one whose user refuses every category of consent is not sent there.
+	Destination bool `json:"-"`
+	// Integration is a destination's name in Segment, if it has one. Opt-outs may use that too.
+	Integration string `json:"-"`
+	// SkipsConsentUpdates is for a destination that would take the news of a change of consent for an
+	// ordinary event, such as a purchase.
+	SkipsConsentUpdates bool `json:"-"`
+	// Warehouse is for a sink that `integrations: {Warehouses: {all: false}}` opts out of.
+	Warehouse bool `json:"-"`
 }
 
 // Formats is for a [BackEnd] whose settings choose what a batch is stored as. A batch that is

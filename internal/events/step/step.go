@@ -25,6 +25,10 @@ const (
 	Discarded
 	// Blocked is an event that is stored as it came, and kept from the usual sinks. See [Event.Block].
 	Blocked
+	// OptedOut is an event whose `integrations` keeps it from this sink.
+	OptedOut
+	// NoConsent is an event whose user has not consented to this sink.
+	NoConsent
 )
 
 // A Chain is steps in order. It never changes, and the zero Chain passes every event as it is.

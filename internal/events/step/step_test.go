@@ -9,6 +9,7 @@ import (
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/consent"
 	"hotpath/internal/events/step/filter"
 )
 
@@ -60,7 +61,7 @@ func TestABlockIsSparedOnlyIfEveryStepSaysSo(t *testing.T) {
 	assert.True(t, step.Join(within, erasure(10, 99)).Spares(block))
 	for name, other := range map[string]step.Chain{
 		"a step that does not say":         step.Of(suffix("")),
-		"a filter":                         (&filter.Config{Types: []string{"track"}}).Chain(),
+		"a filter":                         (&filter.Config{Types: []string{"track"}}).Chain(consent.Recipient{}),
 		"a period that ends within it":     step.Of(filter.Period{Until: 200}),
 		"an erasure after it was stored":   erasure(11, 99),
 		"an erasure after it was received": erasure(10, 100),

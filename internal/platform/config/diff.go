@@ -107,7 +107,7 @@ func listMembers(list reflect.Value) map[string]member {
 			name = cmp.Or(field.String(), name)
 		}
 		seen[name]++
-		if seen[name] > 1 { // One source may have several keys.
+		if seen[name] > 1 { // A source may have an entry for each of its keys.
 			name = fmt.Sprint(name, " #", seen[name])
 		}
 		members["["+name+"]"] = member{value: list.Index(i), order: i}

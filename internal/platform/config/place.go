@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -38,7 +39,24 @@ func (p Place) SetBy(variable string) {
 			delete(p.doc.origins, path)
 		}
 	}
-	p.doc.origins[p.path] = origin{name: variable}
+	p.Attribute(variable)
+}
+
+// Attribute is SetBy for a variable that leaves the settings within p as they are.
+func (p Place) Attribute(variable string) { p.doc.origins[p.path] = origin{name: variable} }
+
+// KeepItems records that the list at p now has only the items with these indexes, in this order.
+func (p Place) KeepItems(indexes []int) {
+	before := maps.Clone(p.doc.origins)
+	maps.DeleteFunc(p.doc.origins, func(path string, _ origin) bool { return path != p.path && within(path, p.path) })
+	for to, from := range indexes {
+		item := p.Index(from).path
+		for path, o := range before {
+			if within(path, item) {
+				p.doc.origins[p.Index(to).path+path[len(item):]] = o
+			}
+		}
+	}
 }
 
 // Failf reports a problem here. None is added within a setting that has one, since what could not

@@ -95,6 +95,51 @@ func (p *Path) UnmarshalText(text []byte) error {
 // IsZero reports whether the path was never read, as for an empty item of a list.
 func (p Path) IsZero() bool { return p.steps == nil }
 
+// String writes the path in a form that reads back.
+func (p Path) String() string {
+	text := "$"
+	for _, s := range p.steps {
+		part := ".*"
+		if s.want != nil {
+			part = Location{s.want}.Format(true)[len("$"):]
+		}
+		if s.deep {
+			part = ".." + strings.TrimPrefix(part, ".")
+		}
+		text += part
+	}
+	return text
+}
+
+// Anywhere returns a path that selects what p does, below any value and not only below the root.
+func (p Path) Anywhere() Path {
+	steps := slices.Clone(p.steps)
+	if len(steps) > 0 {
+		steps[0].deep = true
+	}
+	return Path{steps}
+}
+
+// IsAnywhere reports whether the path begins with "..".
+func (p Path) IsAnywhere() bool { return len(p.steps) > 0 && p.steps[0].deep }
+
+// StartsWith reports whether the path's first step is to that member of the root.
+func (p Path) StartsWith(key string) bool { return len(p.steps) > 0 && p.steps[0] == step{want: key} }
+
+// Within returns the path as if it began at a member of the root.
+func (p Path) Within(key string) Path { return Path{slices.Concat([]step{{want: key}}, p.steps)} }
+
+// DeepExample returns a location that the path selects, with many levels for each "..".
+func (p Path) DeepExample() (at Location) {
+	for i, to := range p.Example() {
+		if p.steps[i].deep {
+			at = append(at, slices.Repeat(Location{""}, 8)...)
+		}
+		at = append(at, to)
+	}
+	return at
+}
+
 // AnySelects reports whether one of the paths selects the value at a location.
 func AnySelects(paths []Path, at Location) bool {
 	return slices.ContainsFunc(paths, func(p Path) bool { return selects(p.steps, at) })

@@ -74,6 +74,16 @@ type Client struct {
 	Addr   netip.Addr
 	Scheme string
 	Host   string
+	// Claimed, if valid, is who a proxy that is not trusted says that the client is. No limit may go by it.
+	Claimed netip.Addr
+}
+
+// Visitor is the best guess at the client's address, for where a false one does no harm.
+func (c *Client) Visitor() netip.Addr {
+	if c.Claimed.IsValid() {
+		return c.Claimed
+	}
+	return c.Addr
 }
 
 // Header returns the first value of the named header, or "".

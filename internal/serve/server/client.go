@@ -1,6 +1,7 @@
 package server
 
 import (
+	"iter"
 	"net/netip"
 	"slices"
 	"strings"
@@ -10,27 +11,23 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-// client works out who sent a request. X-Forwarded-* headers count only from a trusted peer.
+// client works out who sent a request. X-Forwarded-* headers count only from a trusted peer, except
+// for the address that is merely claimed.
 func (s *Server) client(peer netip.Addr, host string, fields []route.Field) route.Client {
 	c := route.Client{Addr: peer, Scheme: "http", Host: host}
 	if s.opts.TLS != nil {
 		c.Scheme = "https"
 	}
 	if !s.trusts(peer) {
+		if slices.ContainsFunc(fields, isForwardedFor) {
+			s.opts.Metrics.unlisted.add(peer)
+			if s.routing.Load().trustedProxies == nil {
+				c.Claimed = behind(peer, fields, isInternal)
+			}
+		}
 		return c
 	}
-	// Each proxy appends its own peer, so the list is honest from the right up to the first
-	// address that is not one of ours. What stands left of that, the client wrote.
-	for _, hop := range slices.Backward(list(fields, "X-Forwarded-For")) {
-		addr, ok := parseHop(hop)
-		if !ok {
-			break
-		}
-		c.Addr = addr
-		if !s.trusts(addr) {
-			break
-		}
-	}
+	c.Addr = behind(peer, fields, s.trusts)
 	if schemes := list(fields, "X-Forwarded-Proto"); len(schemes) > 0 && (is(schemes[0], "http") || is(schemes[0], "https")) {
 		c.Scheme = strings.ToLower(schemes[0])
 	}
@@ -40,8 +37,46 @@ func (s *Server) client(peer netip.Addr, host string, fields []route.Field) rout
 	return c
 }
 
+// behind returns the first address on the way back from peer that is not a proxy's. Each proxy appends
+// its own peer, so the list is honest from the right up to there. What stands left of that, the client wrote.
+func behind(peer netip.Addr, fields []route.Field, isProxy func(netip.Addr) bool) netip.Addr {
+	for hop := range hopsBackward(fields) {
+		addr, ok := parseHop(hop)
+		if !ok || !isProxy(peer) {
+			break
+		}
+		peer = addr
+	}
+	return peer
+}
+
+func isForwardedFor(f route.Field) bool { return is(f.Name, "X-Forwarded-For") }
+
+// hopsBackward allocates nothing, since every request through a proxy comes here.
+func hopsBackward(fields []route.Field) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, f := range slices.Backward(fields) {
+			for rest, more := f.Value, isForwardedFor(f); more; {
+				comma := strings.LastIndexByte(rest, ',')
+				if !yield(strings.TrimSpace(rest[comma+1:])) {
+					return
+				}
+				rest, more = rest[:max(comma, 0)], comma >= 0
+			}
+		}
+	}
+}
+
+// carrierGrade is RFC 6598's range, which many clusters and hosts use as their own network.
+var carrierGrade = netip.MustParsePrefix("100.64.0.0/10")
+
+// isInternal reports whether an address cannot be reached from the internet.
+func isInternal(addr netip.Addr) bool {
+	return addr.IsLoopback() || addr.IsPrivate() || addr.IsLinkLocalUnicast() || carrierGrade.Contains(addr)
+}
+
 func (s *Server) trusts(addr netip.Addr) bool {
-	return slices.ContainsFunc(s.routing.Load().trustedProxies, func(n Network) bool { return n.Contains(addr) })
+	return contains(s.routing.Load().trustedProxies, addr)
 }
 
 // list joins the comma-separated values of every header with that name.

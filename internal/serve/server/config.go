@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,8 @@ type Config struct {
 	WriteTimeout   time.Duration `yaml:"write_timeout" reload:"restart"`
 	IdleTimeout    time.Duration `yaml:"idle_timeout" reload:"restart"`
 
+	// TrustsNoProxy is `trusted_proxies: []`, which a reload would not tell from no list.
+	TrustsNoProxy bool `diff:"trusted_proxies (empty)"`
 	// HideAddress, if set, gives what logs may show of a client's address.
 	HideAddress func(netip.Addr) netip.Addr
 }
@@ -44,9 +47,14 @@ func (c *Config) Check(at config.Place) {
 	config.Between(at.Key("body_timeout"), c.BodyTimeout, 10*time.Millisecond, time.Hour)
 	config.Between(at.Key("write_timeout"), c.WriteTimeout, 10*time.Millisecond, time.Hour)
 	config.Between(at.Key("idle_timeout"), c.IdleTimeout, 10*time.Millisecond, 24*time.Hour)
+	c.TrustsNoProxy = c.TrustedProxies != nil && len(c.TrustedProxies) == 0
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
 	}
+}
+
+func contains(networks []Network, addr netip.Addr) bool {
+	return slices.ContainsFunc(networks, func(n Network) bool { return n.Contains(addr) })
 }
 
 // A Network is an IP address or a CIDR range.

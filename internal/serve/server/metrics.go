@@ -15,6 +15,7 @@ type Metrics struct {
 	Requests    *prometheus.CounterVec
 	Durations   *prometheus.HistogramVec
 	connections prometheus.Gauge
+	unlisted    unlistedProxies
 }
 
 // NewMetrics registers the server's metrics. With a nil registerer they go nowhere.

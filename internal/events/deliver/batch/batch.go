@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/sink"
+	"hotpath/internal/events/step"
 )
 
 // A Batch counts the events that have been gathered. The zero Batch is empty.
@@ -14,6 +15,26 @@ type Batch struct {
 	First, Last uint64
 	// Time is the first one's receivedAt.
 	Time time.Time
+	// Withheld counts the events between them that the sink's filter has left out.
+	Withheld Withheld
+}
+
+// Withheld counts events by why they were left out.
+type Withheld struct{ Filtered, OptedOut, NoConsent int }
+
+// count reports whether the verdict is one of a filter's.
+func (w *Withheld) count(verdict step.Verdict) bool {
+	switch verdict {
+	case step.Filtered:
+		w.Filtered++
+	case step.OptedOut:
+		w.OptedOut++
+	case step.NoConsent:
+		w.NoConsent++
+	default:
+		return false
+	}
+	return true
 }
 
 // IsFull reports whether the batch takes nothing more.

@@ -75,7 +75,7 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 		}
 		// An event that is erased or discarded still counts towards its batch's range and name, so that a
 		// batch which is repeated after a crash is known for the same one, whatever has changed since.
-		if verdict == step.Filtered {
+		if b.Withheld.count(verdict) {
 			continue
 		}
 		e := &r.event

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/consent"
 	"hotpath/internal/platform/config"
 )
 
@@ -112,7 +113,7 @@ func restartingPoint(events *spool.Log, listed *Entry) (mark spool.Mark, fromCop
 	mark = spool.Mark{At: spool.Position{Seq: copied.At}, Promised: spool.Position{Seq: copied.Promised}, Note: copied.Note}
 	// Retention may have taken records since the copy, which a filter had passed over. Without a
 	// filter the archive was owed them all, and its reader reports those that are gone.
-	if !mark.At.Before(mark.Promised) && !listed.Filters().Chain(mark.At.Seq).IsEmpty() {
+	if !mark.At.Before(mark.Promised) && !listed.Filters().Chain(mark.At.Seq, consent.Recipient{}).IsEmpty() {
 		mark.At = spool.Later(mark.At, events.Oldest())
 	}
 	return mark, true

@@ -1,6 +1,7 @@
 package browsersdk
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 type Site struct {
 	// Package may be nil.
 	Package *Package
+	// PublicURL, if set, is where SDKs are told to send their events.
+	PublicURL PublicURL
 	// Consent is by source.
 	Consent map[string]Consent
 	// KeyOf returns the write key in a request's head, and Authenticate the name of a key's source.
@@ -45,30 +48,16 @@ func (s *Site) SegmentSettings(w *route.Reply, r *route.Request) *route.Error {
 	if refusal != nil {
 		return refusal
 	}
-	host := r.Host + "/v1"
+	base := cmp.Or(s.PublicURL, publicURLOf(r))
+	host := base.hostAndPath + "/v1"
 	w.Add("Vary", "Origin")
 	sendSettings(w, object{
-		"integrations": object{"Segment.io": object{"apiKey": key, "apiHost": host, "protocol": protocolFor(r)}},
+		"integrations": object{"Segment.io": object{"apiKey": key, "apiHost": host, "protocol": base.scheme}},
 		"metrics":      object{"host": host, "sampleRate": 0},
 		// The integration above must not be given a category, or the SDK falls back to Segment's own host.
 		"consentSettings": s.Consent[source],
 	})
 	return nil
-}
-
-// protocolFor is what the browser SDK is to post with. A page on HTTPS may not post to http, and a
-// proxy that ends TLS is often not in trusted_proxies. So any sign of HTTPS is believed: a client
-// that lies about it misleads only itself.
-func protocolFor(r *route.Request) string {
-	forwarded, _, _ := strings.Cut(r.Header("X-Forwarded-Proto"), ",")
-	if strings.EqualFold(strings.TrimSpace(forwarded), "https") {
-		return "https"
-	}
-	// Browsers do let an HTTPS page call http on loopback, where a developer's server may be.
-	if strings.HasPrefix(r.Header("Origin"), "https://") && !route.IsLoopback(r.Host) {
-		return "https"
-	}
-	return r.Scheme
 }
 
 // RudderStackSettings is what RudderStack's SDKs wait for before they start. It turns off the

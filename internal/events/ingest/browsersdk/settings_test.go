@@ -29,3 +29,27 @@ func TestTheBrowserIsToldHTTPSOnAnySignOfIt(t *testing.T) {
 		assert.Equal(t, c.want, gjson.GetBytes(w.Body, `integrations.Segment\.io.protocol`).Str, c)
 	}
 }
+
+func TestTheBrowserIsToldThePathThatItCameBy(t *testing.T) {
+	for _, c := range []struct{ publicURL, prefix, want string }{
+		{"", "", "http://events.example/v1"},
+		{"", "/", "http://events.example/v1"},
+		{"", "/t/", "http://events.example/t/v1"},
+		{"", "/a, b", "http://events.example/a/b/v1"},
+		{"", "@evil.example", "http://events.example/@evil.example/v1"},
+		{"", `/"<b>?`, "http://events.example/v1"},
+		{"HTTPS://shop.example:8443/data/", "/t", "https://shop.example:8443/data/v1"},
+	} {
+		site := browsersdk.Site{Authenticate: func(string) (string, *route.Error) { return "web", nil }}
+		require.NoError(t, site.PublicURL.UnmarshalText([]byte(c.publicURL)))
+		var w route.Reply
+		require.Nil(t, site.SegmentSettings(&w, &route.Request{
+			Path: "/projects/k/settings", Fields: []route.Field{{Name: "X-Forwarded-Prefix", Value: c.prefix}}, Client: route.Client{Scheme: "http", Host: "events.example"},
+		}))
+		told := gjson.GetBytes(w.Body, `integrations.Segment\.io`)
+		assert.Equal(t, c.want, told.Get("protocol").Str+"://"+told.Get("apiHost").Str)
+	}
+	for _, text := range []string{"shop.example/t", "ftp://shop.example", "https://", "https://a:b@shop.example", "https://shop.example/?a"} {
+		assert.Error(t, new(browsersdk.PublicURL).UnmarshalText([]byte(text)), text)
+	}
+}

@@ -37,7 +37,7 @@ func (c *Config) SetDefaults() {
 }
 
 // Traits implements sink.BackEnd.
-func (*Config) Traits() sink.Traits { return sink.Traits{} }
+func (*Config) Traits() sink.Traits { return sink.Traits{Warehouse: true} }
 
 // Open implements sink.BackEnd.
 func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {

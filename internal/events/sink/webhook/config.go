@@ -60,8 +60,10 @@ func (c *SecureConfig) Check(at config.Place, scope sink.Scope) {
 	}
 }
 
-// Traits implements sink.BackEnd.
-func (*Config) Traits() sink.Traits { return sink.Traits{} }
+// Traits implements sink.BackEnd. Segment applies opt-outs and consent itself.
+func (c *Config) Traits() sink.Traits {
+	return sink.Traits{Destination: c.Format != FormatSegment, SkipsConsentUpdates: c.Body != ""}
+}
 
 // Open implements sink.BackEnd.
 func (c *SecureConfig) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) {

@@ -1,81 +1,93 @@
-// Package filter has the steps that choose a sink's events.
 package filter
 
 import (
 	"reflect"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/consent"
 	"hotpath/internal/events/step/match"
-	"hotpath/internal/platform/config"
 )
 
-// Config is a sink's `filter`. The list of sinks stores it as JSON.
-type Config struct {
-	Sources []string `yaml:"sources" json:"sources,omitempty"`
-	Types   []string `yaml:"types" json:"types,omitempty"`
-	Events  []string `yaml:"events" json:"events,omitempty"`
-	// Consent has the categories that the user must all have granted.
-	Consent []string `yaml:"consent" json:"consent,omitempty"`
-	// AssumeConsent lets through an event that says nothing of consent.
-	AssumeConsent bool            `yaml:"assume_consent" json:"assume_consent,omitzero"`
-	If            match.Condition `yaml:"if" json:"if,omitzero"`
-	Unless        match.Condition `yaml:"unless" json:"unless,omitzero"`
-	// Blocked chooses the blocked events, in the place of all others.
-	Blocked bool `yaml:"blocked" json:"blocked,omitzero"`
-}
-
-// Check validates the settings. A filter that names no real source would quietly drop events.
-func (c *Config) Check(at config.Place, sources []string) {
-	for i, source := range c.Sources {
-		config.OneOf(at.Key("sources").Index(i), source, sources...)
-	}
-	for i, eventType := range c.Types {
-		config.OneOf(at.Key("types").Index(i), eventType, event.Types...)
-	}
-	c.If.Check(at.Key("if"))
-	c.Unless.Check(at.Key("unless"))
-	if at.Key("consent").IsSet() && (len(c.Consent) == 0 || slices.Contains(c.Consent, "")) {
-		at.Key("consent").Failf("must name categories, such as [Advertising]; leave it out to send without consent")
-	}
-	if c.AssumeConsent && len(c.Consent) == 0 {
-		at.Key("assume_consent").Failf("goes with consent, which is not set")
-	}
-}
-
-// Chain is empty for a filter that has no settings.
-func (c *Config) Chain() step.Chain {
-	if reflect.ValueOf(c).Elem().IsZero() {
+// Chain is empty for a filter that has nothing to go by at that sink.
+func (c *Config) Chain(to consent.Recipient) step.Chain {
+	if !c.chooses() && !c.HeedsOptOuts(&to) && !c.HeedsRefusal(&to) && !to.SkipsUpdates {
 		return step.Chain{}
 	}
-	return step.Of(c)
+	return step.Of(c.filterFor(to))
+}
+
+// chooses reports whether anything is set but what bears on consent and opt-outs.
+func (c *Config) chooses() bool {
+	rest := *c
+	rest.Consent, rest.NeedsNoConsent, rest.OptOuts = nil, false, nil
+	return !reflect.ValueOf(rest).IsZero()
+}
+
+// A filter is a Config at one sink.
+type filter struct {
+	*Config
+	to     consent.Recipient
+	events []match.Pattern
+}
+
+func (c *Config) filterFor(to consent.Recipient) *filter {
+	f := &filter{Config: c, to: to}
+	for _, name := range c.Events {
+		f.events = append(f.events, match.NewPattern(name))
+	}
+	return f
 }
 
 // Apply implements step.Step.
-func (c *Config) Apply(e *step.Event) step.Verdict {
-	if e.Line.IsBlocked() != c.Blocked || !match.Chooses(e, &c.If, &c.Unless) {
+func (f *filter) Apply(e *step.Event) step.Verdict {
+	switch {
+	case !f.isChosen(e), f.to.SkipsUpdates && consent.IsUpdate(e):
 		return step.Filtered
-	}
-	fields := event.Filter{Sources: c.Sources, Types: c.Types, Names: c.Events}
-	if fields.Matches(e.Line) && c.hasConsent(e.Line) {
+	case f.HeedsOptOuts(&f.to) && f.to.IsOptedOut(e):
+		return step.OptedOut
+	case !f.HeedsRefusal(&f.to):
 		return step.Pass
 	}
-	return step.Filtered
+	choices := consent.ChoicesOf(e)
+	switch {
+	case f.hasConsent(choices):
+		return step.Pass
+	case consent.IsUpdate(e) && !choices.IsEmpty(): // How else would the sink learn of a withdrawal?
+		consent.Strip(e)
+		return step.Pass
+	}
+	return step.NoConsent
 }
 
-// hasConsent reports whether the event's user has granted every category. A category that is missing
-// among the user's choices is not granted.
-func (c *Config) hasConsent(line event.Line) bool {
-	if len(c.Consent) == 0 {
+func (f *filter) isChosen(e *step.Event) bool {
+	switch {
+	case e.Line.IsBlocked() != f.Blocked:
+		return false
+	case len(f.Types) > 0 && !slices.Contains(f.Types, string(e.Text("type"))):
+		return false
+	case len(f.Sources) > 0 && !slices.Contains(f.Sources, e.Line.Source()):
+		return false
+	}
+	return f.hasName(e) && match.Chooses(e, &f.If, &f.Unless)
+}
+
+func (f *filter) hasName(e *step.Event) bool {
+	if len(f.events) == 0 {
 		return true
 	}
-	choices := gjson.GetBytes(line, "context.consent.categoryPreferences")
-	if choices.Type == gjson.Null {
-		return c.AssumeConsent
+	field := "name"
+	if string(e.Text("type")) == "track" {
+		field = "event"
 	}
-	granted := choices.Map()
-	return !slices.ContainsFunc(c.Consent, func(category string) bool { return granted[category].Type != gjson.True })
+	name := e.Text(field)
+	if name == nil {
+		name = e.Get(field) // A page may have a number for its name.
+	}
+	return name != nil && slices.ContainsFunc(f.events, func(p match.Pattern) bool { return p.Matches(name) })
+}
+
+func (f *filter) hasConsent(choices consent.Choices) bool {
+	isLacking := func(category string) bool { return !choices.Grant(category, f.AssumeConsent) }
+	return !choices.RefuseAll() && !slices.ContainsFunc(f.Consent, isLacking)
 }

@@ -3,6 +3,8 @@ package privacy
 import (
 	"net/netip"
 	"strings"
+
+	"hotpath/internal/platform/jsonpath"
 )
 
 // Mask keeps an address's network: /24 of IPv4, and /48 of IPv6.
@@ -33,7 +35,7 @@ func parseAddress(text string) netip.Addr {
 func AddressHider(groups []*Config) (hide func(netip.Addr) netip.Addr) {
 	for _, c := range groups {
 		switch {
-		case c.IP == DropIP, c.hides("context", "ip"):
+		case c.IP == DropIP, c.Hider()(jsonpath.Location{"context", "ip"}):
 			return func(netip.Addr) netip.Addr { return netip.Addr{} }
 		case c.IP == MaskIP:
 			hide = Mask

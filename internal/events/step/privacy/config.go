@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"hotpath/internal/events/people"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/jsonpath"
 )
@@ -26,6 +27,9 @@ type Config struct {
 	// HashKey defaults to ingest's.
 	HashKey config.Secret `yaml:"hash_key"`
 	IP      string        `yaml:"ip"`
+
+	// Placeholders are ingest's. They are not hashed where they stand for one of the event's ids.
+	Placeholders people.Placeholders
 }
 
 // IsZero reports whether the group has no rule.
@@ -40,8 +44,9 @@ var (
 	objectFields = []string{"properties", "traits", "context", "integrations"}
 )
 
-// Check validates the settings. inheritedKey is the hash_key of a group that has none.
-func (c *Config) Check(at config.Place, inheritedKey config.Secret) {
+// Check validates the settings. ingest is the group that the others inherit from, and may be c.
+func (c *Config) Check(at config.Place, ingest *Config) {
+	c.Placeholders = ingest.Placeholders
 	if c.IP != "" {
 		config.OneOf(at.Key("ip"), c.IP, KeepIP, MaskIP, DropIP)
 	}
@@ -53,7 +58,7 @@ func (c *Config) Check(at config.Place, inheritedKey config.Secret) {
 	if len(c.Hash) == 0 {
 		return
 	}
-	c.HashKey = cmp.Or(c.HashKey, inheritedKey)
+	c.HashKey = cmp.Or(c.HashKey, ingest.HashKey)
 	if c.HashKey == "" {
 		at.Key("hash_key").Failf("is required with hash, or anyone could test a guess; make one with: openssl rand -hex 32")
 	}
@@ -89,17 +94,7 @@ func adviceFor(field string) string {
 	return "name where the value is, such as $.properties.." + field
 }
 
-// HidesConsent reports whether the rules take away, or change, the user's choice of a category.
-func (c *Config) HidesConsent(category string) bool {
-	return c.hides("context", "consent", "categoryPreferences", category)
-}
-
-// hides reports whether a path selects the value at a location, or one around it.
-func (c *Config) hides(location ...any) bool {
-	for depth := range location {
-		if jsonpath.AnySelects(slices.Concat(c.Drop, c.Hash), location[:depth+1]) {
-			return true
-		}
-	}
-	return false
+// Hider returns whether a path selects the value at a location, or one around it.
+func (c *Config) Hider() func(jsonpath.Location) bool {
+	return covers(slices.Concat(c.Drop, c.Hash))
 }

@@ -45,7 +45,7 @@ type editor struct {
 // have made that longer than an event may be, it is cut short there, and the caller must not use it.
 func (r *Rules) edit(scratch *[]byte, in []byte, root *jsonpath.State, o options) []byte {
 	e := editor{rules: r, options: o, in: in, out: (*scratch)[:0], limit: max(len(in), event.MaxEventSize)}
-	e.container(0, root, true)
+	e.container(0, root, nil)
 	if e.copied == 0 {
 		return in
 	}
@@ -59,10 +59,11 @@ func (e *editor) cut(from, to int) {
 	e.copied = to
 }
 
-// container edits the object or array at i, and returns its end.
-func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
+// container edits the object or array at i, and returns its end. whole is the verdict on an array that
+// is hashed element by element, and otherwise nil. Only then may state be nil.
+func (e *editor) container(i int, state *jsonpath.State, whole *verdict) int {
 	in := e.in
-	isObject := in[i] == '{'
+	isRoot, isObject := i == 0, in[i] == '{'
 	i++
 	kept := false
 	for index := 0; in[i] != '}' && in[i] != ']'; index++ {
@@ -77,26 +78,30 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 			key = rawjson.Unquote(in[i:colon], escaped)
 			inner = state.Key(key)
 			i = colon + 1
-		} else {
+		} else if state != nil {
 			inner = state.Index(index)
 		}
 
-		if inner != nil && len(inner.Selected) > 0 {
-			end := rawjson.ValueEnd(in, i)
-			v := e.rules.verdictFor(inner)
-			if v.mask && in[i] == '"' {
-				v.address = parseAddress(string(rawjson.Text(in[i:end])))
-			}
-			isID := (isRoot || e.idsAnywhere) && slices.Contains(idFields, string(key))
-			if e.drops(&v, in[i:end], isID) {
-				e.cut(start, end)
+		if whole != nil || inner != nil && len(inner.Selected) > 0 {
+			v := e.verdictFor(inner, whole)
+			if v.hides() {
+				end := rawjson.ValueEnd(in, i)
+				v.isID = (isRoot || e.idsAnywhere) && slices.Contains(idFields, string(key))
+				if v.mask && in[i] == '"' {
+					v.address = parseAddress(string(rawjson.Text(in[i:end])))
+				}
+				if e.drops(&v, in[i:end]) {
+					e.cut(start, end)
+				} else {
+					e.keepMember(start, index, &kept)
+					e.replace(i, end, inner, &v)
+				}
 				i = end
 				continue
 			}
-			if v.mask || v.key != nil {
+			if v.isURL && in[i] == '"' {
 				e.keepMember(start, index, &kept)
-				e.replace(i, end, &v, isID)
-				i = end
+				i = e.url(i)
 				continue
 			}
 		}
@@ -105,12 +110,23 @@ func (e *editor) container(i int, state *jsonpath.State, isRoot bool) int {
 		case first == '"':
 			i, _ = rawjson.StringEnd(in, i)
 		case inner != nil && (first == '{' || first == '['):
-			i = e.container(i, inner, false)
+			i = e.container(i, inner, nil)
 		default:
 			i = rawjson.ValueEnd(in, i)
 		}
 	}
 	return i + 1
+}
+
+// verdictFor takes a value's state, and the verdict on the array around it. Either may be nil.
+func (e *editor) verdictFor(state *jsonpath.State, whole *verdict) (v verdict) {
+	if whole != nil {
+		v = *whole
+	}
+	if state != nil {
+		e.rules.consult(&v, state)
+	}
+	return v
 }
 
 // keepMember takes the comma from a member that has become the first.
@@ -121,44 +137,52 @@ func (e *editor) keepMember(start, index int, keptAny *bool) {
 	*keptAny = true
 }
 
-func (e *editor) drops(v *verdict, value []byte, isID bool) bool {
+func (e *editor) drops(v *verdict, value []byte) bool {
 	switch {
 	case v.drop, len(e.out) > e.limit:
 		return true
-	case v.key != nil && e.dropForHash && !isID:
+	case v.key != nil && e.dropForHash && !v.isID:
 		return true
 	case v.mask && value[0] == '"':
-		return !v.address.IsValid() && !e.keepsHash(v, value)
+		return !v.address.IsValid() && !e.keepsHash(v, rawjson.Text(value))
 	}
 	return v.mask && value[0] != 'n'
 }
 
-func (e *editor) keepsHash(v *verdict, value []byte) bool {
-	return v.key != nil && (e.keepHashes || v.hashedBefore) && value[0] == '"' && looksHashed(value[1:len(value)-1])
+func (e *editor) keepsHash(v *verdict, text []byte) bool {
+	return v.key != nil && (e.keepHashes || v.hashedBefore) && looksHashed(text)
 }
 
 // replace masks or hashes the value in[from:to], or both.
-func (e *editor) replace(from, to int, v *verdict, isID bool) {
-	value := e.in[from:to]
+func (e *editor) replace(from, to int, state *jsonpath.State, v *verdict) {
+	text := e.in[from:to]
+	switch first := text[0]; {
+	case first == 'n':
+		return
+	case v.isID && bytes.ContainsAny(text[:1], "{[tf"): // It identifies nobody, and its hash would.
+		e.cut(from, to)
+		e.out = append(e.out, "null"...)
+		return
+	case first == '[':
+		e.elements(from, state, *v)
+		return
+	case first == '"':
+		text = rawjson.Text(text)
+		if e.keepsHash(v, text) {
+			return
+		}
+	}
 	// A hash of nothing would be a value, which all who have none would share.
-	if value[0] == 'n' || isID && string(value) == `""` || e.keepsHash(v, value) {
+	if len(bytes.TrimSpace(text)) == 0 || v.isID && v.key.placeholders.Has(string(text)) {
 		return
 	}
 	e.cut(from, to)
-	if isID && bytes.ContainsAny(value[:1], "{[tf") { // It identifies nobody, and its hash would.
-		e.out = append(e.out, "null"...)
-		return
-	}
 	e.out = append(e.out, '"')
 	start := len(e.out)
-	text := value
-	if value[0] == '"' {
-		text = rawjson.Text(value)
-	}
 	switch {
 	case v.mask:
 		e.out = Mask(v.address).AppendTo(e.out)
-	case value[0] == '"' && !isID:
+	case e.in[from] == '"' && !v.isID:
 		e.out = appendLower(e.out, bytes.TrimSpace(text))
 	default:
 		e.out = append(e.out, text...)
@@ -167,6 +191,11 @@ func (e *editor) replace(from, to int, v *verdict, isID bool) {
 		e.out = v.key.append(e.out[:start], e.out[start:])
 	}
 	e.out = append(e.out, '"')
+}
+
+// elements takes a copy of the verdict, so that only an array's has to be on the heap.
+func (e *editor) elements(at int, state *jsonpath.State, whole verdict) {
+	e.container(at, state, &whole)
 }
 
 // appendLower allocates only for text beyond ASCII.

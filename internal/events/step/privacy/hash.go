@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"hotpath/internal/events/people"
 	"hotpath/internal/platform/config"
 )
 
@@ -16,15 +17,19 @@ import (
 const hashLength = 2 * sha256.Size
 
 // A hashKey makes hex HMAC-SHA256s. It keeps its HMACs, since making one costs more than using it.
-type hashKey struct{ macs sync.Pool }
+type hashKey struct {
+	macs         sync.Pool
+	placeholders people.Placeholders
+}
 
 type mac struct {
 	stdhash.Hash
 	sum [sha256.Size]byte
 }
 
-func newHashKey(secret config.Secret) *hashKey {
-	return &hashKey{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, []byte(secret))} }}}
+func newHashKey(c *Config) *hashKey {
+	secret := []byte(c.HashKey)
+	return &hashKey{sync.Pool{New: func() any { return &mac{Hash: hmac.New(sha256.New, secret)} }}, c.Placeholders}
 }
 
 // append reads all of text before it writes, so the two may share memory.
@@ -51,7 +56,7 @@ func NewIDHasher(beforeSpool, atSinks []*Config) *IDHasher {
 		for _, c := range groups {
 			if c.HashKey != "" && !slices.Contains(seen, c.HashKey) {
 				seen = append(seen, c.HashKey)
-				keys = append(keys, newHashKey(c.HashKey))
+				keys = append(keys, newHashKey(c))
 			}
 		}
 		return keys

@@ -16,7 +16,11 @@ func (r *Rules) HidesKey(at jsonpath.Location) bool {
 			key, _ := at[i].(string)
 			state = state.Key([]byte(key))
 		}
-		if state != nil && len(state.Selected) > 0 && (i < len(at)-1 || r.verdictFor(state).drop) {
+		var v verdict
+		if state != nil {
+			r.consult(&v, state)
+		}
+		if v.drop || v.hides() && i < len(at)-1 {
 			return true
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
@@ -25,7 +26,7 @@ func load(text string) (*privacy.Config, error) {
 	if err := doc.Decode([]byte(text), c); err != nil {
 		return nil, err
 	}
-	c.Check(doc.Root(), "")
+	c.Check(doc.Root(), &privacy.Config{Placeholders: people.DefaultPlaceholders()})
 	return c, doc.Err()
 }
 
@@ -51,7 +52,6 @@ func TestHashesAreAsDocumented(t *testing.T) {
 	_, rules := compile(t, "{hash: [$..email, $..userId, $.anonymousId], hash_key: k}")
 	for line, want := range map[string]string{
 		`{"a":{"email":" Zoë@Example.COM\n"}}`: `{"a":{"email":"` + hashed("k", "zoë@example.com") + `"}}`,
-		`{"email":[1.50,"A"]}`:                 `{"email":"` + hashed("k", `[1.50,"A"]`) + `"}`,
 		`{"userId":" aB"}`:                     `{"userId":"` + hashed("k", " aB") + `"}`,
 		`{"a":{"userId":" aB"}}`:               `{"a":{"userId":"` + hashed("k", "ab") + `"}}`,
 		`{"userId":null,"anonymousId":""}`:     `{"userId":null,"anonymousId":""}`,
@@ -129,11 +129,14 @@ func TestHashesCannotSwellAnEventWithoutLimit(t *testing.T) {
 }
 
 // reference applies the rules to a decoded value, by asking of each location whether a path selects it.
-func reference(c *privacy.Config, at jsonpath.Location, v any) (_ any, kept bool) {
+// No two of the words share a column, so their spelling plays no part.
+func reference(c *privacy.Config, at jsonpath.Location, v any, isHashed bool) (_ any, kept bool) {
+	isHashed = isHashed || jsonpath.AnySelects(c.Hash, at)
+	_, isArray := v.([]any)
 	switch {
 	case jsonpath.AnySelects(c.Drop, at):
 		return nil, false
-	case jsonpath.AnySelects(c.Hash, at) && v != nil:
+	case isHashed && v != nil && !isArray:
 		if text, ok := v.(string); ok {
 			return hashed("k", strings.ToLower(strings.TrimSpace(text))), true
 		}
@@ -144,7 +147,7 @@ func reference(c *privacy.Config, at jsonpath.Location, v any) (_ any, kept bool
 	case map[string]any:
 		members := map[string]any{}
 		for key, member := range v {
-			if member, kept := reference(c, append(at[:len(at):len(at)], key), member); kept {
+			if member, kept := reference(c, append(at[:len(at):len(at)], key), member, false); kept {
 				members[key] = member
 			}
 		}
@@ -152,7 +155,7 @@ func reference(c *privacy.Config, at jsonpath.Location, v any) (_ any, kept bool
 	case []any:
 		elements := []any{}
 		for i, element := range v {
-			if element, kept := reference(c, append(at[:len(at):len(at)], i), element); kept {
+			if element, kept := reference(c, append(at[:len(at):len(at)], i), element, isHashed); kept {
 				elements = append(elements, element)
 			}
 		}
@@ -161,7 +164,7 @@ func reference(c *privacy.Config, at jsonpath.Location, v any) (_ any, kept bool
 	return v, true
 }
 
-var words = []string{"a", "b", "email", `q"uo\te`, "é", ",", `"a":`, " Mixed ", "a longer key than one word"}
+var words = []string{"a", "b", "email", `q"uo\te`, "é", ",", `"z":`, " Mixed ", "a longer key than one word"}
 
 func randomValue(random *rand.Rand, depth int) any {
 	switch kind := random.IntN(7); {
@@ -206,7 +209,7 @@ func TestRulesAgreeWithAPlainReference(t *testing.T) {
 		for range 25 {
 			value := randomValue(random, 0)
 			line, _ := json.Marshal(value)
-			edited, _ := reference(c, nil, value)
+			edited, _ := reference(c, nil, value, false)
 			want, _ := json.Marshal(edited)
 			require.Equal(t, string(want), apply(rules, string(line)), "%+v on %s", c, line)
 			if string(want) != string(line) {

@@ -27,22 +27,17 @@ type rule struct {
 
 // Rules are compiled, and safe for many goroutines. A nil *Rules changes nothing.
 type Rules struct {
-	// rules has one for each path in the two machines.
+	// rules has one for each path in the machines. In root and anywhere, urlPaths may follow them.
 	rules []rule
 	root  *jsonpath.State
 	// anywhere also matches below the root.
 	anywhere *jsonpath.State
+	// parameters is for the names in a URL's query. It is nil unless a path begins with "..".
+	parameters *jsonpath.State
 }
 
 // RudderStack's servers and exports have the address in request_ip.
-var ipPaths = []jsonpath.Path{mustParse("$.context.ip"), mustParse("$.request_ip")}
-
-func mustParse(text string) (path jsonpath.Path) {
-	if err := path.UnmarshalText([]byte(text)); err != nil {
-		panic(err)
-	}
-	return path
-}
+var ipPaths = mustParse("$.context.ip", "$.request_ip")
 
 // Compile joins groups of settings that have passed Check, and returns nil if they have no rule.
 // A value that several select is dropped if any says so, and otherwise hashed once, by the first.
@@ -52,13 +47,13 @@ func mustParse(text string) (path jsonpath.Path) {
 func Compile(groups []*Config, before ...*Config) (*Rules, error) {
 	var rules []rule
 	add := func(paths []jsonpath.Path, what rule) {
-		for _, what.path = range paths {
+		for _, what.path = range withAliases(paths) {
 			rules = append(rules, what)
 		}
 	}
 	for _, c := range groups {
 		add(c.Drop, rule{action: drop})
-		add(c.Hash, rule{action: hash, key: newHashKey(c.HashKey)})
+		add(c.Hash, rule{action: hash, key: newHashKey(c)})
 		switch c.IP {
 		case MaskIP:
 			add(ipPaths, rule{action: mask})
@@ -103,14 +98,21 @@ func compile(rules []rule) (_ *Rules, err error) {
 	for i := range rules {
 		paths[i] = rules[i].path
 	}
-	r.root, err = jsonpath.Compile(paths)
+	if slices.ContainsFunc(paths, jsonpath.Path.IsAnywhere) {
+		r.parameters, err = compileParameters(paths)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, urlPaths...)
+	}
+	r.root, err = naming.Compile(paths)
 	if err != nil {
 		return nil, err
 	}
 	for i, path := range paths {
 		paths[i] = path.Anywhere()
 	}
-	r.anywhere, err = jsonpath.Compile(paths)
+	r.anywhere, err = naming.Compile(paths)
 	if err != nil {
 		return nil, err
 	}
@@ -121,12 +123,19 @@ func compile(rules []rule) (_ *Rules, err error) {
 type verdict struct {
 	drop, mask, hashedBefore bool
 	key                      *hashKey
+	// isID says that the value is one of the event's own ids, and isURL that it may have a query.
+	isID, isURL bool
 	// address is the value, if it is to be masked and is one.
 	address netip.Addr
 }
 
-func (r *Rules) verdictFor(s *jsonpath.State) (v verdict) {
+// consult adds to a verdict what the rules say that select a state's value.
+func (r *Rules) consult(v *verdict, s *jsonpath.State) {
 	for _, i := range s.Selected {
+		if i >= len(r.rules) {
+			v.isURL = true
+			return
+		}
 		switch rule := &r.rules[i]; rule.action {
 		case drop:
 			v.drop = true
@@ -140,5 +149,7 @@ func (r *Rules) verdictFor(s *jsonpath.State) (v verdict) {
 			}
 		}
 	}
-	return v
 }
+
+// hides reports whether the value is not to stay as it is.
+func (v *verdict) hides() bool { return v.drop || v.mask || v.key != nil }

@@ -34,7 +34,7 @@ func check(t *testing.T, text string) (*settings, error) {
 	s, doc := new(settings), config.New("file", "", func(string) (string, bool) { return "7", true })
 	require.NoError(t, doc.Decode([]byte(text), s))
 	s.Steps.Check(doc.Root().Key("steps"), "ingest", step.Scope{})
-	s.Privacy.Check(doc.Root().Key("privacy"), "key")
+	s.Privacy.Check(doc.Root().Key("privacy"), &privacy.Config{HashKey: "key"})
 	var err error
 	s.rules, err = privacy.Compile([]*privacy.Config{&s.Privacy})
 	require.NoError(t, err)

@@ -1,0 +1,61 @@
+// Package filter has the steps that choose a sink's events.
+package filter
+
+import (
+	"slices"
+
+	"hotpath/internal/events/event"
+	"hotpath/internal/events/step/consent"
+	"hotpath/internal/events/step/match"
+	"hotpath/internal/platform/config"
+)
+
+// Config is a sink's `filter`. The list of sinks stores it as JSON.
+type Config struct {
+	Sources []string `yaml:"sources" json:"sources,omitempty"`
+	Types   []string `yaml:"types" json:"types,omitempty"`
+	// Events has patterns for a track's event, and for the name of any other type.
+	Events []string        `yaml:"events" json:"events,omitempty"`
+	If     match.Condition `yaml:"if" json:"if,omitzero"`
+	Unless match.Condition `yaml:"unless" json:"unless,omitzero"`
+	// Blocked chooses the blocked events, in the place of all others.
+	Blocked bool `yaml:"blocked" json:"blocked,omitzero"`
+
+	// Consent has the categories that the user must all have granted.
+	Consent []string `yaml:"consent" json:"consent,omitempty"`
+	// NeedsNoConsent is `consent: []`, which neither JSON nor a reload would tell from no list.
+	NeedsNoConsent bool `diff:"consent (empty)" json:"needs_no_consent,omitzero"`
+	// AssumeConsent lets through an event that says nothing of consent.
+	AssumeConsent bool `yaml:"assume_consent" json:"assume_consent,omitzero"`
+	// OptOuts is false to ignore `integrations`.
+	OptOuts *bool `yaml:"opt_outs" json:"opt_outs,omitzero"`
+}
+
+// Check validates the settings. A filter that names no real source would quietly drop events.
+func (c *Config) Check(at config.Place, sources []string) {
+	for i, source := range c.Sources {
+		config.OneOf(at.Key("sources").Index(i), source, sources...)
+	}
+	for i, eventType := range c.Types {
+		config.OneOf(at.Key("types").Index(i), eventType, event.Types...)
+	}
+	c.If.Check(at.Key("if"))
+	c.Unless.Check(at.Key("unless"))
+	if at.Key("consent").IsSet() && (c.Consent == nil || slices.Contains(c.Consent, "")) {
+		at.Key("consent").Failf("must name categories, such as [Advertising], or be [] to send whatever the user chooses")
+	}
+	c.NeedsNoConsent = c.Consent != nil && len(c.Consent) == 0
+	if c.AssumeConsent && len(c.Consent) == 0 {
+		at.Key("assume_consent").Failf("goes with consent, which is not set")
+	}
+}
+
+// HeedsOptOuts reports whether the sink goes by an event's `integrations`.
+func (c *Config) HeedsOptOuts(to *consent.Recipient) bool {
+	return to.HeedsOptOuts() && (c.OptOuts == nil || *c.OptOuts)
+}
+
+// HeedsRefusal reports whether the sink goes without the events of a user who refuses every category.
+func (c *Config) HeedsRefusal(to *consent.Recipient) bool {
+	return len(c.Consent) > 0 || to.IsDestination && !c.NeedsNoConsent
+}
