@@ -156,6 +156,12 @@ groups:
         labels: {severity: warning, source: "{{ $labels.subject }}"}
         annotations:
           summary: "A property of the events from {{ $labels.subject }} on {{ $labels.instance }} has changed its type"
+      - alert: HotpathPlanViolationsRising
+        expr: hotpath_health_problem{check="PlanViolationsRising"} > 0
+        for: 15m
+        labels: {severity: warning, source: "{{ $labels.subject }}"}
+        annotations:
+          summary: "More events than usual from {{ $labels.subject }} on {{ $labels.instance }} violate its plan"
       - alert: HotpathEventsRefused
         expr: hotpath_health_problem{check="EventsRefused"} > 0
         for: 10m

@@ -44,6 +44,7 @@ func TestEveryExampleOfSettingsLoads(t *testing.T) {
 	dir, examples := t.TempDir(), 0
 	testbed.WriteCert(t, dir)
 	testbed.WriteFile(t, dir, "node_modules/@segment/analytics-next/dist/umd/standalone.js", "")
+	testbed.WriteFile(t, dir, "plan.yaml", "events: {Signed Up: {}}")
 	for path, text := range pages(t) {
 		for _, block := range yamlBlock.FindAllStringSubmatch(text, -1) {
 			for _, name := range variable.FindAllStringSubmatch(block[1], -1) {

@@ -58,12 +58,17 @@ func (s *site) install(script string) {
 	require.NoError(s.t, os.WriteFile(s.program, []byte(text), 0o755))
 }
 
-// finish requires that no request failed, and that each acknowledged event was archived once.
+// finish requires that no request failed, and that each acknowledged event was archived and counted once.
 func (s *site) finish(also ...string) {
 	s.load.WaitForMore(3)
 	acked, failures := s.load.Stop()
+	var counted int64
+	for _, n := range gjson.Get(testbed.Do(s.t, http.MethodGet, s.AdminURL+"/api/catalog", "").Body, "events.#.count").Array() {
+		counted += n.Int()
+	}
 	s.StopServing()
 	require.Empty(s.t, failures)
+	require.EqualValues(s.t, len(acked)+len(also), counted, "in the catalog")
 	archived := testbed.MessageIDs(s.Archived())
 	require.Equal(s.t, slices.Sorted(slices.Values(slices.Concat(acked, also))), slices.Sorted(slices.Values(archived)))
 }

@@ -72,6 +72,7 @@ func runAll(t *testing.T, server *testbed.Postgres) {
 		"large profiles keep their traits":                        mergesLargeProfiles,
 		"the last release's tables keep loading":                  loadsReleasedTables,
 		"an import gives the right values and counts":             importsFaults,
+		"a plan chooses tables, columns and types":                followsPlan,
 		"ack, filters, replay and metrics":                        servesEndToEnd,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,6 +41,7 @@ func (c *Config) checkIngest(at config.Place) {
 	}
 	names := map[string]bool{}
 	for i := range in.Sinks {
+		in.Sinks[i].Declared = in.Declared(&in.Sinks[i].Privacy)
 		in.Sinks[i].Check(at.Key("sinks").Index(i), names, in.SourceNames())
 	}
 	c.checkBlocked(at)

@@ -9,6 +9,7 @@ import (
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
 )
 
 // checkPrivacy joins what ingest, its sinks and the listeners must know of each other's privacy settings.
@@ -21,6 +22,9 @@ func (c *Config) checkPrivacy(at config.Place) {
 	in.Consent = map[string]browsersdk.Consent{}
 	for _, source := range in.SourceNames() {
 		categories, unconditional := deliver.ConsentCategories(in.Sinks, source)
+		in.PlanOf(source).HideForSinks(func(key jsonpath.Location) bool {
+			return slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.HidesKey(key) })
+		})
 		in.Consent[source] = browsersdk.Consent{Categories: categories, Unconditional: unconditional}
 	}
 	c.checkMoves()

@@ -9,6 +9,7 @@ import (
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
 )
 
 // sinkChain is the order of the steps at a sink. The choice comes first, so that an erasure does not
@@ -53,3 +54,6 @@ func (c *Config) Chain(list *erased.List) step.Chain {
 	choice := step.Join(byBlocking(filter.History{Latest: c.Filter}), c.Filter.Chain(c.recipient()))
 	return sinkChain(choice, step.Erasure{List: list}, c.Steps, c.rules)
 }
+
+// HidesKey is [privacy.Rules.HidesKey] with the sink's own rules.
+func (c *Config) HidesKey(at jsonpath.Location) bool { return c.rules.HidesKey(at) }

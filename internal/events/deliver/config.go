@@ -29,6 +29,8 @@ type Config struct {
 	Privacy    privacy.Config `yaml:"privacy"`
 	Steps      steps.List     `yaml:"steps"`
 
+	// Declared comes from the sources' plans, and is set before Check.
+	Declared map[string][]sink.Declared
 	// HashedBefore stands for the rules of ingest that the sink's own depend on.
 	HashedBefore config.Fingerprint `diff:"privacy (with ingest's)"`
 	rules        *privacy.Rules
@@ -49,7 +51,7 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 		}
 	}
 	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
-		scope := sink.Scope{URL: c.URL, Sources: sources, Chosen: sources}
+		scope := sink.Scope{URL: c.URL, Sources: sources, Chosen: sources, Declared: c.Declared}
 		if len(c.Filter.Sources) > 0 {
 			scope.Chosen = c.Filter.Sources
 		}

@@ -16,13 +16,18 @@ import (
 // Chain is the order of the steps before the spool, for a source's events. Import runs it too.
 func (c *Config) Chain(source string, list *erased.List) step.Chain {
 	erasure, rules := step.Erasure{List: list}, c.rulesFor(source)
-	own := step.Join(c.stepsOf(source).Chain(), c.Steps.Chain())
+	own := step.Join(c.StepsBeforePlan(source), c.PlanOf(source).Chain())
 	chain := erasure.Around(step.Join(own, rules.AtIntake()))
 	if !own.MayBlock() {
 		return chain
 	}
 	hide := edit.ForBlocked(slices.Concat(c.stepsOf(source), c.Steps).Built(), rules)
 	return chain.WhenBlocked(erasure.Around(step.Of(hide)))
+}
+
+// StepsBeforePlan is the source's steps, and then ingest's.
+func (c *Config) StepsBeforePlan(source string) step.Chain {
+	return step.Join(c.stepsOf(source).Chain(), c.Steps.Chain())
 }
 
 func (c *Config) checkSteps(at config.Place) {

@@ -61,6 +61,7 @@ func (c *Config) Check(at config.Place) {
 	c.checkSources(at.Key("sources"))
 	c.compileRules(at)
 	c.checkSteps(at)
+	c.checkPlans(at.Key("sources"))
 	checkRate(at.Key("rate_limit_per_address"), c.RateLimitPerAddress)
 	config.OneOf(at.Key("ack"), c.Ack, AckDisk, AckSinks)
 	config.Between(at.Key("ack_timeout"), c.AckTimeout, 10*time.Millisecond, 5*time.Minute)

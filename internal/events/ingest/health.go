@@ -13,6 +13,7 @@ func (s *Service) Assess(a *health.Assessment) {
 	for _, name := range current.SourceNames() {
 		assessSource(a, current.byName[name])
 		noteKeys(a, current.byName[name])
+		current.byName[name].Plan.Assess(a)
 	}
 	s.assessRefusals(a)
 	s.noteErasures(a, current)

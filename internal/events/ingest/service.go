@@ -14,6 +14,7 @@ import (
 	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/plan"
 	"hotpath/internal/platform/route"
 )
 
@@ -36,20 +37,21 @@ type Options struct {
 
 // A Service takes events in.
 type Service struct {
-	options   Options
-	settings  atomic.Pointer[settings]
-	budget    *budget.Budget
-	inflation inflationGate
-	limits    *rateLimits
-	refused   refusedLog
-	metrics   *metrics
+	options    Options
+	settings   atomic.Pointer[settings]
+	budget     *budget.Budget
+	inflation  inflationGate
+	limits     *rateLimits
+	refused    refusedLog
+	metrics    *metrics
+	violations *plan.Counts
 	// noSDKWarning paces the log's advice on ingest.browser_sdk.
 	noSDKWarning rate.Sometimes
 }
 
 // New returns a service that is ready.
 func New(o Options) *Service {
-	s := &Service{options: o, budget: budget.New(), limits: newRateLimits()}
+	s := &Service{options: o, budget: budget.New(), limits: newRateLimits(), violations: plan.NewCounts(o.Registry)}
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)

@@ -47,6 +47,7 @@ func (s *Service) apply(c *Config) {
 		src := &source{Source: configured, share: s.budget.ShareOf(configured.Name), counters: s.metrics.of(configured.Name)}
 		next.byName[src.Name] = src
 		src.Steps.CountIn(s.metrics.steps, src.Name)
+		src.Plan.CountIn(s.metrics.steps, s.violations)
 		next.hasSteps = next.hasSteps || !c.Chain(src.Name, new(erased.List)).IsEmpty()
 		return src
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"hotpath/internal/events/ingest/hooks"
+	"hotpath/internal/events/step/plan"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
@@ -25,6 +26,7 @@ type Source struct {
 	Origins   []Origin       `yaml:"origins"`
 	Privacy   privacy.Config `yaml:"privacy"`
 	Steps     steps.List     `yaml:"steps"`
+	Plan      *plan.Config   `yaml:"plan"`
 	Hooks     hooks.Config   `yaml:",inline"`
 
 	// hook is nil unless the source takes webhooks, and then it has no key.

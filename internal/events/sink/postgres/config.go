@@ -28,6 +28,8 @@ type Config struct {
 	sources []string
 	// declared has their declared names, by schema.
 	declared map[string][]sink.Declared
+	// DeclaredNames lets a reload notice that those have changed.
+	DeclaredNames config.Fingerprint `diff:"(its sources' plans)"`
 }
 
 // SetDefaults implements config.Defaulter.
@@ -75,6 +77,8 @@ func (c *Config) Check(at config.Place, scope sink.Scope) {
 		owners[schema] = source
 		c.declared[schema] = scope.Declared[source]
 	}
+	maps.DeleteFunc(c.declared, func(_ string, names []sink.Declared) bool { return len(names) == 0 })
+	c.DeclaredNames = config.FingerprintOf(fmt.Sprintf("%#v", c.declared))
 }
 
 // schemaOf names the schema for a source, which old events may have without its being in the settings.

@@ -1,0 +1,7 @@
+events:
+  Paid:
+    required: [price]
+    properties:
+      price: {type: number}
+      id: {type: [string, null]}
+  Opened:
