@@ -30,7 +30,7 @@ type settings struct {
 	rules   *privacy.Rules
 }
 
-func check(t *testing.T, text string) (*settings, error) {
+func check(t testing.TB, text string) (*settings, error) {
 	s, doc := new(settings), config.New("file", "", func(string) (string, bool) { return "7", true })
 	require.NoError(t, doc.Decode([]byte(text), s))
 	s.Steps.Check(doc.Root().Key("steps"), "ingest", step.Scope{})
