@@ -1,5 +1,7 @@
 package jsonpath
 
+import "slices"
+
 // Keys splits the path into the keys that it ends in, and the path to where those start. That has no
 // step at all, and selects the root, if the path is nothing but keys.
 func (p Path) Keys() (within Path, keys []string) {
@@ -41,4 +43,14 @@ func (p Path) Array() []string {
 		return nil
 	}
 	return keys
+}
+
+// LastKey returns the last key that the path names, if it names any.
+func (p Path) LastKey() (key string, ok bool) {
+	for _, s := range slices.Backward(p.steps) {
+		if key, ok = s.want.(string); ok {
+			break
+		}
+	}
+	return key, ok
 }

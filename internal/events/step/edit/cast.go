@@ -26,6 +26,7 @@ var conversions = map[string]conversion{"string": toString, "number": toNumber, 
 type caster struct {
 	paths *jsonpath.State
 	types []string
+	clues clues
 }
 
 // Build implements step.Action.
@@ -40,12 +41,15 @@ func (c *Cast) Build(at config.Place, _ *step.Scope) step.Step {
 		config.OneOf(p.at, name, slices.Sorted(maps.Keys(conversions))...)
 		paths, types = append(paths, p.path), append(types, name)
 	}
-	return &caster{compile(at, paths...), types}
+	return &caster{compile(at, paths...), types, cluesOf(paths...)}
 }
 
 // Apply goes by the first path that selects a value. It never turns an object or an array into text,
 // where privacy rules would not find what is in it.
 func (c *caster) Apply(e *step.Event) step.Verdict {
+	if c.clues.ruleOut(e) {
+		return step.Pass
+	}
 	var changes []step.Change
 	e.Find(c.paths, func(f step.Field, selected []int) bool {
 		value, wanted := e.Value(f), c.types[selected[0]]

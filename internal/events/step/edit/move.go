@@ -18,6 +18,7 @@ type move struct {
 	array    []string
 	elements *jsonpath.State
 	from, to []string
+	clues    clues
 	// at is its place in the settings.
 	at config.Place
 }
@@ -39,7 +40,7 @@ func (m *Move) Build(at config.Place, _ *step.Scope) step.Step {
 }
 
 func newMove(at config.Place, from, to jsonpath.Path) move {
-	m := move{at: at}
+	m := move{at: at, clues: cluesOf(from)}
 	within, fromKeys := from.Keys()
 	toWithin, toKeys := to.Keys()
 	m.array, m.from, m.to = within.Array(), fromKeys, toKeys
@@ -59,6 +60,9 @@ func newMove(at config.Place, from, to jsonpath.Path) move {
 func (moves mover) Apply(e *step.Event) step.Verdict {
 	for i := range moves {
 		m := &moves[i]
+		if m.clues.ruleOut(e) {
+			continue
+		}
 		m.each(e, m.from, func(object *step.Event, value []byte) {
 			shared := min(len(m.from), len(m.to))
 			switch {

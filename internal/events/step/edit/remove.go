@@ -11,6 +11,7 @@ type Remove []jsonpath.Path
 
 type remover struct {
 	paths *jsonpath.State
+	clues clues
 	// takesIDs says that it may remove the userId or the anonymousId.
 	takesIDs bool
 }
@@ -20,7 +21,7 @@ func (r *Remove) Build(at config.Place, _ *step.Scope) step.Step {
 	if len(*r) == 0 {
 		at.Failf("must list paths, such as [$.properties.debug]")
 	}
-	built := &remover{paths: compile(at, *r...)}
+	built := &remover{paths: compile(at, *r...), clues: cluesOf(*r...)}
 	for i, path := range *r {
 		if checkPath(at.Index(i), path) {
 			checkRemoval(at.Index(i), path, "event")
@@ -31,6 +32,9 @@ func (r *Remove) Build(at config.Place, _ *step.Scope) step.Step {
 }
 
 func (r *remover) Apply(e *step.Event) step.Verdict {
+	if r.clues.ruleOut(e) {
+		return step.Pass
+	}
 	var few [4]step.Change
 	changes := few[:0]
 	e.Find(r.paths, func(f step.Field, _ []int) bool {
