@@ -3,9 +3,6 @@ package step
 import (
 	"bytes"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"hotpath/internal/events/event"
 	"hotpath/internal/platform/rawjson"
 )
 
@@ -120,89 +117,4 @@ func (e *Event) Delete(keys ...string) {
 	if f, ok := e.Lookup(e.Root(), keys...); ok {
 		e.Splice(Removal(f))
 	}
-}
-
-// A Change puts Text in the place of Line[From:To].
-type Change struct {
-	From, To int
-	Text     []byte
-	// isRemoval also takes a comma.
-	isRemoval bool
-}
-
-// Removal is the change that takes a field out.
-func Removal(f Field) Change { return Change{From: f.Key, To: f.End, isRemoval: true} }
-
-// Setting is the change that Set makes, with keys that start at any field.
-func (e *Event) Setting(at Field, value []byte, keys []string) (_ Change, ok bool) {
-	for ; len(keys) > 0; keys = keys[1:] {
-		inner, found := e.member(at.Start, keys[0])
-		if !found {
-			break
-		}
-		at = inner
-	}
-	if len(keys) == 0 {
-		return Change{From: at.Start, To: at.End, Text: value}, true
-	}
-	nested := make([]byte, 0, len(value)+32*len(keys))
-	for _, key := range keys {
-		nested, _ = jsontext.AppendQuote(append(nested, '{'), key) // It puts U+FFFD for what is not UTF-8.
-		nested = append(nested, ':')
-	}
-	nested = append(nested, value...)
-	for range keys {
-		nested = append(nested, '}')
-	}
-	switch old := e.Value(at); {
-	case old[0] == 'n', string(old) == "{}":
-		return Change{From: at.Start, To: at.End, Text: nested}, true
-	case old[0] == '{':
-		nested[0] = ','
-		return Change{From: at.End - 1, To: at.End, Text: nested}, true
-	}
-	return Change{}, false
-}
-
-// Splice makes changes, which are in the order of the line and do not overlap.
-func (e *Event) Splice(changes ...Change) {
-	if len(changes) == 0 {
-		return
-	}
-	out, copied := (*e.Scratch())[:0], 0
-	for _, c := range changes {
-		e.isUnchecked = e.isUnchecked || !e.isHarmless(c)
-		out = append(append(out, e.Line[copied:c.From]...), c.Text...)
-		copied = c.To
-		switch {
-		case !c.isRemoval:
-		case e.Line[copied] == ',':
-			copied++
-		default:
-			out = bytes.TrimSuffix(out, []byte(","))
-		}
-		if len(out) > MaxExtraSize { // A value for each of very many places must not fill memory.
-			e.Fail(errTooLarge.Error())
-			return
-		}
-	}
-	e.advance(append(out, e.Line[copied:]...))
-}
-
-// isHarmless reports whether a change leaves the line in the stored form for certain. It does if it is
-// within one of the event's objects, and that has too few brackets to nest too deeply.
-func (e *Event) isHarmless(c Change) bool {
-	for i := 0; ; i++ {
-		f, ok := e.own(i)
-		if !ok || c.From <= f.Start {
-			return false
-		}
-		if c.To <= f.End {
-			return brackets(c.Text) == 0 || 1+brackets(e.Value(f))+brackets(c.Text) <= event.MaxDepth
-		}
-	}
-}
-
-func brackets(json []byte) int {
-	return bytes.Count(json, []byte("{")) + bytes.Count(json, []byte("["))
 }

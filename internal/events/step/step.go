@@ -38,8 +38,8 @@ type Chain struct {
 	whenBlocked []Step
 }
 
-// Of is the chain of one step.
-func Of(s Step) Chain { return Chain{steps: []Step{s}} }
+// Of is the chain of those steps.
+func Of(steps ...Step) Chain { return Chain{steps: steps} }
 
 // Join is the chains one after the other.
 func Join(chains ...Chain) (joined Chain) {

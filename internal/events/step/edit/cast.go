@@ -50,7 +50,7 @@ func (c *caster) Apply(e *step.Event) step.Verdict {
 	if c.clues.ruleOut(e) {
 		return step.Pass
 	}
-	var changes []step.Change
+	changes := e.Splicer()
 	e.Find(c.paths, func(f step.Field, selected []int) bool {
 		value, wanted := e.Value(f), c.types[selected[0]]
 		if value[0] == 'n' {
@@ -63,11 +63,11 @@ func (c *caster) Apply(e *step.Event) step.Verdict {
 		if converted == nil {
 			e.Fail("a value is not exactly a " + wanted)
 		} else if !bytes.Equal(converted, value) {
-			changes = append(changes, step.Change{From: f.Start, To: f.End, Text: converted})
+			changes.Add(step.Change{From: f.Start, To: f.End, Text: converted})
 		}
 		return true
 	})
-	e.Splice(changes...)
+	changes.Done()
 	return step.Pass
 }
 

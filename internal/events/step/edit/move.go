@@ -32,14 +32,20 @@ func (m *Move) Build(at config.Place, _ *step.Scope) step.Step {
 		checkRemoval(p.at, p.path)
 		if p.value[0] != '"' {
 			p.at.Failf("must be the path to move the value to")
-		} else if to, ok := parsePath(p.at, rawjson.Text(p.value)); ok {
-			all = append(all, newMove(p.at, p.path, to))
+			continue
+		}
+		to, ok := parsePath(p.at, rawjson.Text(p.value))
+		if !ok {
+			continue
+		}
+		if m, ok := newMove(p.at, p.path, to); ok {
+			all = append(all, m)
 		}
 	}
 	return all
 }
 
-func newMove(at config.Place, from, to jsonpath.Path) move {
+func newMove(at config.Place, from, to jsonpath.Path) (_ move, ok bool) {
 	m := move{at: at, clues: cluesOf(from)}
 	within, fromKeys := from.Keys()
 	toWithin, toKeys := to.Keys()
@@ -49,12 +55,14 @@ func newMove(at config.Place, from, to jsonpath.Path) move {
 	switch {
 	case !isPlain && !isInElements:
 		at.Failf("a move is between two paths of keys, or within the elements of one array, as from $.properties.products[*].sku to $.properties.products[*].id")
+		return m, false
 	case slices.Equal(m.from, m.to):
 		at.Failf("moves the value to where it is")
+		return m, false
 	case isInElements:
 		m.elements = compile(at, within)
 	}
-	return m
+	return m, true
 }
 
 func (moves mover) Apply(e *step.Event) step.Verdict {
@@ -88,7 +96,7 @@ func (m *move) each(e *step.Event, keys []string, visit func(object *step.Event,
 		}
 		return
 	}
-	var changes []step.Change
+	changes := e.Splicer()
 	var element *step.Event
 	e.Find(m.elements, func(f step.Field, _ []int) bool {
 		found, ok := e.Lookup(f, keys...)
@@ -100,8 +108,8 @@ func (m *move) each(e *step.Event, keys []string, visit func(object *step.Event,
 		}
 		element.Reset(e.Value(f), 0)
 		visit(element, e.Value(found))
-		changes = append(changes, step.Change{From: f.Start, To: f.End, Text: bytes.Clone(element.Line)})
+		changes.Add(step.Change{From: f.Start, To: f.End, Text: element.Line})
 		return false
 	})
-	e.Splice(changes...)
+	changes.Done()
 }

@@ -35,14 +35,12 @@ func (r *remover) Apply(e *step.Event) step.Verdict {
 	if r.clues.ruleOut(e) {
 		return step.Pass
 	}
-	var few [4]step.Change
-	changes := few[:0]
+	changes := e.Splicer()
 	e.Find(r.paths, func(f step.Field, _ []int) bool {
-		changes = append(changes, step.Removal(f))
+		changes.Add(step.Removal(f))
 		return false
 	})
-	e.Splice(changes...)
-	if r.takesIDs && len(changes) > 0 {
+	if changes.Done() && r.takesIDs {
 		keepAnID(e)
 	}
 	return step.Pass

@@ -68,18 +68,14 @@ func (a *assignment) apply(e *step.Event) {
 		}
 		return
 	}
-	var changes []step.Change
-	size := 0
+	changes := e.Splicer()
 	e.Find(a.within, func(f step.Field, _ []int) bool {
-		if size > step.MaxExtraSize { // Splice refuses that much.
-			return false
-		}
 		if change, ok := e.Setting(f, a.value, a.keys); ok {
-			changes, size = append(changes, change), size+len(change.Text)
+			changes.Add(change)
 		} else {
 			e.Fail(notAnObject)
 		}
 		return false
 	})
-	e.Splice(changes...)
+	changes.Done()
 }

@@ -101,13 +101,14 @@ func (c *Config) action(at config.Place) (key string, _ step.Action) {
 }
 
 // Chain is for a list that has been checked.
-func (l List) Chain() (chain step.Chain) {
+func (l List) Chain() step.Chain {
+	var all []step.Step
 	for i := range l {
 		if built := l[i].built; built != nil {
-			chain = step.Join(chain, step.Of(built))
+			all = append(all, built)
 		}
 	}
-	return chain
+	return step.Of(all...)
 }
 
 // Built has what the steps' actions have made.

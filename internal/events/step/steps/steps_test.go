@@ -86,7 +86,7 @@ func TestAMistakeIsReportedWithItsLine(t *testing.T) {
 		`{unless: {$.userId: 5}, discard: true}`:       "quote it",
 		`{if: {a: {above: 2, below: 1}}, remove: [a]}`: "no number is both",
 	} {
-		_, err := check(t, "steps:\n  - {name: first, remove: [a]}\n  - "+mistake)
+		_, err := check(t, "steps:\n  - {name: first, remove: [a]}\n  - "+mistake+"\nprivacy: {drop: [$..a]}")
 		assert.ErrorContains(t, err, message, mistake)
 		assert.ErrorContains(t, err, "file:3: steps[1]", mistake)
 	}
