@@ -53,7 +53,7 @@ func TestBlockedEventsOutliveAKillAndAreImportedOnce(t *testing.T) {
 	assert.Equal(t, []string{""}, slices.Compact(pick(blocked, "properties")), "they are as they came")
 	assert.NotContains(t, pick(blocked, "_blocked.reason"), "")
 
-	h.CLI("erase", "leaver").Output(t)
+	h.CLI("erase", "--user", "leaver").Output(t)
 	assert.NotContains(t, pick(linesIn(t, h, "data/blocked"), "userId"), "leaver")
 	assert.Contains(t, h.CLI("sql").Output(t), "data/events", "the blocked archive is no default")
 
@@ -92,6 +92,8 @@ func TestEveryEventThatCanBeBlockedNeedsASink(t *testing.T) {
 		{"sinks", `{name: kept, ` + remote + `, filter: {blocked: true}, required: false}`, "can be blocked"},
 		{"sinks", `{name: kept, ` + remote + `, filter: {blocked: true, types: [track]}}`, "can be blocked"},
 		{"sinks", `{name: kept, ` + remote + `, filter: {blocked: true}}`, ""},
+		{"sinks", `{name: kept, url: "http://127.0.0.1:1", filter: {blocked: true}}`, "can be blocked"},
+		{"sinks", `{name: kept, url: "http://127.0.0.1:1", filter: {blocked: true, opt_outs: false, consent: []}}`, ""},
 		{"disk", `{name: blocked, url: "file://other"}`, "another name"},
 		{"disk", `{name: blocked, url: "file://other", filter: {blocked: true}}`, ""},
 	} {

@@ -2,6 +2,7 @@
 package steps
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,4 +114,27 @@ new.jsonl:4: `)
 	assert.Contains(t, told, "new.jsonl:2: left out by the filter of sink big\n")
 	assert.NoDirExists(t, filepath.Join(h.Command.Dir, "data"))
 	assert.NoDirExists(t, filepath.Join(h.Command.Dir, "big"))
+}
+
+func TestCheckRefusesAMoveThatAnyLaterRuleWouldMiss(t *testing.T) {
+	const move, rule = "steps: [{move: {$.traits.email: $.traits.contact}}]", "privacy: {drop: [$.traits.email]}"
+	h := testbed.NewHotpath(t, "")
+	for _, c := range []struct {
+		ingest, web, app, sink string
+		isRefused              bool
+	}{
+		{ingest: move, app: rule, isRefused: true},
+		{ingest: rule, app: move, isRefused: true},
+		{web: move, sink: rule, isRefused: true},
+		{sink: move + ", " + rule, isRefused: true},
+		{web: move, app: rule},
+		{web: move, sink: rule + ", filter: {sources: [app]}"},
+		{ingest: rule, sink: move},
+	} {
+		h.Configure(fmt.Sprintf(`ingest: {sources: [{name: web, write_key: a, %s}, {name: app, write_key: b, %s}], sinks: [{name: s, url: "file://s", %s}], %s}`,
+			c.web, c.app, c.sink, c.ingest))
+		status, output := h.CLI("check").Run(t)
+		assert.Equal(t, c.isRefused, status != 0, "%+v: %s", c, output)
+		assert.Equal(t, c.isRefused, strings.Contains(output, "hide to where they do not"), "%+v: %s", c, output)
+	}
 }

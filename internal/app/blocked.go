@@ -14,6 +14,8 @@ import (
 // blockedSink is the name of the archive that keeps the blocked events for which no sink asks.
 const blockedSink = "blocked"
 
+const keepingAll = "filter: {blocked: true} and no other filter or steps (a webhook or a warehouse also needs opt_outs: false and consent: [])"
+
 // checkBlocked sees to it that every event which can be blocked has a sink. The sinks have been checked.
 func (c *Config) checkBlocked(at config.Place) {
 	in := c.Ingest
@@ -38,10 +40,10 @@ func (c *Config) checkBlocked(at config.Place) {
 	switch {
 	case unkept != nil && in.Ack == ingest.AckSinks:
 		at.Key("ack").Failf("is sinks, but events of %s can be blocked, and would then be only on this disk; add a required sink that is not a folder, "+
-			"with filter: {blocked: true} and no other filter or steps", strings.Join(unkept, " and "))
+			"with "+keepingAll, strings.Join(unkept, " and "))
 	case unkept != nil && inTheWay >= 0:
 		at.Key("sinks").Index(inTheWay).Failf("has the name or the folder of the archive for blocked events, but does not take all those of %s; "+
-			"give it filter: {blocked: true} and no other filter or steps, or another name and folder", strings.Join(unkept, " and "))
+			"give it another name and folder, or "+keepingAll, strings.Join(unkept, " and "))
 	case inTheWay < 0 && (unkept != nil || absence == nil):
 		archive := newSinkConfig(blockedSink, config.FileURL(folder))
 		archive.Filter.Blocked = true

@@ -34,12 +34,11 @@ func (c *Config) checkPrivacy(at config.Place) {
 // checkMoves holds the steps before the spool against every privacy rule that their events will meet.
 func (c *Config) checkMoves() {
 	in := c.Ingest
-	for _, source := range in.SourceNames() {
-		in.CheckMoves(source, "the source "+source, step.Chain{})
-		for i := range in.Sinks {
-			if sink := &in.Sinks[i]; !sink.Hiding(source).IsEmpty() {
-				in.CheckMoves(source, "the sink "+sink.Name, sink.Hiding(source), &sink.Privacy)
-			}
+	in.CheckMoves(in.SourceNames(), "ingest or a source", step.Chain{})
+	for i := range in.Sinks {
+		sink := &in.Sinks[i]
+		if rules, sources := sink.Hiding(in.SourceNames()); !rules.IsEmpty() {
+			in.CheckMoves(sources, "the sink "+sink.Name, rules, &sink.Privacy)
 		}
 	}
 }

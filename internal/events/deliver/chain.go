@@ -8,7 +8,6 @@ import (
 	"hotpath/internal/events/step/filter"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/jsonpath"
 )
 
@@ -33,20 +32,18 @@ func byBlocking(filters filter.History) step.Chain {
 // KeepsBlocked reports whether the sink gets every blocked event of a source, as it was stored.
 func (c *Config) KeepsBlocked(source string) bool {
 	rest := c.Filter
-	rest.Sources = nil
-	return config.Same(&rest, &filter.Config{Blocked: true}) && c.takes(source) && len(c.Steps) == 0 && c.MaxBacklog == 0
+	rest.Blocked, rest.Sources = false, nil
+	takesAll := rest.Chain(c.recipient()).IsEmpty() && len(c.Steps) == 0 && c.MaxBacklog == 0
+	return c.Filter.Blocked && c.takes(source) && takesAll
 }
 
 func (c *Config) takes(source string) bool {
 	return len(c.Filter.Sources) == 0 || slices.Contains(c.Filter.Sources, source)
 }
 
-// Hiding is the sink's privacy rules alone, for a source's events.
-func (c *Config) Hiding(source string) step.Chain {
-	if !c.takes(source) {
-		return step.Chain{}
-	}
-	return c.rules.AtSink()
+// Hiding returns the sink's privacy rules alone, and those of the sources whose events meet them.
+func (c *Config) Hiding(sources []string) (step.Chain, []string) {
+	return c.rules.AtSink(), slices.DeleteFunc(slices.Clone(sources), func(source string) bool { return !c.takes(source) })
 }
 
 // Chain is what the sink's events pass, for a command that does not read them from the spool.

@@ -39,11 +39,20 @@ func (c *Config) checkSteps(at config.Place) {
 	}
 }
 
-// CheckMoves refuses a move before the spool that would take a value out of the reach of privacy rules:
-// those that apply there, and those of a sink if one is given.
-func (c *Config) CheckMoves(source, whose string, atSink step.Chain, sinkGroups ...*privacy.Config) {
-	rules := step.Join(c.rulesFor(source).AtIntake(), atSink)
-	slices.Concat(c.stepsOf(source), c.Steps).CheckPrivacy(whose, rules, append(c.PrivacyGroups(), sinkGroups...)...)
+// CheckMoves refuses a move that would take a value of those sources' out of the reach of privacy rules:
+// those that apply before the spool, and then those of a sink if one is given.
+func (c *Config) CheckMoves(sources []string, whose string, atSink step.Chain, sinkGroups ...*privacy.Config) {
+	groups := append(c.PrivacyGroups(), sinkGroups...)
+	checked := map[*privacy.Rules]bool{} // Most sources have the same.
+	for _, source := range sources {
+		own := c.rulesFor(source)
+		rules := step.Join(own.AtIntake(), atSink)
+		c.stepsOf(source).CheckPrivacy(whose, rules, groups...)
+		if !checked[own] {
+			c.Steps.CheckPrivacy(whose, rules, groups...)
+		}
+		checked[own] = true
+	}
 }
 
 func (c *Config) stepsOf(source string) steps.List {
