@@ -65,6 +65,7 @@ func (s *Service) apply(c *Config) {
 		next.anyKey = &writeKey{source: add(Source{Name: DefaultSource}), place: 1}
 		next.byKey[""] = next.anyKey // to be counted like any other
 	}
+	c.Steps.CountIn(s.metrics.steps, "")
 	s.metrics.countKeys(cmp.Or(s.settings.Load(), new(settings)).byKey, next.byKey)
 	next.site = browsersdk.Site{Package: c.browserSDK, PublicURL: c.PublicURL, Consent: c.Consent, KeyOf: keyOutsideBody, Authenticate: next.nameOf}
 	s.budget.SetLimit(int(c.MaxInFlight))
