@@ -60,5 +60,15 @@ func TestAnErasureReachesTheBatchInHandJoinedBlocksAndReplays(t *testing.T) {
 		lines, joined = settle()
 		assert.Len(t, lines, 1200)
 		assert.NotZero(t, joined, "intake has checked these")
+
+		// A sink's copy of the list brings a lift unannounced, while the worker waits for events.
+		change = list.List().NewChange(time.Now(), func(id string) []string { return []string{id} })
+		change.Lift(erased.User, "ann")
+		require.NoError(t, list.Merge(change.List()))
+		require.NoError(t, n.spool.Append(func(g *spool.Group) {
+			g.Add(spool.Record{Time: time.Now().UnixMilli(), Data: []byte(`{"userId":"ann"}`)})
+		}))
+		lines, _ = settle()
+		assert.Len(t, lines, 1201)
 	})
 }

@@ -38,6 +38,11 @@ func (s *shipment) collect() (finished bool, err error) {
 	}
 	for {
 		bounds := s.schedule.bounds()
+		// This comes between the bounds and the reading, so that no event which a lift has let in is
+		// dropped by the list from before.
+		if s.isOutdated() {
+			return false, nil
+		}
 		until := backlogLimit{s.worker}.clip(bounds.until)
 		full, err := s.fill(bounds, until)
 		if full || until != bounds.until || err != nil {
