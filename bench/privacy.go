@@ -20,6 +20,8 @@ var privacyBenchmarks = []benchmark{
 	{"privacy-batch", "intake in batches with two $.. rules, a masked IP and 100,000 erased ids, beside none", personalBatchShape.compareRules},
 	{"privacy-single", "the same with one event to a request", ingestShape{"/v1/track", 1000, 1, personalEvents}.compareRules},
 	{"privacy-erase", "erasing 1,000 users from 1 GB of archived events, beside zcat | gzip -1", eraseSpeed},
+	{"privacy-erase-growth", "erasing ten times the ids from ten times the rows in Postgres, and ten times the devices", eraseGrowth},
+	{"privacy-erase-memory", "the memory of two servers while a million ids are erased", eraseMemory},
 }
 
 const privateIngest = "ingest: {sources: [{name: web, write_key: bench}], privacy: {drop: [$..password], hash: [$..email], hash_key: k, ip: mask}}"

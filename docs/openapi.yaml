@@ -1239,14 +1239,19 @@ components:
       properties:
         users: {type: array, items: {type: string}}
         anonymous_ids: {type: array, items: {type: string}}
+        shared_ids: {type: array, items: {type: string}, description: "AnonymousIds that count only before `shared_before`."}
+        shared_before: {type: string, format: date-time}
+        placeholders: {type: array, items: {type: string}, description: "These count as no userId."}
+        linked_ids: {type: array, items: {type: string}, description: "The ids whose links are wanted."}
         from: {type: integer, format: int64, description: "The `next` of the last reply, or 0."}
     ErasureFound:
       type: object
-      required: [events, devices, next, done]
+      required: [events, ahead, links, next, done]
       properties:
         events: {type: integer, format: int64}
         latest: {type: string, format: date-time, description: "The last receivedAt among them."}
-        devices: {type: object, additionalProperties: {type: array, items: {type: string}}, description: "The anonymousIds, by userId."}
+        ahead: {type: array, items: {type: object}, description: "Of those received in the future, `received_ms` and a `userId` or `anonymousId`."}
+        links: {type: array, items: {type: object}, description: "Each distinct `userId`, `anonymousId` and `previousId`, with its first `timestamp`."}
         next: {type: integer, format: int64}
         done: {type: boolean}
     FetchState:

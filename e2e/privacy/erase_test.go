@@ -91,7 +91,7 @@ ingest:
 				call(400, http.MethodPost, "/v1/track?writeKey=test-key", `{"userId":"`+user+`","event":`)
 				call(400, http.MethodPost, "/v1/track?writeKey=test-key", `{"userId":"`+user+"\",\"event\":\"\xff\"}")
 			}
-			h.Send(page("a1", "", "ann-laptop"), page("a2", ann, "ann-laptop"), page("bob", "bob", "ann-laptop"), page("guest", "", "phone"))
+			h.Send(page("a1", "", "ann-laptop"), page("a2", ann, "ann-laptop"), page("bob", "bob", "desktop"), page("guest", "", "phone"))
 			h.Send(large("a3", ann), large("bob-large", "bob"), page("a4", "", "ann-tablet"), `{"type":"alias","userId":"`+ann+`","previousId":"ann-tablet"}`)
 			call(200, http.MethodGet, "/v1/pixel/page?writeKey=test-key&userId="+ann, "")
 			sendInvalid(ann)
@@ -239,7 +239,7 @@ func TestARunningServerTakesTensOfThousandsOfIDs(t *testing.T) {
 	h := testbed.StartHotpath(t, "")
 	var ids []string
 	for i := range 30_000 {
-		ids = append(ids, fmt.Sprintf("%036d", i))
+		ids = append(ids, fmt.Sprintf("%036d", i+1))
 	}
 	h.Send(page("last", ids[len(ids)-1], ""), page("bob", "bob", ""))
 	assert.EqualValues(t, 1, counts(erase(t, h, "--from", testbed.WriteFile(t, t.TempDir(), "ids.txt", strings.Join(ids, "\n"))))["spool"])
@@ -254,7 +254,7 @@ func TestAnErasureThatIsKilledIsFinishedByTheNext(t *testing.T) {
 	var history, others []string
 	for hour := range 150 {
 		others = append(others, fmt.Sprint("bob-", hour))
-		lines := []string{page(others[hour], "bob", "ann-laptop"), page(fmt.Sprint("a", hour), "", "ann-laptop")}
+		lines := []string{page(others[hour], "bob", "desktop"), page(fmt.Sprint("a", hour), "", "ann-laptop")}
 		if hour == 0 {
 			lines = append(lines, page("signed-in", ann, "ann-laptop"))
 		}

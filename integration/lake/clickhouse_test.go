@@ -8,10 +8,13 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/events/table"
@@ -31,6 +34,7 @@ func TestClickHouse(t *testing.T) {
 		"FINAL collapses the repeats of two nodes":     collapsesRepeats,
 		"kills and a replay add no row":                survivesKills,
 		"erasure removes a user's rows, and no others": erases,
+		"erasure removes rows that were only masked":   erasesMaskedRows,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, engine{chdb, chdb.NewDatabase(t)}) })
 	}
@@ -188,15 +192,21 @@ func survivesKills(t *testing.T, e engine) {
 }
 
 func erases(t *testing.T, e engine) {
-	sink := openClickHouse(t, e.url(), false)
 	users := []string{"o'brien\\\t🎉"}
 	for i := range 9000 {
 		users = append(users, "user-"+strconv.Itoa(i))
 	}
-	erased, err := sink.Erase(t.Context(), users, nil)
+	long := strings.Repeat("é", 200)
+	selection := sink.Selection{
+		Users: users, Anonymous: []string{"laptop", erased.Shorten(long)}, Placeholders: people.DefaultPlaceholders(),
+		Shared: []string{"family"}, SharedBefore: time.Unix(2_000_000_000, 0),
+	}
+	tooEarly := sink.Selection{Shared: selection.Shared, SharedBefore: time.Unix(0, 0)}
+	sink := openClickHouse(t, e.url(), false)
+	erased, err := sink.Erase(t.Context(), selection)
 	require.NoError(t, err, "there is no table yet")
 	require.Zero(t, erased.Events)
-	_, err = openClickHouse(t, e.URL("absent"), false).Erase(t.Context(), users, nil)
+	_, err = openClickHouse(t, e.URL("absent"), false).Erase(t.Context(), selection)
 	require.Error(t, err)
 
 	insert(t, sink, sinktest.Stored(t, "web",
@@ -204,24 +214,36 @@ func erases(t *testing.T, e engine) {
 		`{"type":"page","messageId":"from-a-server","userId":"user-8999"}`,
 		`{"type":"page","messageId":"before-sign-in","userId":null,"anonymousId":"laptop"}`,
 		`{"type":"page","messageId":"empty-user","userId":"","anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"placeholder","userId":"Undefined","anonymousId":"laptop"}`,
+		`{"type":"page","messageId":"long","anonymousId":"`+long+`"}`,
+		`{"type":"page","messageId":"shared","anonymousId":"family"}`,
 		`{"type":"page","messageId":"kept-same-device","userId":"USER-1","anonymousId":"laptop"}`,
 		`{"type":"page","messageId":"kept-stranger","anonymousId":"phone"}`,
 		`{"type":"page","messageId":"kept-no-device","userId":"laptop"}`,
 	)...)
-	byUser, err := sink.AnonymousIDs(t.Context(), users)
+	count, err := sink.Count(t.Context(), selection)
 	require.NoError(t, err)
-	devices := []string{"laptop"}
-	require.Equal(t, map[string][]string{users[0]: devices, "user-8999": nil}, byUser)
-	count, err := sink.Count(t.Context(), users, devices)
+	assert.EqualValues(t, 7, count.Events)
+	count, err = sink.Count(t.Context(), tooEarly)
 	require.NoError(t, err)
-	assert.EqualValues(t, 4, count.Events)
+	assert.Zero(t, count.Events)
 
-	for _, want := range []int{4, 0} {
-		erased, err := sink.Erase(t.Context(), users, devices)
+	for _, want := range []int{7, 0} {
+		erased, err := sink.Erase(t.Context(), selection)
 		require.NoError(t, err)
 		assert.EqualValues(t, want, erased.Events)
 	}
 	assert.Equal(t, "kept-no-device\nkept-same-device\nkept-stranger", e.query(t, "SELECT messageId FROM events ORDER BY messageId"))
 	assert.Equal(t, "3", e.query(t, "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase()"), "the rows are gone, not hidden")
 	assert.Equal(t, "1\t0", e.query(t, "SELECT is_done, command LIKE '%laptop%' FROM system.mutations WHERE database = currentDatabase()"))
+}
+
+func erasesMaskedRows(t *testing.T, e engine) {
+	opened := openClickHouse(t, e.url(), false)
+	insert(t, opened, sinktest.Stored(t, "web", `{"type":"page","userId":"ann"}`, `{"type":"page","userId":"bob"}`)...)
+	e.query(t, "DELETE FROM events WHERE userId = 'ann'")
+	done, err := opened.Erase(t.Context(), sink.Selection{Users: []string{"ann"}})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, done.Events)
+	assert.Equal(t, "bob", e.query(t, "SELECT userId FROM events SETTINGS apply_deleted_mask = 0"))
 }

@@ -5,15 +5,20 @@ package postgres
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/people"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/testbed"
 )
 
 func erases(w *warehouse) {
 	const user = "longer than eight\x00"
+	long := strings.Repeat("é", 200)
 	var events []string
 	add := func(eventType, ids, mark string) {
 		ids = strings.ReplaceAll(ids, "USER", `longer than eight\u0000`)
@@ -26,6 +31,10 @@ func erases(w *warehouse) {
 		add(eventType, `"userId":"other","anonymousId":"phone"`, "kept")
 		add(eventType, `"anonymousId":"tablet"`, "kept")
 	}
+	add("page", `"userId":"Undefined","anonymousId":"phone"`, "gone")
+	add("page", `"anonymousId":"`+long+`"`, "gone")
+	add("page", `"anonymousId":"family"`, "gone")
+	add("page", `"userId":"`+strings.Repeat("ab", 32)+`","anonymousId":"family"`, "kept")
 	add("alias", `"userId":"USER","previousId":"laptop"`, "gone")
 	add("alias", `"userId":"other","previousId":"USER"`, "gone")
 	add("alias", `"userId":"other","previousId":"phone"`, "kept")
@@ -46,18 +55,22 @@ func erases(w *warehouse) {
 	for i := range 5000 {
 		users = append(users, fmt.Sprint("nobody-", i))
 	}
-	byUser, err := w.sink.AnonymousIDs(w.Context(), users)
+	selection := sink.Selection{
+		Users: users, Anonymous: []string{"laptop", "phone", erased.Shorten(long)}, Placeholders: people.DefaultPlaceholders(),
+		Shared: []string{"family"}, SharedBefore: time.Unix(2_000_000_000, 0),
+	}
+	early, err := w.sink.Count(w.Context(), sink.Selection{Shared: selection.Shared, SharedBefore: time.Unix(0, 0)})
 	require.NoError(w, err)
-	anonymous := []string{"laptop", "phone"}
-	require.Equal(w, map[string][]string{user: anonymous}, byUser)
+	require.Zero(w, early.Events)
+	require.True(w, early.HasHashedUsers)
 
-	counted, err := w.sink.Count(w.Context(), users, anonymous)
+	counted, err := w.sink.Count(w.Context(), selection)
 	require.NoError(w, err)
 	require.Equal(w, gone, marked("gone"))
-	erased, err := w.sink.Erase(w.Context(), users, anonymous)
+	erased, err := w.sink.Erase(w.Context(), selection)
 	require.NoError(w, err)
 	assert.Equal(w, counted, erased)
-	assert.EqualValues(w, 2*(5*3+2), erased.Events)
+	assert.EqualValues(w, 2*(5*3+5), erased.Events)
 	assert.EqualValues(w, 3, erased.Rows[`"web"."paid"`])
 	assert.EqualValues(w, 1, erased.Rows[`"removed"."users"`])
 	assert.Equal(w, []string{`"web"."notes"`, `"web"."totals"`}, erased.Skipped)
@@ -65,10 +78,18 @@ func erases(w *warehouse) {
 	assert.Equal(w, kept, marked("kept"))
 
 	for _, ids := range [][]string{users, nil, {""}} {
-		again, err := w.sink.Erase(w.Context(), ids, ids)
+		again, err := w.sink.Erase(w.Context(), sink.Selection{Users: ids, Anonymous: ids})
 		require.NoError(w, err)
 		assert.Zero(w, again.Events)
 	}
+}
+
+func erasesFromASchemaThatItNeverLoaded(w *warehouse) {
+	w.Query(`CREATE SCHEMA old; CREATE TABLE old.pages (id text, received_at timestamp, user_id text);
+		INSERT INTO old.pages VALUES ('1', now(), 'u1'), ('2', now(), 'u2')`)
+	_, err := w.sink.Erase(w.Context(), sink.Selection{Users: []string{"u1"}})
+	require.NoError(w, err)
+	assert.Equal(w, [][]string{{"u2"}}, w.Query("SELECT user_id FROM old.pages"))
 }
 
 func failsToErase(w *warehouse) {
@@ -77,7 +98,7 @@ func failsToErase(w *warehouse) {
 	w.send(track("1", "Paid", "{}"))
 	w.Query("ALTER TABLE web.tracks ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
 
-	erased, err := w.sink.Erase(w.Context(), []string{"u1"}, nil)
+	erased, err := w.sink.Erase(w.Context(), sink.Selection{Users: []string{"u1"}})
 	require.ErrorContains(w, err, `"web"."tracks"`)
 	assert.EqualValues(w, 1, erased.Rows[`"web"."paid"`])
 	assert.NotContains(w, erased.Rows, `"web"."tracks"`)

@@ -20,6 +20,7 @@ type eraseFlags struct {
 	ids                  erase.IDs
 	from, export, load   string
 	dryRun, lift, asJSON bool
+	aliases              bool
 	wait                 time.Duration
 }
 
@@ -46,7 +47,7 @@ func eraseCommand(g *globals) *cobra.Command {
 			if err := c.Folder().CheckNotRoot(); err != nil && f.export == "" { // An export only reads.
 				return err
 			}
-			o.DryRun = f.dryRun
+			o.DryRun, o.Aliases = f.dryRun, f.aliases
 			o.Waiting = func(what string) { fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(what)) }
 			return f.run(cmd, o, args)
 		},
@@ -55,16 +56,18 @@ func eraseCommand(g *globals) *cobra.Command {
 	flags.StringArrayVar(&f.ids.Users, "user", nil, "a userId; more may follow the `id`, or the flag may be repeated")
 	flags.StringArrayVar(&f.ids.Anonymous, "anonymous-id", nil, "an anonymousId, for the events that have no userId; likewise for more than one `id`")
 	flags.StringVar(&f.from, "from", "", "a `file` with a userId, or JSON such as {\"anonymousId\":\"a1\"}, on each line; - is the standard input")
+	flags.BoolVar(&f.aliases, "aliases", false, "also erase the users' earlier userIds; anyone with a write key can send an alias, so look at them first")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "count the events, and change nothing")
 	flags.BoolVar(&f.asJSON, "json", false, "print the receipt as JSON")
 	flags.BoolVar(&f.lift, "lift", false, "take these users' new events again; the old ones stay erased")
-	flags.StringVar(&f.export, "export", "", "only write the list of erased ids to a `file`, for another node or a backup")
+	flags.StringVar(&f.export, "export", "", "only write the list of erased ids to a `file`, for a backup, or a node that cannot read a sink's")
 	flags.StringVar(&f.load, "load", "", "only merge an exported `file` into this node's list")
 	flags.DurationVar(&f.wait, "wait", rewrite.DefaultWait, "how long to wait for another command, or for a sink to end its attempt")
-	for _, other := range []string{"user", "anonymous-id", "from", "dry-run", "json", "lift"} {
+	for _, other := range []string{"user", "anonymous-id", "from", "dry-run", "json", "lift", "aliases"} {
 		cmd.MarkFlagsMutuallyExclusive("export", "load", other)
 	}
 	cmd.MarkFlagsMutuallyExclusive("lift", "json")
+	cmd.MarkFlagsMutuallyExclusive("lift", "aliases")
 	cmd.MarkFlagsOneRequired("user", "anonymous-id", "from", "export", "load")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"from": completeFiles, "export": completeFiles, "load": completeFiles})
 	return cmd
@@ -92,7 +95,10 @@ func (f *eraseFlags) run(cmd *cobra.Command, o erase.Options, args []string) err
 	if err := printReceipt(cmd.OutOrStdout(), receipt, f.asJSON); err != nil {
 		return err
 	}
-	printNotFound(cmd.ErrOrStderr(), receipt.NotFound)
+	printPrivate(cmd.ErrOrStderr(), receipt)
+	if len(receipt.Spared) > 0 {
+		return errors.New("earlier userIds are left; if they are these users', run it again with --aliases")
+	}
 	if !receipt.Complete {
 		return errors.New("the places that failed may still hold the events; mend the cause, and run it again")
 	}

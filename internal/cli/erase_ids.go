@@ -79,7 +79,9 @@ func (f *eraseFlags) addLine(line string) error {
 		return fmt.Errorf("%s is a number that a spreadsheet has rounded; get the ids again, into a column of text", line)
 	case line[0] == '{' || line[0] == '"':
 		return f.addJSON(line)
-	case line[0] == '[' || strings.ContainsAny(line, ",;\t\r"):
+	case line[0] == '[':
+		return errors.New("a JSON array is not read; give one id to a line, as `jq -c '.[]'` writes them")
+	case strings.ContainsAny(line, ",;\t\r"):
 		return errors.New(`each line must have one id; if this is one, write it as {"userId":"..."}`)
 	case strings.ContainsFunc(line, isInvisible):
 		return fmt.Errorf(`%+.100q has an invisible character; if that is part of the id, write it as {"userId":"..."}`, line)

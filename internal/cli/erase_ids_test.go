@@ -38,6 +38,7 @@ func TestAnIDThatWouldMatchNothingIsRefused(t *testing.T) {
 		`"1,23457E+17"`:  "rounded",
 		"\u200bu123":     `"\u200bu123" has an invisible character`,
 		"b\xe9":          "not UTF-8",
+		`["u1","u2"]`:    "array is not read",
 		"u1;Ann":         "one id",
 		`"u1","Ann"`:     "must be an id",
 		`{"user_id":42}`: "must be an id",

@@ -35,14 +35,23 @@ func printReceipt(out io.Writer, r *erase.Receipt, asJSON bool) error {
 	if r.UsersNotFound > 0 {
 		fmt.Fprintf(out, "No event was found of %s.\n\n", english.Plural(r.UsersNotFound, "user", ""))
 	}
+	if r.SharedDevices > 0 {
+		fmt.Fprintf(out, "Others use %s too, whose later anonymous events are stored.\n\n", english.Plural(r.SharedDevices, "device", ""))
+	}
+	if r.EarlierIDs+r.EarlierIDsLeft > 0 {
+		fmt.Fprintf(out, "It takes in %s, and leaves %d.\n\n", english.Plural(r.EarlierIDs, "earlier userId", ""), r.EarlierIDsLeft)
+	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "PLACE\tEVENTS\tNOW\tWHERE")
-	var notReached, failed []string
+	var notReached, writers, failed []string
 	for _, place := range r.Places {
 		name := strings.TrimSpace(place.Kind + " " + place.Name)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", name, countErased(place, r.DryRun), stateOf(place), terminal.Text(whereErased(place)))
 		for _, remark := range place.NotReached {
 			notReached = append(notReached, name+": "+remark)
+		}
+		for _, writer := range place.OtherWriters {
+			writers = append(writers, name+": "+writer)
 		}
 		for _, cause := range place.Errors {
 			failed = append(failed, name+": "+cause)
@@ -50,6 +59,7 @@ func printReceipt(out io.Writer, r *erase.Receipt, asJSON bool) error {
 	}
 	err := table.Flush()
 	printRemarks(out, "Not reached", notReached)
+	printRemarks(out, "Other writers, whose own files were not searched; run this there too", writers)
 	printRemarks(out, "Failed", failed)
 	return err
 }
@@ -74,13 +84,23 @@ func stateOf(place *erase.Report) string {
 	return strings.ReplaceAll(string(place.Status), "_", " ")
 }
 
-// printNotFound shows ids, so it does not write where the receipt goes.
-func printNotFound(out io.Writer, users []string) {
-	const most = 20
+// printPrivate shows ids, so it does not write where the receipt goes.
+func printPrivate(out io.Writer, r *erase.Receipt) {
+	const mostNotFound = 20
+	printIDs(out, "Unless they were erased before, check these ids, of which no event was found. Case and leading zeros count.", r.NotFound, mostNotFound)
+	printIDs(out, "Aliases lead to the users from these earlier userIds, which were not erased. Anyone with a write key can send an alias.", r.Spared, len(r.Spared))
+	for _, place := range r.Places {
+		if place.Statement != "" {
+			fmt.Fprintf(out, "\nRun this for the sink %s:\n%s;\n", place.Name, terminal.Text(place.Statement))
+		}
+	}
+}
+
+func printIDs(out io.Writer, heading string, users []string, most int) {
 	if len(users) == 0 {
 		return
 	}
-	fmt.Fprintln(out, "\nUnless they were erased before, check these ids, of which no event was found. Case and leading zeros count.")
+	fmt.Fprintf(out, "\n%s\n", heading)
 	for _, user := range users[:min(len(users), most)] {
 		fmt.Fprintf(out, "  %.200q\n", user)
 	}

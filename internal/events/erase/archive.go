@@ -4,17 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink/archive/rewrite"
+	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/disk"
 )
 
 // An archivePlace is a folder or S3 sink.
 type archivePlace struct {
+	*erasure
 	files *rewrite.Archive
+	// root is "" for a bucket.
+	root    string
+	writers writers
 	// lease is nil in a dry run. Held from before the first listing, it keeps compact from renaming
 	// files, and an import from adding events that it read before the erasure.
 	lease *rewrite.Lease
@@ -24,7 +33,7 @@ type archivePlace struct {
 }
 
 func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *rewrite.Archive, report *Report) (err error) {
-	a := &archivePlace{files: files, report: report}
+	a := &archivePlace{erasure: e, files: files, writers: writers{}, report: report}
 	switch {
 	case !sink.BackEnd.Traits().Local:
 		report.cannotReach("old versions of the objects, if the bucket keeps versions, and any replica of it")
@@ -33,7 +42,8 @@ func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *
 		report.cannotReach("the folder does not exist; unless the sink has never had an event, mount it or mend the URL, and run this again")
 		return nil
 	default:
-		a.staging = &stagingFolder{erasure: e, root: sink.URL.FilePath(), report: report}
+		a.root = sink.URL.FilePath()
+		a.staging = &stagingFolder{erasure: e, root: a.root, report: report}
 	}
 	if !e.DryRun {
 		waiting := func(holder rewrite.Holder) { e.Waiting(fmt.Sprintf("%v, which has the sink %s", holder, sink.Name)) }
@@ -46,24 +56,50 @@ func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *
 	return nil
 }
 
-func (a *archivePlace) discover(ctx context.Context, _ []string, found *devices) error {
-	failed, err := a.files.Scan(ctx, a.files.All(ctx), func(_ rewrite.File, line event.Line) { found.notice(line.IDs()) })
+func (a *archivePlace) sightings(ctx context.Context, wanted IDSet, visit func(people.Sighting)) error {
+	if a.staging != nil {
+		a.staging.await(ctx)
+	}
+	var mu sync.Mutex
+	var hasHashes atomic.Bool
+	failed, err := a.files.Scan(ctx, a.allFiles(ctx), func(_ rewrite.File, line event.Line) {
+		ids := line.IDs()
+		if !hasHashes.Load() && looksHashed(ids.User) {
+			hasHashes.Store(true)
+		}
+		if wanted.links(ids) {
+			sighting := people.SightingOf(line)
+			mu.Lock()
+			defer mu.Unlock()
+			visit(sighting)
+		}
+	})
 	a.reportFiles(failed)
+	if hasHashes.Load() {
+		a.reportHashes(a.report)
+	}
 	return err
 }
 
-func (a *archivePlace) remove(ctx context.Context, ids IDs) error {
+func (a *archivePlace) remove(ctx context.Context, wanted *Selection) error {
 	if a.isEmpty(ctx) {
 		a.report.cannotReach("it has no file at all; if it should have, check its URL and that its volume is mounted")
 	}
-	wanted := ids.set()
 	if a.staging != nil {
 		a.staging.clear(ctx, wanted)
 	}
+	ownID, _ := spool.ReadID(disk.OS, a.SpoolDir) // Without a spool, every writer is another.
+	defer a.writers.reportOthers(a.report, ownID)
 	if a.lease == nil {
 		return a.count(ctx, wanted)
 	}
-	done, err := a.lease.Remove(ctx, a.files.All(ctx), func(line event.Line) bool { return ownsLine(wanted, line) })
+	done, err := a.lease.Remove(ctx, a.allFiles(ctx), func(line event.Line) bool {
+		isWanted := wanted.owns(line)
+		if isWanted {
+			a.ahead.notice(wanted, line.IDs(), receivedAtOf(line))
+		}
+		return isWanted
+	})
 	a.report.Events, a.report.Files = int64(done.Events), done.Files
 	a.reportFiles(done.Failed)
 	return err
@@ -76,32 +112,26 @@ func (a *archivePlace) isEmpty(ctx context.Context) bool {
 	return true
 }
 
-// ownsLine goes by the bytes of a line that is not an event, as someone's edit may have left.
-func ownsLine(wanted erased.Set, line event.Line) bool {
-	ids := line.IDs()
-	if len(ids.User)+len(ids.Anonymous) == 0 {
-		return wanted.OwnsSent(line, nil)
-	}
-	return wanted.Owns(ids)
-}
-
-func (a *archivePlace) count(ctx context.Context, wanted erased.Set) error {
+func (a *archivePlace) count(ctx context.Context, wanted *Selection) error {
 	var mu sync.Mutex
-	holders := map[string]bool{}
-	failed, err := a.files.Scan(ctx, a.files.All(ctx), func(file rewrite.File, line event.Line) {
-		if !ownsLine(wanted, line) {
+	holders, foreign := map[string]bool{}, map[string]bool{}
+	failed, err := a.files.Scan(ctx, a.allFiles(ctx), func(file rewrite.File, line event.Line) {
+		if !wanted.owns(line) {
 			return
 		}
 		mu.Lock()
 		defer mu.Unlock()
 		if !file.Own {
-			a.report.fail(&rewrite.FileError{Key: file.Key, Err: rewrite.ErrForeign})
+			foreign[file.Key] = true
 			return
 		}
 		holders[file.Key] = true
 		a.report.Events++
 	})
 	a.report.Files = len(holders)
+	for _, key := range slices.Sorted(maps.Keys(foreign)) {
+		failed = append(failed, &rewrite.FileError{Key: key, Err: rewrite.ErrForeign})
+	}
 	a.reportFiles(failed)
 	return err
 }

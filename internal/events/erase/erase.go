@@ -1,15 +1,16 @@
 // Package erase removes users' events from everywhere that Hotpath has put them.
 //
-// An erasure first puts the ids on the node's list, from when on nothing writes their events. It
-// then finds the anonymousIds that the users have used, and saves those too. Only then does it
+// An erasure first puts the ids on the list, at the node and in the sinks, from when on nothing writes
+// their events. It then finds the users' devices and earlier ids, and saves those too. Only then does it
 // delete, so a run that is killed has lost nothing that the next one needs.
 package erase
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
@@ -28,8 +29,11 @@ type Options struct {
 	Spool                                       spool.Config
 	Sinks                                       []deliver.Config
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
-	Forms        func(id string) []string
+	Forms func(id string) []string
+	// Placeholders are never followed, in any form.
 	Placeholders people.Placeholders
+	// Aliases erases the users' earlier userIds too.
+	Aliases bool
 	// DryRun counts, and changes nothing.
 	DryRun bool
 	// Wait is how long to wait for each thing that is in the way, and Waiting is told what that is.
@@ -40,10 +44,10 @@ type Options struct {
 
 // A place holds events that can be deleted. After an error it is only closed.
 type place interface {
-	// discover reads the users' anonymousIds.
-	discover(ctx context.Context, users []string, found *devices) error
+	// sightings is that of [people.Source].
+	sightings(ctx context.Context, ids IDSet, visit func(people.Sighting)) error
 	// remove deletes the events, or in a dry run counts them, and fills in the place's report.
-	remove(ctx context.Context, ids IDs) error
+	remove(ctx context.Context, s *Selection) error
 	close() error
 }
 
@@ -57,20 +61,24 @@ type target struct {
 
 type erasure struct {
 	Options
-	given   IDs
-	lists   *lists
-	devices *devices
+	// given are in order.
+	given IDs
+	lists *lists
 	// applied is the node's last answer.
 	applied Applied
-	// searched is how far the spool has been read for devices.
-	searched uint64
-	targets  []*target
-	receipt  Receipt
+	targets []*target
+	ahead   stamps
+	receipt Receipt
 }
 
 // Run erases the events of these ids. With an error, which means that it could not go on at all,
 // there is no receipt.
 func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
+	for _, id := range slices.Concat(ids.Users, ids.Anonymous) {
+		if o.Placeholders.Has(id) {
+			return nil, fmt.Errorf("%.100q is a placeholder, which many people share; leave it out, or see ingest.placeholder_ids", id)
+		}
+	}
 	if !o.DryRun {
 		unlock, err := o.lock(ctx)
 		if err != nil {
@@ -84,14 +92,6 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 	}
 	defer lists.close()
 	e := &erasure{Options: o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}, lists: lists}
-	e.devices = newDevices(e.given.Users, o.Forms)
-	for _, user := range e.given.Users {
-		known := lists.List().KnownOf(user)
-		if saved := slices.Concat(known.Devices, known.Either); len(saved) > 0 {
-			e.devices.add(user, saved...)
-		}
-	}
-
 	err = e.run(ctx)
 	for _, t := range e.targets {
 		if err := t.close(); err != nil {
@@ -118,130 +118,62 @@ func (o *Options) lock(ctx context.Context) (unlock func() error, err error) {
 }
 
 func (e *erasure) run(ctx context.Context) error {
-	// The spool comes first, so that a sink's backlog of anonymous events is held back as well.
-	if err := e.searchAndSave(ctx); err != nil {
+	if err := e.save(ctx, time.Now(), e.addGiven); err != nil {
 		return err
 	}
 	e.openPlaces(ctx)
-	users := e.allForms().Users
-	if len(users) > 0 {
-		known := e.countDevices()
-		e.eachPlace(func(p place) error { return p.discover(ctx, users, e.devices) })
-		if err := e.saveIfMoreThan(ctx, known); err != nil {
+	if err := e.lists.settle(ctx, e.Waiting); err != nil {
+		return err
+	}
+	finder := newFinder(e)
+	subjects, err := finder.findSubjects(ctx)
+	if err != nil {
+		return err
+	}
+	if subjects.isNews(e.given) {
+		if err := cmp.Or(e.save(ctx, subjects.found, subjects.addTo), e.lists.settle(ctx, e.Waiting)); err != nil {
 			return err
 		}
 	}
 
-	ids := e.allForms()
-	e.eachPlace(func(p place) error { return p.remove(ctx, ids) })
-	e.reportSpool(ctx, ids)
-	return nil
+	selection := subjects.selection(&e.Options, e.given.Anonymous)
+	e.eachPlace(func(t *target) error { return t.remove(ctx, selection) })
+	e.reportSpool(ctx, selection)
+	e.reportSubjects(&subjects, finder.seenAt)
+	if len(e.ahead.all) == 0 {
+		return nil
+	}
+	return e.save(ctx, time.Now(), finder.addAhead)
 }
 
-func (e *erasure) eachPlace(step func(place) error) {
+func (e *erasure) eachPlace(step func(*target) error) {
 	for _, t := range e.targets {
 		if t.stopped {
 			continue
 		}
-		if err := step(t.place); err != nil {
+		if err := step(t); err != nil {
 			t.stopped = true
 			t.report.fail(err)
 		}
 	}
 }
 
-// searchAndSave finds the users' devices in the spool, and puts all ids on the list.
-func (e *erasure) searchAndSave(ctx context.Context) error {
-	if err := e.discoverInSpool(ctx); err != nil {
-		return err
+// save changes the list everywhere, and waits until none of the node's sinks can still write what it hides.
+func (e *erasure) save(ctx context.Context, now time.Time, edit func(*erased.Change)) (err error) {
+	change := e.lists.List().NewChange(now, e.Forms)
+	edit(change)
+	if e.DryRun {
+		return e.lists.Merge(change.List())
 	}
-	return e.save(ctx)
-}
-
-// saveIfMoreThan reads what came into the spool before the first save, and saves any new devices.
-func (e *erasure) saveIfMoreThan(ctx context.Context, known int) error {
-	if err := e.discoverInSpool(ctx); err != nil {
-		return err
-	}
-	if e.countDevices() == known {
-		return nil
-	}
-	return e.save(ctx)
-}
-
-func (e *erasure) discoverInSpool(ctx context.Context) error {
-	users := e.allForms().Users
-	if len(users) == 0 {
-		return nil
-	}
-	found, err := e.searchSpool(ctx, Search{IDs: IDs{Users: users}, From: e.searched})
-	e.searched = found.Next
+	e.applied, err = e.spread(ctx, e.lists, change.List())
 	return err
 }
 
-// searchSpool reads to the spool's end, and adds up the answers.
-func (e *erasure) searchSpool(ctx context.Context, search Search) (sum Found, err error) {
-	for !sum.Done {
-		found, err := e.Node.Search(ctx, search)
-		if err != nil {
-			return sum, err
-		}
-		e.devices.addAll(found.Devices)
-		sum = Found{
-			Events: sum.Events + found.Events, Latest: latest(sum.Latest, found.Latest), Next: found.Next, Done: found.Done,
-			Damaged: sum.Damaged || found.Damaged,
-		}
-		search.From = found.Next
-	}
-	return sum, nil
-}
-
-// save puts the ids on the node's list, and waits until no sink can still write their events.
-func (e *erasure) save(ctx context.Context) error {
-	if e.DryRun {
-		return nil
-	}
-	change := e.lists.List().NewChange(time.Now(), e.Forms)
-	devices := e.devices.all()
+func (e *erasure) addGiven(change *erased.Change) {
 	for _, user := range e.given.Users {
-		change.EraseUser(user, erased.Known{Devices: devices[user]})
+		change.Erase(erased.User, user)
 	}
-	for _, id := range slices.Concat(e.given.Anonymous, e.deviceIDs()) {
+	for _, id := range e.given.Anonymous {
 		change.Erase(erased.Anonymous, id)
 	}
-	var err error
-	e.applied, err = e.spread(ctx, e.lists, change.List())
-	if err != nil {
-		return err
-	}
-	return e.lists.settle(ctx, e.Waiting)
 }
-
-// allForms returns the ids and the devices found so far, each in all its forms.
-func (e *erasure) allForms() (all IDs) {
-	all.Users = slices.Sorted(maps.Keys(e.devices.owners))
-	for _, id := range slices.Concat(e.given.Anonymous, e.deviceIDs()) {
-		all.Anonymous = append(all.Anonymous, e.Forms(id)...)
-	}
-	all.Anonymous = distinct(all.Anonymous)
-	return all
-}
-
-func (e *erasure) deviceIDs() []string {
-	return slices.Concat(slices.Collect(maps.Values(e.devices.all()))...)
-}
-
-// countDistinctDevices counts once a device that one place has plain, and another as a hash.
-func (e *erasure) countDistinctDevices() int {
-	ids := e.deviceIDs()
-	counted := setOf(ids)
-	for _, id := range ids {
-		for _, hashed := range e.Forms(id)[1:] {
-			delete(counted, hashed)
-		}
-	}
-	return len(counted)
-}
-
-// countDevices counts one that two users share for each of them.
-func (e *erasure) countDevices() int { return len(e.deviceIDs()) }

@@ -11,10 +11,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
@@ -37,12 +39,12 @@ func newFakeNode(t *testing.T, lines ...string) *fakeNode {
 	n := &fakeNode{disk: disktest.New(), onApply: func() ([]string, error) { return nil, nil }}
 	n.options = Options{
 		Node: n, DataDir: dir, SpoolDir: dir, RejectedDir: filepath.Join(dir, "rejected"), SetAsideDir: filepath.Join(dir, "set-aside"),
-		Forms: withHash, Wait: time.Minute, Waiting: func(string) {}, Log: quiet,
+		Forms: withHash, Placeholders: people.DefaultPlaceholders(), Wait: time.Minute, Waiting: func(string) {}, Log: quiet,
 	}
 	log, err := spool.Open(spool.Options{Config: *config.Defaults[spool.Config](), FS: n.disk, Dir: "/spool", Log: quiet})
 	require.NoError(t, err)
 	for _, line := range lines {
-		require.NoError(t, log.Append(func(g *spool.Group) { g.Add(spool.Record{Data: []byte(line)}) }))
+		require.NoError(t, log.Append(func(g *spool.Group) { g.Add(spool.Record{Data: []byte(line), Time: gjson.Get(line, "at").Int()}) }))
 	}
 	log.Close()
 	n.spool, err = spool.OpenReadOnly(n.disk, "/spool", quiet)
@@ -87,7 +89,7 @@ const (
 )
 
 func TestADeviceThatOnePlaceRevealsIsErasedFromAll(t *testing.T) {
-	n := newFakeNode(t, annOnLaptop, `{"userId":"#ann","anonymousId":"#laptop"}`, onPhone, `{"userId":"bob","anonymousId":"phone"}`)
+	n := newFakeNode(t, annOnLaptop, `{"userId":"#ann","anonymousId":"#laptop"}`, onPhone, `{"userId":"bob","anonymousId":"desktop"}`)
 	file := testbed.WriteFile(t, n.options.RejectedDir, "1.jsonl", annOnPhone+bobRejected)
 	aside := testbed.WriteFile(t, n.options.SetAsideDir, "hook/1.json", `{"event":`+onLaptop+`}`)
 

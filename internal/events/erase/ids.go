@@ -1,98 +1,86 @@
 package erase
 
 import (
-	"maps"
+	"encoding/hex"
+	"errors"
+	"math/rand/v2"
 	"slices"
-	"sync"
 
-	"hotpath/internal/events/erase/erased"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/zeebo/xxh3"
+
 	"hotpath/internal/events/event"
 )
 
 // IDs name those whose events are meant.
-type IDs struct {
-	Users     []string `json:"users"`
-	Anonymous []string `json:"anonymous_ids"`
+type IDs struct{ Users, Anonymous []string }
+
+// An IDSet is quicker than the list of erased ids, and holds only those of one run. It is an array of
+// ids in JSON. One that was read from JSON keeps only their hashes, so it cannot be written again.
+type IDSet struct {
+	ids    []string
+	hashes map[xxh3.Uint128]struct{}
 }
 
-// set is quicker than the list of erased ids, since it hashes nothing, and holds only these.
-func (ids IDs) set() erased.Set {
-	users, anonymous := setOf(ids.Users), setOf(ids.Anonymous)
-	return erased.Set{Has: func(kind erased.Kind, id []byte) bool {
-		if kind == erased.User {
-			return users[string(id)]
-		}
-		return anonymous[string(id)]
-	}}
-}
+// setSeed keeps senders from making an id with the hash of another.
+var setSeed = rand.Uint64()
 
-func setOf(ids []string) map[string]bool {
-	set := make(map[string]bool, len(ids))
+func newIDSet(ids []string) IDSet {
+	s := IDSet{ids, make(map[xxh3.Uint128]struct{}, len(ids))}
 	for _, id := range ids {
-		set[id] = true
+		s.hashes[xxh3.HashString128Seed(id, setSeed)] = struct{}{}
 	}
-	return set
+	return s
 }
 
-// devices gathers the anonymousIds that users have used. It is safe for concurrent use.
-type devices struct {
-	// owners leads from each form of a userId to the id as it was given. It never changes.
-	owners map[string]string
+func (s IDSet) isEmpty() bool { return len(s.hashes) == 0 }
 
-	mu sync.Mutex
-	// byUser has an entry for each user who was found, even without a device.
-	byUser map[string]map[string]bool
+func (s IDSet) has(id []byte) bool {
+	if len(id) == 0 || s.isEmpty() {
+		return false
+	}
+	_, found := s.hashes[xxh3.Hash128Seed(id, setSeed)]
+	return found
 }
 
-func newDevices(users []string, forms func(id string) []string) *devices {
-	d := &devices{owners: map[string]string{}, byUser: map[string]map[string]bool{}}
-	for _, user := range users {
-		for _, form := range forms(user) {
-			d.owners[form] = user
+// links reports whether an event is one that [people.Source] is to visit for these ids.
+func (s IDSet) links(ids event.IDs) bool {
+	return len(ids.User) > 0 && (s.has(ids.User) || s.has(ids.Anonymous) || s.has(ids.Previous))
+}
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (s IDSet) MarshalJSONTo(out *jsontext.Encoder) error { return json.MarshalEncode(out, s.ids) }
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (s *IDSet) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	start, err := in.ReadToken()
+	if err != nil {
+		return err
+	}
+	if start.Kind() != '[' {
+		return errors.New("it must be an array of ids")
+	}
+	*s = newIDSet(nil)
+	var id string
+	for in.PeekKind() != ']' {
+		if err := json.UnmarshalDecode(in, &id); err != nil {
+			return err
 		}
+		s.hashes[xxh3.HashString128Seed(id, setSeed)] = struct{}{}
 	}
-	return d
+	_, err = in.ReadToken()
+	return err
 }
 
-// notice takes the anonymousId and the previousId from an event of one of the users.
-func (d *devices) notice(ids event.IDs) {
-	if _, found := d.owners[string(ids.User)]; found {
-		d.add(string(ids.User), string(ids.Anonymous), string(ids.Previous))
+// looksHashed reports whether an id may be what a privacy rule has made of another.
+func looksHashed(id []byte) bool {
+	var hash [32]byte
+	if len(id) != hex.EncodedLen(len(hash)) {
+		return false
 	}
-}
-
-func (d *devices) add(userForm string, anonymousIDs ...string) {
-	user, found := d.owners[userForm]
-	if !found {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.byUser[user] == nil {
-		d.byUser[user] = map[string]bool{}
-	}
-	for _, id := range anonymousIDs {
-		if id != "" {
-			d.byUser[user][id] = true
-		}
-	}
-}
-
-func (d *devices) addAll(found map[string][]string) {
-	for user, anonymousIDs := range found {
-		d.add(user, anonymousIDs...)
-	}
-}
-
-// all returns the anonymousIds by user.
-func (d *devices) all() map[string][]string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	all := make(map[string][]string, len(d.byUser))
-	for user, ids := range d.byUser {
-		all[user] = slices.Sorted(maps.Keys(ids))
-	}
-	return all
+	_, err := hex.Decode(hash[:], id)
+	return err == nil
 }
 
 func distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

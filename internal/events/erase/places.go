@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,18 +65,23 @@ func archiveAddress(sink *deliver.Config) string {
 	return strings.TrimRight(string(sink.URL), "/") + " " + string(place.AWS.Endpoint)
 }
 
-func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
+func (e *erasure) reportSpool(ctx context.Context, s *Selection) {
 	report := e.newReport("spool", "", e.SpoolDir)
 	if !e.DryRun {
 		report.Status = Hidden
 	}
-	found, err := e.searchSpool(ctx, Search{IDs: ids})
+	var last time.Time
+	var isDamaged bool
+	err := searchSpool(ctx, e.Node, Search{Selection: *s}, func(found *Found) {
+		report.Events += found.Events
+		last, isDamaged = latest(last, found.Latest), isDamaged || found.Damaged
+		e.ahead.add(found.Ahead...)
+	})
 	if err != nil {
 		report.fail(err)
 	}
-	report.Events = found.Events
-	if found.Events > 0 {
-		report.GoneBy = e.Spool.GoneBy(found.Latest).Truncate(time.Minute).Add(time.Minute)
+	if report.Events > 0 {
+		report.GoneBy = e.Spool.GoneBy(last).Truncate(time.Minute).Add(time.Minute)
 		report.cannotReach("their bytes, which nothing reads again; retention removes them by %s, or once the server has run and every sink has caught up after that",
 			report.GoneBy.Format(time.RFC3339))
 	}
@@ -91,7 +97,7 @@ func (e *erasure) reportSpool(ctx context.Context, ids IDs) {
 	} else if len(copies) > 0 {
 		report.Status = Unreachable
 		report.cannotReach("its copies of damaged records cannot be searched; delete them")
-	} else if found.Damaged {
+	} else if isDamaged {
 		report.Status = Unreachable
 		report.cannotReach("the spool has damaged records, which cannot be searched; a server that meets them copies them here, so delete any copies")
 	}
@@ -159,6 +165,40 @@ func isSameLocation(servers, ours config.URL) bool {
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
+// reportHashes is for a place in which some userIds are hashes. Without their key, it cannot tell whose.
+func (e *erasure) reportHashes(report *Report) {
+	hasKey := len(e.Forms("")) > 1
+	switch {
+	case len(e.given.Users) == 0:
+	case hasKey:
+		report.cannotReach("events whose ids were hashed under an earlier hash_key, if there was one")
+	case !slices.ContainsFunc(e.given.Users, func(id string) bool { return looksHashed([]byte(id)) }):
+		report.fail(errors.New("some of its userIds look hashed, and these settings have no hash_key; put the old one back as ingest.privacy.hash_key, or any if there was none"))
+	}
+}
+
+// reportSubjects fails each place that keeps the events of an earlier userId.
+func (e *erasure) reportSubjects(s *subjects, seenAt map[string][]*Report) {
+	r := &e.receipt
+	r.SharedDevices = len(s.devicesWith(soFar))
+	r.Devices = r.SharedDevices + len(s.devicesWith(forGood))
+	r.EarlierIDs = len(s.users) - len(e.given.Users)
+	for _, user := range e.given.Users {
+		if seenAt[user] == nil {
+			r.NotFound = append(r.NotFound, user)
+		}
+	}
+	r.Spared = slices.Sorted(maps.Keys(s.spared))
+	r.UsersNotFound, r.EarlierIDsLeft = len(r.NotFound), len(r.Spared)
+	for _, user := range r.Spared {
+		for _, report := range seenAt[user] {
+			if report != nil {
+				report.fail(errors.New("it keeps the events of an earlier userId, which only --aliases erases"))
+			}
+		}
+	}
+}
+
 func (e *erasure) finishReceipt() *Receipt {
 	e.compareSinks()
 	for _, name := range e.applied.Busy {
@@ -166,14 +206,7 @@ func (e *erasure) finishReceipt() *Receipt {
 	}
 	r := &e.receipt
 	r.Version, r.Time, r.DryRun = 1, time.Now().UTC().Truncate(time.Second), e.DryRun
-	r.Users, r.AnonymousIDs, r.Devices = len(e.given.Users), len(e.given.Anonymous), e.countDistinctDevices()
-	found := e.devices.all()
-	for _, user := range e.given.Users {
-		if _, isFound := found[user]; !isFound {
-			r.NotFound = append(r.NotFound, user)
-		}
-	}
-	r.UsersNotFound = len(r.NotFound)
-	r.Complete = !slices.ContainsFunc(r.Places, func(report *Report) bool { return report.Status == Failed })
+	r.Users, r.AnonymousIDs = len(e.given.Users), len(e.given.Anonymous)
+	r.Complete = r.EarlierIDsLeft == 0 && !slices.ContainsFunc(r.Places, func(report *Report) bool { return report.Status == Failed })
 	return r
 }

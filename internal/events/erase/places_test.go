@@ -29,7 +29,7 @@ func TestAReceiptIsCompleteOnlyIfTheNodesSinksWereThoseSearched(t *testing.T) {
 		"not configured":   {Applied{Sinks: []string{"lake", "old"}}, "these settings do not"},
 		"still busy there": {Applied{Sinks: []string{"lake"}, Busy: []string{"lake"}}, "still writing"},
 	} {
-		e := erasure{Options: Options{Sinks: []deliver.Config{{Name: "lake", URL: config.FileURL(dir)}}}, devices: newDevices(nil, nil), applied: c.applied}
+		e := erasure{Options: Options{Sinks: []deliver.Config{{Name: "lake", URL: config.FileURL(dir)}}}, applied: c.applied}
 		receipt := e.finishReceipt()
 		require.Equal(t, c.failure == "", receipt.Complete, name)
 		if !receipt.Complete {

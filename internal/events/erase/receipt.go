@@ -15,11 +15,18 @@ type Receipt struct {
 	Users        int `json:"users"`
 	AnonymousIDs int `json:"anonymous_ids"`
 	Devices      int `json:"devices"`
+	// SharedDevices counts those of them that others use too, whose later events are stored.
+	SharedDevices int `json:"shared_devices"`
+	// EarlierIDs counts the users' earlier userIds that were erased too, and EarlierIDsLeft those that
+	// were not. Spared names the latter, and is no part of the receipt.
+	EarlierIDs     int      `json:"earlier_ids"`
+	EarlierIDsLeft int      `json:"earlier_ids_left"`
+	Spared         []string `json:"-"`
 	// UsersNotFound counts the users of whom no place that was searched had an event. NotFound names
 	// them for whoever runs the command, and is no part of the receipt.
 	UsersNotFound int      `json:"users_not_found"`
 	NotFound      []string `json:"-"`
-	// Complete says that no place has failed.
+	// Complete says that no place has failed, and no earlier userId is left.
 	Complete bool      `json:"complete"`
 	Places   []*Report `json:"places"`
 }
@@ -57,7 +64,11 @@ type Report struct {
 	// GoneBy is when the spool's own bytes have left.
 	GoneBy     time.Time `json:"gone_by,omitzero"`
 	NotReached []string  `json:"not_reached,omitempty"`
-	Errors     []string  `json:"errors,omitempty"`
+	// OtherWriters have been seen to write there. What they hold themselves was not searched.
+	OtherWriters []string `json:"other_writers,omitempty"`
+	Errors       []string `json:"errors,omitempty"`
+	// Statement is for the operator to run. It has hashes of the ids, and is no part of the receipt.
+	Statement string `json:"-"`
 }
 
 // maxRemarks bounds each of a report's lists, since a whole archive may be unreadable.

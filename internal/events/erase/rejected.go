@@ -3,7 +3,6 @@ package erase
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,9 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest/rejected"
+	"hotpath/internal/events/people"
 	"hotpath/internal/platform/disk"
 )
 
@@ -55,16 +56,18 @@ func isOwnFile(path, extension string, report *Report) bool {
 	return isOwn
 }
 
-func (f *rejectedFolder) discover(ctx context.Context, _ []string, found *devices) error {
+func (f *rejectedFolder) sightings(ctx context.Context, wanted IDSet, visit func(people.Sighting)) error {
 	return f.eachFile(ctx, func(path string) error {
 		return eachLine(path, func(line []byte) {
-			found.notice(rejected.IDsIn(line))
+			if ids := rejected.IDsIn(line); wanted.links(ids) {
+				visit(sightingOfUnstored(ids))
+			}
 		})
 	})
 }
 
-func (f *rejectedFolder) remove(ctx context.Context, ids IDs) error {
-	wanted := ids.set()
+func (f *rejectedFolder) remove(ctx context.Context, s *Selection) error {
+	wanted := s.at(func() time.Time { return time.Time{} }) // The sealed files have nothing later.
 	return f.eachFile(ctx, func(path string) error { return f.scrub(path, wanted) })
 }
 
@@ -117,23 +120,11 @@ func eachLine(path string, visit func(line []byte)) error {
 
 // editLines replaces a file, durably and all at once, by what edit makes of its lines.
 func editLines(path string, edit func(line []byte) []byte) error {
-	temporary := path + disk.TempSuffix
-	file, err := disk.OS.Create(temporary)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary) // After the rename there is none.
-	out := bufio.NewWriter(io.NewOffsetWriter(file, 0))
-	err = eachLine(path, func(line []byte) {
-		_, _ = out.Write(edit(line)) // Flush has the error.
+	return disk.ReplaceWith(disk.OS, path, func(out io.Writer) error {
+		return eachLine(path, func(line []byte) {
+			_, _ = out.Write(edit(line)) // ReplaceWith has the error.
+		})
 	})
-	if err := cmp.Or(err, out.Flush(), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := disk.OS.Rename(temporary, path); err != nil {
-		return err
-	}
-	return disk.OS.SyncDir(filepath.Dir(path))
 }
 
 func removeFile(path string) error {

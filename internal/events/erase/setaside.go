@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/people"
 )
 
 // A setAsideFolder is data_dir/set-aside, which has a file for each event.
@@ -43,17 +44,18 @@ func (f *setAsideFolder) eachEvent(ctx context.Context, visit func(path string, 
 	})
 }
 
-func (f *setAsideFolder) discover(ctx context.Context, _ []string, found *devices) error {
+func (f *setAsideFolder) sightings(ctx context.Context, wanted IDSet, visit func(people.Sighting)) error {
 	return f.eachEvent(ctx, func(_ string, body []byte) error {
-		found.notice(event.Line(body).IDs())
+		if wanted.links(event.Line(body).IDs()) {
+			visit(people.SightingOf(body))
+		}
 		return nil
 	})
 }
 
-func (f *setAsideFolder) remove(ctx context.Context, ids IDs) error {
-	wanted := ids.set()
+func (f *setAsideFolder) remove(ctx context.Context, wanted *Selection) error {
 	return f.eachEvent(ctx, func(path string, body []byte) error {
-		if !ownsLine(wanted, body) {
+		if !wanted.owns(body) {
 			return nil
 		}
 		if !f.dryRun {

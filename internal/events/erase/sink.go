@@ -5,14 +5,15 @@ import (
 	"maps"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink"
 )
 
 // A database is a sink that deletes events by itself.
 type database struct {
+	*erasure
 	sink   sink.Sink
 	eraser sink.Eraser
-	dryRun bool
 	report *Report
 }
 
@@ -28,24 +29,28 @@ func (e *erasure) openSink(ctx context.Context, settings *deliver.Config, report
 		report.cannotReach("what it has been sent, which Hotpath cannot take back; erase the events there")
 		return nil
 	}
-	e.add(&database{opened, eraser, e.DryRun, report}, report)
+	e.add(&database{e, opened, eraser, report}, report)
 	return nil
 }
 
-func (d *database) discover(ctx context.Context, users []string, found *devices) error {
-	byUser, err := d.eraser.AnonymousIDs(ctx, users)
-	found.addAll(byUser)
-	return err
+func (d *database) sightings(ctx context.Context, wanted IDSet, visit func(people.Sighting)) error {
+	return d.eraser.Sightings(ctx, wanted.ids, visit)
 }
 
-func (d *database) remove(ctx context.Context, ids IDs) error {
+func (d *database) remove(ctx context.Context, s *Selection) error {
 	remove := d.eraser.Erase
-	if d.dryRun {
+	if d.DryRun {
 		remove = d.eraser.Count
 	}
-	done, err := remove(ctx, ids.Users, ids.Anonymous)
+	done, err := remove(ctx, s.forSink())
 	maps.DeleteFunc(done.Rows, func(_ string, rows int64) bool { return rows == 0 })
-	d.report.Events, d.report.Rows = done.Events, done.Rows
+	d.report.Events, d.report.Rows, d.report.Statement = done.Events, done.Rows, done.Statement
+	if done.HasHashedUsers {
+		d.reportHashes(d.report)
+	}
+	for _, writer := range done.OtherWriters {
+		d.report.addWriter(writer)
+	}
 	if done.Remains != "" {
 		d.report.cannotReach("%s", done.Remains)
 	}

@@ -9,10 +9,11 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"time"
 
-	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/objstore/folder"
 )
@@ -25,7 +26,30 @@ type stagingFolder struct {
 	report *Report
 }
 
-func (s *stagingFolder) clear(ctx context.Context, wanted erased.Set) {
+// stagingTime is how long after its last write a staged file is waited for.
+const stagingTime = 3 * time.Second
+
+// await waits for the files that are staged now. Their writers may have looked at the list before it
+// changed. Any later one is discarded by its writer.
+func (s *stagingFolder) await(ctx context.Context) {
+	if s.DryRun {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*stagingTime)
+	defer cancel()
+	staged, _ := folder.Staged(s.root) // clear reports the error.
+	for _, file := range staged {
+		for {
+			info, err := os.Stat(file.Path)
+			if err != nil || time.Since(info.ModTime()) > stagingTime || backoff.Sleep(ctx, 10*time.Millisecond) != nil {
+				break
+			}
+		}
+	}
+}
+
+func (s *stagingFolder) clear(ctx context.Context, wanted *Selection) {
+	s.await(ctx)
 	staged, err := folder.Staged(s.root)
 	if err != nil {
 		s.report.fail(err)
@@ -42,7 +66,7 @@ func (s *stagingFolder) clear(ctx context.Context, wanted erased.Set) {
 }
 
 // holdsAny also says yes to a file that is cut short, if what is there has one of the events or cannot be read.
-func holdsAny(file folder.StagedFile, wanted erased.Set) (bool, error) {
+func holdsAny(file folder.StagedFile, wanted *Selection) (bool, error) {
 	content, err := os.ReadFile(file.Path)
 	format := archive.FormatOf(file.Name)
 	if err != nil || format == nil {
@@ -52,7 +76,7 @@ func holdsAny(file folder.StagedFile, wanted erased.Set) (bool, error) {
 		if err != nil {
 			return file.IsAbandoned(), nil
 		}
-		if ownsLine(wanted, line) {
+		if wanted.owns(line) {
 			return true, nil
 		}
 	}

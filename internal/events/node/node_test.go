@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -40,7 +41,9 @@ func TestCommandsGetTheFolderOnceANodeHasReleasedIt(t *testing.T) {
 	_, refusal := n.Store.Put([]spool.Record{{Time: 1000, Data: []byte(`{"userId":"ann"}`)}})
 	require.Nil(t, refusal)
 
-	commands, ann := node.EraseOptions(o).Node, erase.Search{IDs: erase.IDs{Users: []string{"ann"}}}
+	commands := node.EraseOptions(o).Node
+	var ann erase.Search
+	require.NoError(t, json.Unmarshal([]byte(`{"users":["ann"]}`), &ann))
 	_, err = commands.Search(t.Context(), ann)
 	require.ErrorIs(t, err, disk.ErrLocked)
 	_, err = node.Drain(t.Context(), o)

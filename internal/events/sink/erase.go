@@ -1,16 +1,31 @@
 package sink
 
-import "context"
+import (
+	"context"
+	"time"
+
+	"hotpath/internal/events/people"
+)
 
 // An Eraser is a sink from which users can be erased. An archive is not one: it is rewritten.
 type Eraser interface {
-	// AnonymousIDs returns, by userId, the anonymousIds that these users have used and the
-	// previousIds of their aliases.
-	AnonymousIDs(ctx context.Context, userIDs []string) (map[string][]string, error)
-	// Erase deletes the events of these users, and those with no userId under these anonymousIds.
-	Erase(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error)
+	people.Source
+	// Erase deletes the selected events. Its cost grows with the number of events plus that of ids.
+	Erase(ctx context.Context, s Selection) (Erasure, error)
 	// Count returns what Erase would, and deletes nothing.
-	Count(ctx context.Context, userIDs, anonymousIDs []string) (Erasure, error)
+	Count(ctx context.Context, s Selection) (Erasure, error)
+}
+
+// A Selection says whose events are meant.
+type Selection struct {
+	// Users selects by userId and previousId.
+	Users []string
+	// Anonymous selects, by anonymousId and previousId, among the events with no userId. So does Shared,
+	// but only those received before SharedBefore. Both have a long id as erased.Shorten gives it.
+	Anonymous, Shared []string
+	SharedBefore      time.Time
+	// Placeholders count as no userId.
+	Placeholders people.Placeholders
 }
 
 // An Erasure is what an [Eraser] has deleted or found.
@@ -23,4 +38,10 @@ type Erasure struct {
 	Skipped []string
 	// Remains says what the destination keeps of deleted rows.
 	Remains string
+	// HasHashedUsers says that some userId there is 64 hex digits, as a privacy rule makes them.
+	HasHashedUsers bool
+	// OtherWriters names the other hosts on which the destination has seen Hotpath.
+	OtherWriters []string
+	// Statement comes with an error, if the operator must run it in the sink's place.
+	Statement string
 }

@@ -3,6 +3,7 @@ package erased
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"unsafe"
 
 	"hotpath/internal/events/event"
@@ -31,6 +32,11 @@ func Shorten(device string) string {
 		return device
 	}
 	return fmt.Sprintf("%s%x", ShortPrefix, sha256.Sum256([]byte(device)))
+}
+
+// IsShort reports whether an anonymousId stands for a longer one.
+func IsShort(device string) bool {
+	return len(device) == len(ShortPrefix)+2*sha256.Size && strings.HasPrefix(device, ShortPrefix)
 }
 
 // A Set is the ids to erase.

@@ -180,19 +180,27 @@ func (m *Mirror) Watch(ctx context.Context, looked func()) {
 		_ = m.inTurn(ctx, func() error {
 			err := m.look(ctx)
 			looked()
-			if err != nil || time.Since(pushFailed) < pushPause {
-				return nil //nolint:nilerr // See above.
+			if err == nil && time.Since(pushFailed) >= pushPause {
+				pushFailed = m.writeOrWarn(ctx, pushFailed)
 			}
-			if err := m.write(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, sink.ErrListChanged) {
-				m.log.Warn("the sink lacks part of this node's list of erased ids, which other writers therefore may not obey", "error", err)
-				pushFailed = time.Now()
-			}
-			return nil
+			return err
 		})
 		if backoff.Sleep(ctx, Interval) != nil {
 			return
 		}
 	}
+}
+
+// writeOrWarn returns the time of a failure, and logs only the first of a series.
+func (m *Mirror) writeOrWarn(ctx context.Context, lastFailure time.Time) time.Time {
+	err := m.write(ctx)
+	if err == nil || ctx.Err() != nil || errors.Is(err, sink.ErrListChanged) {
+		return time.Time{}
+	}
+	if lastFailure.IsZero() {
+		m.log.Warn("the sink lacks part of this node's list of erased ids, which other writers therefore may not obey", "error", err)
+	}
+	return time.Now()
 }
 
 // Close waits for the call in hand. The contexts of all later ones must have ended.

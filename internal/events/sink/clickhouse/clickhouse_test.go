@@ -56,14 +56,35 @@ func TestAServerThatIsNotClickHouseNeverPassesForIt(t *testing.T) {
 			}
 			opened, err := settings.Open(t.Context(), "test", slog.New(slog.DiscardHandler))
 			require.NoError(t, err)
+			selection := sink.Selection{Users: []string{"u"}}
 			sink := sinktest.Drive(opened)
 			defer sink.Close()
 
-			_, eraseErr := sink.Erase(t.Context(), []string{"u"}, nil)
+			_, eraseErr := sink.Erase(t.Context(), selection)
 			for _, err := range []error{sink.Check(t.Context()), sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...)), eraseErr} {
 				require.ErrorContains(t, err, "the URL must lead to")
 				assert.NotContains(t, err.Error(), "hush")
 			}
 		})
 	}
+}
+
+func TestErasingFromADistributedTableFailsWithTheStatement(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		sql, _ := io.ReadAll(r.Body)
+		answer := `{"rows":"3","hashed":"0"}`
+		if strings.Contains(string(sql), "system.tables") {
+			answer = `{"engine":"Distributed('{cluster}', 'lake', 'events_local', rand())","masks":false}`
+		}
+		assert.NotContains(t, string(sql), "ALTER")
+		_, _ = io.WriteString(w, answer)
+	}))
+	defer server.Close()
+	settings := deliver.Config{URL: config.URL(strings.Replace(server.URL, "http:", "clickhouse:", 1)), BackEnd: config.Defaults[Config]()}
+	opened, err := settings.Open(t.Context(), "test", slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	defer opened.Close()
+	done, err := opened.(sink.Eraser).Erase(t.Context(), sink.Selection{Users: []string{"ann"}})
+	assert.ErrorContains(t, err, "Distributed")
+	assert.Contains(t, done.Statement, "ALTER TABLE `lake`.`events_local` ON CLUSTER '{cluster}' DELETE WHERE")
 }

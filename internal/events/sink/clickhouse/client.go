@@ -73,8 +73,12 @@ func (c *client) insert(ctx context.Context, timeout time.Duration, sql string, 
 
 // query runs a SELECT, and decodes each row by the names of its columns.
 func query[Row any](ctx context.Context, c *client, timeout time.Duration, sql string) (rows []Row, err error) {
+	return queryWith[Row](ctx, c, timeout, sql, latest())
+}
+
+func queryWith[Row any](ctx context.Context, c *client, timeout time.Duration, sql string, settings url.Values) (rows []Row, err error) {
 	sql += " FORMAT JSONEachRow"
-	reply, err := c.post(ctx, timeout, withRoomFor(sql, latest()), nil, []byte(sql))
+	reply, err := c.post(ctx, timeout, withRoomFor(sql, settings), nil, []byte(sql))
 	if err != nil {
 		return nil, err
 	}

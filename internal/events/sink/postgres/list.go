@@ -101,6 +101,10 @@ func (l *listStore) transact(ctx context.Context, work func() error) error {
 }
 
 func (l *listStore) Read(ctx context.Context, known string) (found sink.StoredList, err error) {
+	// After a failover the old primary may keep this connection, and go on giving the old list.
+	if conn := l.db.conn; conn != nil && l.db.within(ctx, func(ctx context.Context) error { return requireWritable(ctx, conn.PgConn()) }) != nil {
+		l.db.close()
+	}
 	err = l.transact(ctx, func() error {
 		copies, err := l.db.shareLists(ctx, l.schemas)
 		found.Version = versionOf(copies)

@@ -106,9 +106,33 @@ func (s *Store) Move(ctx context.Context, from, to string) error {
 		return err
 	}
 	err = os.Rename(s.path(from), target)
+	if errors.Is(err, syscall.EXDEV) {
+		err = moveToOtherDisk(s.path(from), target)
+	}
 	// If from is missing, an earlier Move may have been killed before it had synced.
 	syncErr := disk.OS.SyncDir(filepath.Dir(target))
 	return cmp.Or(syncErr, orMissing(err))
+}
+
+// moveToOtherDisk is for a folder that is a link or a mount. The copy is hidden until it is whole.
+func moveToOtherDisk(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	hidden := filepath.Join(filepath.Dir(to), "."+filepath.Base(from))
+	err = disk.ReplaceWith(disk.OS, hidden, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(os.Rename(hidden, to), disk.OS.SyncDir(filepath.Dir(to))); err != nil {
+		return err
+	}
+	return os.Remove(from)
 }
 
 // Swap implements objstore.Store, under a lock on a hidden file in the object's folder.

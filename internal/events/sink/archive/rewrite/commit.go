@@ -97,11 +97,14 @@ func (l *Lease) move(ctx context.Context, file Staged) error {
 		return err
 	}
 	// It has been moved already, unless someone has deleted it.
-	found, err := objstore.Exists(ctx, l.Store, file.Key)
-	if err == nil && !found {
+	moved, err := l.Store.Open(ctx, file.Key) // Unlike Get, it follows a link to another disk.
+	if errors.Is(err, objstore.ErrMissing) {
 		return errStagedFileLost
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return moved.Close()
 }
 
 func (l *Lease) remove(ctx context.Context, keys []string) error {

@@ -22,12 +22,14 @@ type File struct {
 	Own bool
 	// Run names the run of a command that gathered its events, and is "" for a node's file.
 	Run string
+	// Node is the id of the node that wrote it, and "" for a command's file.
+	Node string
 }
 
 // ownName matches, without the extension, the name of a node's batch, of one that it replayed, and
 // of a command's file. Each may be a copy from which events were removed.
 var ownName = regexp.MustCompile(`^\d{8}T\d{6}\.\d{3}Z-(?:` +
-	`[a-z0-9]+-[\w.-]+-\d{12,}-\d{12,}(?:-replay-[[:alnum:]]+)?` +
+	`([a-z0-9]+)-[\w.-]+-\d{12,}-\d{12,}(?:-replay-[[:alnum:]]+)?` +
 	`|[a-z]+-([0-9a-f]{16})-\d{6,}` +
 	`)(?:` + copyMark + `[0-9a-f]{16})?$`)
 
@@ -43,7 +45,7 @@ func FileOf(entry objstore.Entry) File {
 	match := ownName.FindStringSubmatch(strings.TrimSuffix(name, file.Format.Extension()))
 	if match != nil {
 		file.Own = true
-		file.Run = match[1]
+		file.Node, file.Run = match[1], match[2]
 	}
 	return file
 }
