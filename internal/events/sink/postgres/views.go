@@ -74,9 +74,9 @@ func selectEvents(t *warehouse.Table, source string) string {
 		botSQL(t) + " AS is_bot",
 	}
 	for _, name := range viewedColumns {
-		columns = append(columns, textSQL(t, name)+" AS "+name)
+		columns = append(columns, contextSQL(t, name)+" AS "+name)
 	}
-	return "SELECT\n  " + strings.Join(columns, ",\n  ") + "\nFROM " + t.String()
+	return "SELECT\n  " + strings.Join(columns, ",\n  ") + "\nFROM " + t.String() + ` AS "the row"`
 }
 
 func textSQL(t *warehouse.Table, name string) string {
@@ -86,9 +86,19 @@ func textSQL(t *warehouse.Table, name string) string {
 	return fmt.Sprintf("nullif(%s::text, '')", quoted(name))
 }
 
+// contextSQL is for a column that an event may yet add. A view knows only those that it was made with, so
+// it then reads the whole row, which is slow but right.
+func contextSQL(t *warehouse.Table, name string) string {
+	if t.Columns[name] != nil {
+		return textSQL(t, name)
+	}
+	return fmt.Sprintf(`CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = %s::regclass AND attname = '%s')`+
+		"\n    "+`THEN nullif(to_jsonb("the row") ->> '%[2]s', '') END`, quotedText(t.String()), name)
+}
+
 // botSQL also looks in _extra, where context.bot is if its column has another type or no room.
 func botSQL(t *warehouse.Table) string {
-	places := []string{textSQL(t, "context_bot")}
+	places := []string{contextSQL(t, "context_bot")}
 	if t.Columns[warehouse.ExtraColumn] != nil {
 		places = append(places, "_extra -> 'context' ->> 'bot'")
 	}
