@@ -5,9 +5,10 @@ WITH seen AS (
 ), aliases AS (
   SELECT {{bytewise "userId"}} AS who, {{bytewise "previousId"}} AS fromId, timestamp AS linkedAt
   FROM {{view "events"}}
-  WHERE type = 'alias' AND previousId <> userId
-    AND {{isid "userId"}}
-    AND {{isid "previousId"}}
+{{- /* In a CASE, the ids of other events are not looked at. */}}
+  WHERE type = 'alias' AND CASE WHEN previousId <> userId
+    THEN {{isid "userId"}}
+    AND {{isid "previousId"}} END
 ), known AS (
   SELECT DISTINCT who AS knownId FROM seen
 {{- /* Postgres would take quadratic time for NOT IN. */}}

@@ -18,9 +18,9 @@ var DuckDBDialect = views.Dialect{
 	Quote:     duckDBQuote,
 	Context:   func(object, key string) string { return fmt.Sprintf("nullif(context ->> '$.%s.%s', '')", object, key) },
 	// With type and event among the keys, a condition on them is applied first. The search for the key
-	// spares nearly every context from being parsed.
+	// spares nearly every context from being parsed, and is quicker for not starting with a quote.
 	Once: "SELECT DISTINCT ON (sourceName, messageId, type, event) * FROM %s\n" +
-		`  WHERE CASE WHEN contains(context, '"bot"') THEN coalesce(context ->> 'bot', 'false') = 'false' ELSE true END`,
+		`  WHERE CASE WHEN contains(context, 'bot"') THEN coalesce(context ->> 'bot', 'false') = 'false' ELSE true END`,
 	IsID: "CASE WHEN strlen(%[1]s) > %[3]d AND %[1]s >= '1' THEN true\n" +
 		"      ELSE ltrim(%[1]s, '0-') <> '' AND NOT list_contains([%[2]s], lower(%[1]s)) END",
 	Bytewise: "%s",
