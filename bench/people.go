@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -51,6 +52,9 @@ func peopleFunnel(b *B) {
 		took, _ := seconds(b, "coalesce", byCoalesce)
 		return took
 	})
+	saved := filepath.Join(b.TempDir(), "identities.parquet")
+	duckDBCommand(b, fmt.Sprintf("%s COPY identities TO '%s'", views, saved)).Output(b)
+	seconds(b, "saved", fmt.Sprintf("CREATE OR REPLACE VIEW identities AS FROM '%s'; %s", saved, funnel))
 	b.Logf("activity takes %.2fx the time of coalesce (median of %d rounds; the aim is at most 4x)", ratio, rounds)
 }
 

@@ -55,7 +55,7 @@ func sqlCommand(g *globals) *cobra.Command {
 			if !sink.BackEnd.Traits().Archive {
 				statementsFor = f.databaseStatements
 			}
-			statements, err := statementsFor(cmd, sink, c.Ingest.PlaceholderIDs)
+			statements, err := statementsFor(cmd, sink, c.Ingest.Placeholders())
 			if err != nil {
 				return err
 			}

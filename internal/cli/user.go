@@ -51,7 +51,7 @@ func userCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			query := record.Query{Forms: c.Ingest.IDForms(args[0]), Placeholders: c.Ingest.PlaceholderIDs, Aliases: f.aliases}
+			query := record.Query{Forms: c.Ingest.IDForms(args[0]), Placeholders: c.Ingest.Placeholders(), Aliases: f.aliases}
 			r, err := readRecord(cmd.Context(), sink, query)
 			if err != nil {
 				return fmt.Errorf("cannot show %.100q from the sink %s: %w", args[0], sink.Name, err)

@@ -50,6 +50,9 @@ type Dialect struct {
 func (d Dialect) SQL(placeholders people.Placeholders) string {
 	list, longest := []string{"''"}, 0
 	for _, id := range placeholders {
+		if people.Placeholders(nil).Has(id) { // Zeros and dashes need no list.
+			continue
+		}
 		list = append(list, d.Quote(strings.ToLower(id)))
 		longest = max(longest, len(id))
 	}

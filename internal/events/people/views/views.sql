@@ -91,7 +91,7 @@ WITH marked AS (
     WHEN NOT isAnonymous THEN userId
     WHEN {{isid "anonymousId"}} THEN anonymousId END AS personId
   FROM marked LEFT JOIN links ON linkedId = CASE WHEN isAnonymous THEN anonymousId ELSE userId END AND isDevice = isAnonymous
-    AND timestamp > linkedAfter AND timestamp <= linkedUntil
+    AND coalesce(timestamp, {{.Latest}}) > linkedAfter AND coalesce(timestamp, {{.Latest}}) <= linkedUntil
 )
 {{once "attributed"}};
 
