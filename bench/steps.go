@@ -11,7 +11,7 @@ var stepBenchmarks = []benchmark{
 	{"steps-seldom", "mixed batches through three steps that seldom match, beside none", mixedShape.compareSettings(seldomSteps, 0.8)},
 	{"steps-enrich", "mixed batches through user_agent, campaign and bots, beside none", mixedShape.compareSettings(enrichingSteps, 0.6)},
 	{"steps-new-agents", "the same if every user agent is new", newAgentsShape.compareSettings(enrichingSteps, 0.3)},
-	{"steps-script", "mixed batches through a script that sets one property, beside none", compareScript},
+	{"steps-script", "mixed batches through a script that sets one property, on one core", measureScript},
 	{"steps-privacy", "mixed batches under privacy rules, beside none", personalMixedShape.compareSettings(privateIngest, 0.7)},
 }
 
@@ -31,10 +31,17 @@ var newAgentsShape = ingestShape{"/v1/batch", 50, 100, func() []string {
 	return events
 }}
 
-// compareScript has no least ratio, since its figure is the events a CPU-second themselves.
-func compareScript(b *B) {
-	file := testbed.WriteFile(b, b.TempDir(), "set.js", "export function transformEvent(event) { event.properties.seen = true; return event }")
-	mixedShape.compareSettings(fmt.Sprintf("%s, steps: [{script: %q}]}", strings.TrimSuffix(plainIngest, "}"), file), 0)(b)
+// measureScript counts what is archived. At this rate, the batches that the load's end cuts off are a large part.
+func measureScript(b *B) {
+	h := testbed.NewHotpathOf(b, newBuild(b), strings.TrimSuffix(plainIngest, "}")+", steps: [{script: set.js}]}")
+	testbed.WriteFile(b, h.Command.Dir, "set.js", "export function transformEvent(event) { event.properties.seen = true; return event }")
+	h.Command.CPUs = serverCPU
+	acked, _ := mixedShape.load(b, "script", h.Start().Process, h.URL)
+	lines := h.Archived()
+	if len(lines) < max(acked, 1) || !strings.Contains(lines[0], `"seen":true`) {
+		b.Fatalf("%d events were acknowledged, and the script did not pass them all", acked)
+	}
+	b.Logf("%.0f events a CPU-second", float64(len(lines))/h.CPUTime().Seconds())
 }
 
 var personalMixedShape = ingestShape{"/v1/batch", 50, 100, func() []string { return madePersonal(mixedEvents()) }}

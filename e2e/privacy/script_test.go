@@ -30,7 +30,7 @@ func TestNoScriptsErrorOrEnrichmentShowsAHiddenValue(t *testing.T) {
 	h := testbed.NewHotpath(t, `
 log_level: debug
 ingest:
-  privacy: {drop: [$..password], ip: mask}
+  privacy: {drop: [$..password, $..utm_term], ip: mask}
   steps: [{geoip: geo.mmdb}, {campaign: true}, {script: fix.js}]
 `)
 	dir := h.Command.Dir
@@ -39,7 +39,7 @@ ingest:
 	h.Start()
 	track := func(name, id string) string {
 		return `{"type":"track","userId":"u","event":"` + name + `","messageId":"` + id + `","properties":{"password":"PLANTED"},` +
-			`"context":{"ip":"` + geotest.Address + `","page":{"url":"https://a.example/?utm_source=mail"}}}`
+			`"context":{"ip":"` + geotest.Address + `","page":{"url":"https://a.example/?utm_source=mail&utm_term=PLANTED"}}}`
 	}
 	h.Send(track("throws", "a"), track("reads", "b"), track("returns", "c"), track("loops", "d"), track("passes", "e"))
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -114,7 +115,11 @@ func sendKeys(c *app.Config, source string) (key string, keys map[string]string,
 	if source == "" && len(names) > 1 {
 		return "", keys, nil
 	}
-	key = keys[cmp.Or(source, names[0])]
+	name := cmp.Or(source, names[0])
+	key = keys[name]
+	if key == "" && slices.Contains(names, name) {
+		return "", nil, fmt.Errorf("the source %s takes webhooks, and has no write key; use hotpath import", name)
+	}
 	if key == "" {
 		return "", nil, fmt.Errorf("--source %q must be one of %q", source, names)
 	}

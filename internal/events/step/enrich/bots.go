@@ -3,6 +3,7 @@ package enrich
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"hotpath/internal/events/step"
 	"hotpath/internal/platform/config"
@@ -44,7 +45,8 @@ func isFromBrowser(e *step.Event) bool {
 		return false
 	}
 	if library := e.Text("context", "library", "name"); len(library) > 0 {
-		return containsAny(strings.ToLower(string(library)), browserLibraries)
+		name := strings.ToLower(string(library))
+		return slices.ContainsFunc(browserLibraries, func(part string) bool { return strings.Contains(name, part) })
 	}
 	// A pixel or a page's own fetch names no library. An app names itself, or its kind of device.
 	device := strings.ToLower(string(e.Text("context", "device", "type")))
@@ -58,17 +60,39 @@ var botWords = []string{
 	"headless", "phantomjs", "jsdom", "prerender", "cypress", "selenium", "playwright", "puppeteer",
 	"lighthouse", "page speed", "ptst/", "gtmetrix", "pingdom", "uptime", "statuscake", "site24x7", "checkly", "synthetic",
 	"googleother", "google-inspectiontool", "google-read-aloud", "google-safety", "google favicon", "mediapartners-google",
-	"web preview", "bingpreview", "facebookexternalhit", "meta-external", "chatgpt-user", "claude-user", "perplexity-user",
+	"web preview", "uripreview", "adbeat", "bingpreview", "facebookexternalhit", "meta-external", "chatgpt-user", "claude-user", "perplexity-user",
 }
+
+// botWordsByStart lets one pass over an agent find any of them.
+var botWordsByStart = sync.OnceValue(func() *[1 << 10][]string {
+	table := new([1 << 10][]string)
+	for _, word := range botWords {
+		table[startOf(word)] = append(table[startOf(word)], word)
+	}
+	return table
+})
+
+// startOf stands for the first two letters.
+func startOf(text string) int { return int(text[0]&31)<<5 | int(text[1]&31) }
 
 func namesBot(agent string) bool {
 	agent = strings.ToLower(agent)
 	// What follows the system's name is the phone's, which may be any word.
-	if before, model, isAndroid := strings.Cut(agent, "; android"); isAndroid {
-		_, after, _ := strings.Cut(model, ")")
-		agent = before + after
+	before, model, _ := strings.Cut(agent, "; android")
+	_, after, _ := strings.Cut(model, ")")
+	return hasBotWord(before) || hasBotWord(after)
+}
+
+func hasBotWord(text string) bool {
+	table := botWordsByStart()
+	for rest := text; len(rest) >= 2; rest = rest[1:] {
+		for _, word := range table[startOf(rest)] {
+			if strings.HasPrefix(rest, word) {
+				return true
+			}
+		}
 	}
-	return hasWordEndingInBot(agent) || containsAny(agent, botWords)
+	return hasWordEndingInBot(text)
 }
 
 func hasWordEndingInBot(text string) bool {
@@ -83,8 +107,4 @@ func hasWordEndingInBot(text string) bool {
 		}
 		text = after
 	}
-}
-
-func containsAny(text string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 
+	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
 	"hotpath/internal/platform/config"
 )
@@ -15,21 +16,15 @@ type Campaign struct{ step.On }
 // Build implements step.Action.
 func (c *Campaign) Build(config.Place, *step.Scope) step.Step { return c }
 
-// campaignKeys has each parameter with its key in context.campaign, as Segment's SDK names them.
-var campaignKeys = [][2]string{
-	{"utm_source", "source"}, {"utm_medium", "medium"}, {"utm_campaign", "name"},
-	{"utm_term", "term"}, {"utm_content", "content"}, {"utm_id", "id"},
-}
-
 // Apply implements step.Step.
 func (*Campaign) Apply(e *step.Event) step.Verdict {
 	if !bytes.Contains(e.Line, []byte("utm_")) || !lacks(e, "campaign") {
 		return step.Pass
 	}
 	query := pageQuery(e)
-	pairs := make([]string, 0, 2*len(campaignKeys))
-	for _, keys := range campaignKeys {
-		pairs = append(pairs, keys[1], parameter(query, keys[0]))
+	pairs := make([]string, 0, 2*len(event.CampaignParameters))
+	for _, p := range event.CampaignParameters {
+		pairs = append(pairs, p.Key, parameter(query, p.Name))
 	}
 	fill(e, "campaign", objectOf(pairs...))
 	return step.Pass

@@ -3,6 +3,7 @@ package privacy
 import (
 	"slices"
 
+	"hotpath/internal/events/event"
 	"hotpath/internal/platform/jsonpath"
 	"hotpath/internal/platform/snake"
 )
@@ -15,12 +16,22 @@ var naming = jsonpath.Naming{
 		[]string{"name", "category", "channel", "version", "sentAt", "originalTimestamp"}),
 }
 
-// withAliases adds the place in which RudderStack's SDKs, and Segment's on phones, repeat the traits.
+// withAliases adds the place in which RudderStack's SDKs, and Segment's on phones, repeat the traits,
+// and those to which SDKs and the step `campaign` copy a URL's parameters.
 func withAliases(paths []jsonpath.Path) (all []jsonpath.Path) {
 	for _, path := range paths {
 		all = append(all, path)
 		if path.StartsWith("traits") {
 			all = append(all, path.Within("context"))
+		}
+		if !path.IsAnywhere() {
+			continue
+		}
+		coversKey := jsonpath.Naming{Name: naming.Name}.Covers([]jsonpath.Path{path})
+		for _, c := range event.CampaignParameters {
+			if coversKey(jsonpath.Location{c.Name}) {
+				all = append(all, mustParse("$.context.campaign."+c.Key)...)
+			}
 		}
 	}
 	return all

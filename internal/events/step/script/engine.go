@@ -74,7 +74,7 @@ func (e *engine) close() {
 
 func (e *engine) load(source string) error {
 	e.allow(maxLoadTime)
-	e.watchdog.start(maxLoadTime)
+	e.watchdog.start(time.Now().Add(maxLoadTime))
 	defer e.watchdog.stop()
 	if err := e.loadHarness(); err != nil {
 		return err
@@ -154,7 +154,7 @@ func (e *engine) run(event []byte) (events string, err error) {
 	}()
 	deadline := time.Now().Add(maxTime)
 	e.allow(maxTime)
-	e.watchdog.start(maxTime)
+	e.watchdog.start(deadline)
 	defer e.watchdog.stop()
 	result, err := e.call("start", string(event))
 

@@ -13,7 +13,9 @@ import (
 
 // overrun is how long a script may be past its time before the watchdog steps in. A shorter wait would
 // often take a busy machine for a slow script.
-const overrun = 200 * time.Millisecond
+const overrun = 150 * time.Millisecond
+
+const lookEvery = 50 * time.Millisecond
 
 // A watchdog makes an engine look at the clock. By itself QuickJS does so once in 10,000 calls and
 // jumps, so a loop around a slow built-in, such as repeat or indexOf on long text, would run for a minute.
@@ -22,8 +24,11 @@ type watchdog struct {
 	// countdown is QuickJS's count of those calls and jumps, in memory that goes with the engine.
 	countdown *int32
 
-	mu         sync.Mutex
-	isWatching bool
+	mu sync.Mutex
+	// due is when to step in, and zero between runs.
+	due time.Time
+	// isSet says that the timer will fire. Setting it for each event would wake a thread each time.
+	isSet bool
 }
 
 func newWatchdog(vm *quickjs.VM) *watchdog {
@@ -31,32 +36,38 @@ func newWatchdog(vm *quickjs.VM) *watchdog {
 	address := reflect.ValueOf(vm).Elem().FieldByName("cContext").Uint()
 	context := (*libquickjs.TJSContext)(unsafe.Add(nil, address))
 	w := &watchdog{countdown: &context.Finterrupt_counter}
-	w.timer = time.AfterFunc(time.Hour, w.hurry)
+	w.timer = time.AfterFunc(time.Hour, w.look)
 	w.timer.Stop()
 	return w
 }
 
-func (w *watchdog) start(limit time.Duration) {
+func (w *watchdog) start(deadline time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.isWatching = true
-	w.timer.Reset(limit + overrun)
+	w.due = deadline.Add(overrun)
+	if !w.isSet {
+		w.isSet = true
+		w.timer.Reset(lookEvery)
+	}
 }
 
 // stop must come before the engine is closed.
 func (w *watchdog) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.isWatching = false
-	w.timer.Stop()
+	w.due = time.Time{}
 }
 
-// hurry repeats itself, since the engine's own count may write over it.
-func (w *watchdog) hurry() {
+// look goes on while the script does, since the engine's own count may write over the zero.
+func (w *watchdog) look() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.isWatching {
-		atomic.StoreInt32(w.countdown, 0)
-		w.timer.Reset(10 * time.Millisecond)
+	w.isSet = !w.due.IsZero()
+	if !w.isSet {
+		return
 	}
+	if time.Now().After(w.due) {
+		atomic.StoreInt32(w.countdown, 0)
+	}
+	w.timer.Reset(lookEvery)
 }
