@@ -18,10 +18,11 @@ import (
 const allParts = `
 ingest:
   ack_timeout: 50ms
+  steps: [{remove: [$.properties.debug]}]
   sources: [{name: web, write_key: test-key}, {name: crm, webhook: token, secret: hook-token}]
   sinks:
     - {name: hook, url: "%[1]s/hook"}
-    - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}}
+    - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}, steps: [{discard: true}]}
 fetch:
   tokens: [fetch-token]
   stores: [{name: files, url: "file://objects", timeout: 1m}]
