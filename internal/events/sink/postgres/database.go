@@ -81,7 +81,6 @@ func (db *database) copyFrom(ctx context.Context, sql string, data io.Reader) er
 
 // beginSQL overrides what a server or role may have as its default. Each statement must see what was
 // committed before it got its locks, a node that vanishes must not keep those, and a commit must be on disk.
-// A wait for a lock ends a little before its statement would, which tells it from a statement that is slow.
 const beginSQL = `
 BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL statement_timeout = %d;
@@ -89,9 +88,12 @@ SET LOCAL lock_timeout = %d;
 SET LOCAL idle_in_transaction_session_timeout = '30s';
 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`
 
+// lockWait ends a wait for a lock before its statement times out, which tells it from a statement that is slow.
+func (db *database) lockWait() time.Duration { return db.timeout * 3 / 4 }
+
 // transact commits what work does, unless it fails.
 func (db *database) transact(ctx context.Context, work func() error) error {
-	err := db.exec(ctx, fmt.Sprintf(beginSQL, db.timeout.Milliseconds(), db.timeout.Milliseconds()*3/4))
+	err := db.exec(ctx, fmt.Sprintf(beginSQL, db.timeout.Milliseconds(), db.lockWait().Milliseconds()))
 	if err == nil {
 		err = work()
 	}

@@ -57,19 +57,14 @@ func isRefusedChange(err error) bool {
 	return isOfClass(err, "0A", "22", "42", "54", "P0") && code != insufficientPrivilege && code != undefinedTable
 }
 
-// A tooSlowError is a statement that was still at work on its rows when its time ran out.
-type tooSlowError struct{ error }
-
-func (e *tooSlowError) Unwrap() error { return e.error }
-
 // causeOf tells the sender what to do about a group that has failed.
 func causeOf(err error) sink.Cause {
 	if _, refused := errors.AsType[*warehouse.RowError](err); refused {
 		return sink.Invalid
 	}
-	_, tooSlow := errors.AsType[*tooSlowError](err)
-	// A transaction that locks thousands of tables can outgrow the server's table of locks.
-	if tooSlow || errors.Is(err, warehouse.ErrTooManyRows) || codeOf(err) == outOfMemory {
+	// A slow trigger makes a statement time out, which a wait for a lock does not. And a transaction that
+	// locks thousands of tables can outgrow the server's table of locks.
+	if code := codeOf(err); code == queryCanceled || code == outOfMemory || errors.Is(err, warehouse.ErrTooManyRows) {
 		return sink.TooCostly
 	}
 	return sink.Outage

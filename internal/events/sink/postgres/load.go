@@ -46,11 +46,8 @@ func (s *Sink) write(ctx context.Context, p *warehouse.Plan, events int) (err er
 		}
 		s.expectRepeats = true
 	}
-	switch {
-	case isRowFault(err):
+	if isRowFault(err) {
 		return &warehouse.RowError{Err: err}
-	case codeOf(err) == queryCanceled: // as with a slow trigger. A wait for a lock has run out before then.
-		return &tooSlowError{err}
 	}
 	return err
 }

@@ -37,7 +37,7 @@ func (db catalog) Migrate(ctx context.Context, t *warehouse.Table) error {
 	}
 	var added []*warehouse.Column
 	err := db.transact(ctx, func() (err error) {
-		if err := db.exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", lockTimeout.Milliseconds())); err != nil {
+		if err := db.exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %d", min(lockTimeout, db.lockWait()).Milliseconds())); err != nil {
 			return err
 		}
 		added, err = change(ctx, t)

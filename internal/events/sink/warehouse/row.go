@@ -108,7 +108,7 @@ func (b *rowBuilder) addStandard(c *Column, f *field) {
 		return
 	}
 	text, isTime := c.cutTime(f)
-	if !isTime && c != nil && c.Type.Kind == Time {
+	if !isTime && c != nil && !c.Generated && c.Type.Kind == Time {
 		// Dashboards go by sent_at, which some SDKs give as a number.
 		nearest, ok := event.ClientTime(f.raw)
 		text, isTime = formatTime(nearest), ok

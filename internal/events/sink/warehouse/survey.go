@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"hotpath/internal/platform/snake"
@@ -24,7 +25,7 @@ type survey struct {
 // learn puts the tables in known. An event cannot have its table if something else has the name, or if the
 // schema is full. A fixed table has no substitute, so one that is unusable is an error.
 func (s *survey) learn(ctx context.Context) error {
-	tables, err := s.Catalog.Describe(ctx, s.schema, s.withFormerNames()...)
+	tables, err := s.describe(ctx, s.withFormerNames())
 	if err != nil {
 		return err
 	}
@@ -47,6 +48,20 @@ func (s *survey) learn(ctx context.Context) error {
 	}
 	s.dropGivenUp()
 	return nil
+}
+
+// describe asks for some tables at a time, since one answer about hundreds of wide ones might time out.
+func (s *survey) describe(ctx context.Context, names []string) (map[string]*Table, error) {
+	const tablesAtOnce = 100
+	tables := map[string]*Table{}
+	for names := range slices.Chunk(names, tablesAtOnce) {
+		some, err := s.Catalog.Describe(ctx, s.schema, names...)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(tables, some)
+	}
+	return tables, nil
 }
 
 // admit gives up those of the absent tables that the schema has no room for.
