@@ -23,7 +23,7 @@ type Merge struct {
 
 // NewMerge returns an empty Merge for one of the plan's sets.
 func (p *Plan) NewMerge(profiles *RowSet) *Merge {
-	return &Merge{Added: &RowSet{Table: profiles.Table}, Updated: map[string]map[int]*string{}, plan: p, set: profiles}
+	return &Merge{Added: &RowSet{Table: profiles.Table, buffer: &p.buffer}, Updated: map[string]map[int]*string{}, plan: p, set: profiles}
 }
 
 // Add merges the events for one of the set's ProfileIDs into its row, which is nil if there is none yet.

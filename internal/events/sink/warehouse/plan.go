@@ -28,6 +28,7 @@ type Plan struct {
 
 	flattener flattener
 	row       rowBuilder
+	buffer    []byte
 }
 
 // A RowError is a failure that some row causes by what it holds, and will cause again.
@@ -73,9 +74,9 @@ func (p *Plan) setFor(name string) *RowSet {
 		return set
 	}
 	copied := *p.known[name]
-	copied.Columns = maps.Clone(copied.Columns)
+	copied.sharesColumns = true
 	copied.NeedAlways()
-	p.sets[name] = &RowSet{Table: &copied, index: len(p.sets), updates: map[string][]update{}}
+	p.sets[name] = &RowSet{Table: &copied, index: len(p.sets), updates: map[string][]update{}, buffer: &p.buffer}
 	return p.sets[name]
 }
 

@@ -46,7 +46,8 @@ type RowSet struct {
 	// places has, by each column's index, its place in Columns counted from 1.
 	places []int
 	line   []*Cell
-	buffer []byte
+	// buffer is the plan's.
+	buffer *[]byte
 }
 
 // HoldsEvents reports whether the table is the one that has every event of its type. Each event is in one such.
@@ -80,13 +81,13 @@ func (s *RowSet) column(f *field) *Column {
 
 // add encodes a row. It does not keep cells.
 func (s *RowSet) add(id string, cells []Cell, extras int) *Row {
-	clear(s.line)
 	for i, c := range cells {
 		place := s.placeOf(c.Column)
 		s.line[place] = &cells[i]
 	}
-	s.buffer = s.Table.dialect.AppendRow(s.buffer[:0], s.line)
-	row := &Row{ID: id, Text: slices.Clone(s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
+	*s.buffer = s.Table.dialect.AppendRow((*s.buffer)[:0], s.line)
+	clear(s.line) // which would keep a large value in memory
+	row := &Row{ID: id, Text: slices.Clone(*s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
 	s.Rows = append(s.Rows, row)
 	return row
 }

@@ -25,6 +25,9 @@ type survey struct {
 // learn puts the tables in known. An event cannot have its table if something else has the name, or if the
 // schema is full. A fixed table has no substitute, so one that is unusable is an error.
 func (s *survey) learn(ctx context.Context) error {
+	for _, name := range s.names {
+		delete(s.known, name) // so that hundreds of wide tables are not in memory twice
+	}
 	tables, err := s.describe(ctx, s.withFormerNames())
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,8 @@ type Table struct {
 	inherited, contexts int
 	// frozen says that the warehouse has refused it new columns.
 	frozen bool
+	// sharesColumns says that it is a copy, whose Columns must be copied too before they change.
+	sharesColumns bool
 }
 
 // A Column is one of a table's.
@@ -134,6 +137,9 @@ func (t *Table) Need(want Column, maxColumns int) *Column {
 		want.Type = t.dialect.Types[t.standard[i].kind]
 	} else if !t.hasRoomFor(want, maxColumns) {
 		return nil
+	}
+	if t.sharesColumns {
+		t.Columns, t.sharesColumns = maps.Clone(t.Columns), false
 	}
 	c := t.Add(want.Name, want.Type)
 	c.Reserved = want.Reserved
