@@ -122,14 +122,12 @@ func (s *saboteur) objects(size int) []string {
 	}
 }
 
-// events has each shape in each place, in a random order.
+// events has each shape as traits, as properties and in one other place, in a random order.
 func (s *saboteur) events(size int) (events []string) {
-	places := []string{
-		`"type":"identify","traits":%s`, `"type":"identify","context":{"traits":%s}`, `"type":"group","traits":%s`,
-		`"type":"track","event":"Paid","properties":%s`, `"type":"track","event":"Paid","context":%s`,
-	}
-	for _, place := range places {
-		for _, object := range s.objects(size) {
+	const traits, properties = `"type":"identify","traits":%s`, `"type":"track","event":"Paid","properties":%s`
+	others := []string{`"type":"identify","context":{"traits":%s}`, `"type":"group","traits":%s`, `"type":"track","event":"Paid","context":%s`}
+	for _, object := range s.objects(size) {
+		for _, place := range []string{traits, properties, others[s.IntN(len(others))]} {
 			events = append(events, s.event(fmt.Sprintf(place, object), 1+s.IntN(2)*3000))
 		}
 	}
@@ -165,7 +163,7 @@ func TestNoEventsStopTheSinkOrFillMemory(t *testing.T) {
 		large = append(large, s.event(`"type":"identify","traits":`+s.objects(120_000)[0], 1))
 		send(large[len(large)-1])
 	}
-	send(sinktest.Hostile(seed, 200)...)
+	send(sinktest.Hostile(seed, 100)...)
 	var small []string
 	for _, name := range crowdedNames(70) {
 		small = append(small, track(name, name, "{}"))

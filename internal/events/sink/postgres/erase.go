@@ -123,7 +123,7 @@ WHERE datname = current_database() AND application_name = current_setting('appli
 // inherited column is in _extra.
 func idSQL(t *warehouse.Table, key string) string {
 	if t.Name == warehouse.UsersTable && key == "userId" {
-		return "id"
+		return profileIDSQL(t, key)
 	}
 	places := []string{"NULL::text"}
 	column := t.ColumnOf(key)

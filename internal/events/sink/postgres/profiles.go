@@ -120,6 +120,14 @@ func (db *database) readProfiles(ctx context.Context, t *warehouse.Table, ids []
 	})
 }
 
+// profileIDSQL is the expression for a profile's id as it was sent, under that key. A hashed one is in _extra.
+func profileIDSQL(t *warehouse.Table, key string) string {
+	if t.Columns[warehouse.ExtraColumn] == nil {
+		return "id"
+	}
+	return fmt.Sprintf("CASE WHEN id LIKE '%s%%' THEN coalesce(_extra ->> '%s', id) ELSE id END", warehouse.HashedIDPrefix, key)
+}
+
 // storedSizeInRow is sizeInRow for a value of which only pg_column_size is known.
 func storedSizeInRow(kind warehouse.Kind, size int) int {
 	const padding = 7

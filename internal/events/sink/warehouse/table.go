@@ -105,13 +105,16 @@ func (t *Table) CheckShape() error {
 	return nil
 }
 
+// HashedIDPrefix begins the primary key of a row whose id is too long to be one.
+const HashedIDPrefix = "sha256:"
+
 // keyFor returns the primary key for an id: the id itself, or its hash if it is too long.
 func (t *Table) keyFor(id string) (string, error) {
 	idType := t.Columns["id"].Type
 	if len(id) <= t.dialect.MaxIDSize && idType.holdsText(id) {
 		return id, nil
 	}
-	hashed := fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(id)))
+	hashed := fmt.Sprintf("%s%x", HashedIDPrefix, sha256.Sum256([]byte(id)))
 	if !idType.holdsText(hashed) {
 		return "", &RowError{fmt.Errorf("the id is too long for %s, where it is %s", t, idType.Name)}
 	}
