@@ -70,6 +70,7 @@ func runAll(t *testing.T, server *testbed.Postgres) {
 		"a demoted primary is left":                               leavesDemotedPrimary,
 		"libpq's parameters are taken":                            takesLibpqParameters,
 		"accounts has each group's latest traits":                 keepsAccounts,
+		"erasure takes hashed ids, and accounts of nobody else":   erasesProfiles,
 		"large profiles keep their traits":                        mergesLargeProfiles,
 		"the last release's tables keep loading":                  loadsReleasedTables,
 		"an import gives the right values and counts":             importsFaults,

@@ -184,7 +184,7 @@ func TestNoEventsStopTheSinkOrFillMemory(t *testing.T) {
 	send(track("honest", "Order Completed", `{"revenue":19.99}`), identify("honest", "2021-06-01T10:00:00Z", `{"email":"ann@example.com"}`))
 	awaitDelivery(h)
 
-	w.expect("SELECT revenue, email FROM web.order_completed, web.users WHERE order_completed.id = 'honest' AND users.id = 'honest'", "19.99|ann@example.com")
+	w.expect("SELECT o.revenue, u.email FROM web.order_completed o JOIN web.users u USING (id) WHERE id = 'honest'", "19.99|ann@example.com")
 	w.expect(`SELECT count(*) FROM (SELECT FROM web.tracks UNION ALL SELECT FROM web.pages UNION ALL SELECT FROM web.screens
 		UNION ALL SELECT FROM web.identifies UNION ALL SELECT FROM web.groups UNION ALL SELECT FROM web.aliases) events`, fmt.Sprint(sent))
 	require.Zero(t, h.Metric("hotpath_sink_set_aside_events_total"))

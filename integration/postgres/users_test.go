@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/sinktest"
 )
 
@@ -110,4 +111,22 @@ func mergesLargeProfiles(w *warehouse) {
 	w.send(second...)
 	w.expect("SELECT count(plan), sum((_extra #> '{traits,ü}')::int), sum(length(_extra #>> '{traits,é}')), sum(jsonb_array_length(_extra -> 'old')) FROM web.users",
 		"10|18|450009|2000")
+}
+
+func erasesProfiles(w *warehouse) {
+	long := noise(rand.New(rand.NewPCG(1, 0)), 3000)
+	group := func(ids, id string) string {
+		return fmt.Sprintf(`{"type":"group",%s,"groupId":%q,"traits":{"name":"x"},"context":{"ip":"192.0.2.1"}}`, ids, id)
+	}
+	user := `"userId":"` + long + `","anonymousId":"phone"`
+	w.send(
+		identify(long, "2021-01-01T00:00:00Z", "{}"), identify("other", "2021-01-01T00:00:00Z", "{}"), strings.Replace(track(long, "Paid", "{}"), "u1", long, 1),
+		group(user, "own"), group(`"anonymousId":"phone"`, "own"), group(user, long),
+		group(`"userId":"other"`, "shared"), group(user, "shared"), group(`"userId":"other"`, "others"),
+	)
+	erased, err := w.sink.Erase(w.Context(), sink.Selection{Users: []string{long}, Anonymous: []string{"phone"}})
+	require.NoError(w, err)
+	require.EqualValues(w, 6, erased.Events)
+	w.expect("SELECT id FROM web.users UNION ALL SELECT id FROM web.paid", "other")
+	w.expect("SELECT id, a::text LIKE '%192.0.2.1%' FROM web.accounts a ORDER BY id", "others|f", "shared|f")
 }

@@ -60,8 +60,11 @@ func (s *Sink) match(ctx context.Context, selection sink.Selection, format strin
 // list of ids would be read through for every row.
 func (s *Sink) countMatches(ctx context.Context, t *warehouse.Table, selection *sink.Selection, format string) (rows int64, err error) {
 	conditions, args := conditionsFor(t, selection)
+	if t.Name == warehouse.AccountsTable && t.IsProfile() {
+		conditions, args, err = s.accountConditions(ctx, t, selection)
+	}
 	if len(conditions) == 0 {
-		return 0, nil
+		return 0, err
 	}
 	var statements, results []string
 	for i, condition := range conditions {
