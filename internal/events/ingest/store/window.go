@@ -59,7 +59,7 @@ func (b hashBucket) mayHold(t *tag) bool { return b&filterOf(t) == filterOf(t) }
 func filterOf(t *tag) hashBucket         { return 1<<(t[8]%filterBits) | 1<<(t[9]%filterBits) }
 
 func newWindow(size int) *window {
-	return &window{ring: make([]windowEntry, size), buckets: make([]hashBucket, size), multiplier: rand.Uint64() | 1}
+	return &window{ring: untouched[windowEntry](size), buckets: untouched[hashBucket](size), multiplier: rand.Uint64() | 1}
 }
 
 func (w *window) bucket(t *tag) *hashBucket {
