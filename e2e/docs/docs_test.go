@@ -47,6 +47,9 @@ func TestEveryExampleOfSettingsLoads(t *testing.T) {
 	testbed.WriteFile(t, dir, "plan.yaml", "events: {Signed Up: {}}")
 	for path, text := range pages(t) {
 		for _, block := range yamlBlock.FindAllStringSubmatch(text, -1) {
+			if strings.Contains(block[1], "actions://") { // These need Node, so integration/actions loads them.
+				continue
+			}
 			for _, name := range variable.FindAllStringSubmatch(block[1], -1) {
 				t.Setenv(name[1], "value-of-"+name[1])
 			}

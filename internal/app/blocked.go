@@ -8,6 +8,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 )
 
@@ -47,7 +48,7 @@ func (c *Config) checkBlocked(at config.Place) {
 	case inTheWay < 0 && (unkept != nil || absence == nil):
 		archive := newSinkConfig(blockedSink, config.FileURL(folder))
 		archive.Filter.Blocked = true
-		archive.Check(at.Key("sinks").Index(len(in.Sinks)), nil, in.SourceNames())
+		archive.Check(at.Key("sinks").Index(len(in.Sinks)), nil, sink.Scope{Sources: in.SourceNames()})
 		in.Sinks = append(in.Sinks, archive)
 		in.HasBlockedArchive = true
 	}

@@ -10,6 +10,7 @@ import (
 	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/node"
+	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/platform/reload"
@@ -40,9 +41,10 @@ func (c *Config) checkIngest(at config.Place) {
 		in.Sinks = append(in.Sinks, newSinkConfig("archive", config.FileURL(c.Folder().DefaultArchive())))
 	}
 	names := map[string]bool{}
+	scope := sink.Scope{Sources: in.SourceNames(), DataDir: c.DataDir, ActionsPackage: c.findActionsPackage(at)}
 	for i := range in.Sinks {
 		in.Sinks[i].Declared = in.Declared(&in.Sinks[i].Privacy)
-		in.Sinks[i].Check(at.Key("sinks").Index(i), names, in.SourceNames())
+		in.Sinks[i].Check(at.Key("sinks").Index(i), names, scope)
 	}
 	c.checkBlocked(at)
 	c.checkPrivacy(at)

@@ -53,11 +53,24 @@ func (c *Config) loadAgain(change *reload.Change) (*Config, error) {
 }
 
 func (l loader) load(change *reload.Change) (*Config, error) {
+	c, doc, err := l.decode(change)
+	if err != nil {
+		return nil, err
+	}
+	c.check(doc.Root())
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// decode reads the settings without checking them.
+func (l loader) decode(change *reload.Change) (*Config, *config.Document, error) {
 	if !l.alone {
 		before := l.dotEnv
 		after, err := before.Read(l.dotEnvFiles()...)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		before.Replace(after)
 		change.OnAbort(func() { after.Replace(before) })
@@ -65,22 +78,18 @@ func (l loader) load(change *reload.Change) (*Config, error) {
 	}
 	source, text, err := l.read()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c := &Config{Source: source, isBlank: len(bytes.TrimSpace(text)) == 0, loader: l}
 	doc, err := l.document(source)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := doc.Decode(text, c); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c.applyVariables(doc.Root(), l.lookup)
-	c.check(doc.Root())
-	if err := doc.Err(); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, doc, nil
 }
 
 func (l loader) dotEnvFiles() []string {

@@ -67,7 +67,7 @@ func printReceipt(out io.Writer, r *erase.Receipt, asJSON bool) error {
 // countErased gives no number for a place that was not searched, where 0 would read as none.
 func countErased(place *erase.Report, dryRun bool) string {
 	switch {
-	case place.Status == erase.Unreachable, place.Status == erase.Failed && place.Events == 0:
+	case place.Status == erase.Unreachable, place.Status == erase.Requested, place.Status == erase.Failed && place.Events == 0:
 		return "-"
 	case place.Events == 0:
 		return "none"

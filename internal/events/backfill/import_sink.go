@@ -119,6 +119,7 @@ func (s importSupervisor) Proceed() error {
 }
 
 func (s importSupervisor) Sent(events int) {
+	s.retry.progressed()
 	s.summary.Written += events
 	if s.deduplicator != nil {
 		more := s.deduplicator.Duplicates() - s.duplicates
@@ -127,6 +128,8 @@ func (s importSupervisor) Sent(events int) {
 		s.summary.Duplicates += more
 	}
 }
+
+func (s importSupervisor) Withheld(events int) { s.summary.Filtered += events }
 
 func (s importSupervisor) SetAside(r sink.Record, reason string) error {
 	s.reader.report(s.held[r.Seq].at, fmt.Sprintf("sink %s will never take the event: %s", s.summary.Name, reason))

@@ -18,6 +18,8 @@ import (
 // counting shows one request for all the events that it is given, and cannot be opened.
 type counting struct{ sink.BackEnd }
 
+func (counting) Traits() sink.Traits { return sink.Traits{} }
+
 func (counting) Preview(_ context.Context, o sink.OpenOptions, records []sink.Record, show func([]byte) error) error {
 	return show(fmt.Appendf(nil, "%s %d", o.Name, len(records)))
 }

@@ -22,6 +22,9 @@ func newRetrier(limit time.Duration, announce func(error)) *retrier {
 	return &retrier{limit: limit, giveUp: time.Now().Add(limit), announce: announce}
 }
 
+// progressed starts the time anew, since a destination that takes events is not down.
+func (r *retrier) progressed() { r.giveUp = time.Now().Add(r.limit) }
+
 // pause waits, for no less than asked, until the next attempt is due. Its error means that there is to be none.
 func (r *retrier) pause(ctx context.Context, cause error, asked time.Duration) error {
 	wait := max(send.Retries.Pause(r.failures), asked)

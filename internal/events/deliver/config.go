@@ -39,10 +39,10 @@ type Config struct {
 // SetDefaults implements config.Defaulter.
 func (c *Config) SetDefaults() { c.Required = true }
 
-// Check validates the settings.
-func (c *Config) Check(at config.Place, names map[string]bool, sources []string) {
+// Check validates the settings. scope has what all sinks share.
+func (c *Config) Check(at config.Place, names map[string]bool, scope sink.Scope) {
 	at.Key("name").CheckName(c.Name, names)
-	c.Filter.Check(at.Key("filter"), sources)
+	c.Filter.Check(at.Key("filter"), scope.Sources)
 	c.Steps.Check(at.Key("steps"), "sink "+c.Name, step.Scope{AtSink: true})
 	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
 		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)
@@ -51,7 +51,7 @@ func (c *Config) Check(at config.Place, names map[string]bool, sources []string)
 		}
 	}
 	if config.CheckBackEnd(at, &c.URL, &c.BackEnd) {
-		scope := sink.Scope{URL: c.URL, Sources: sources, Chosen: sources, Declared: c.Declared}
+		scope.URL, scope.Chosen, scope.Declared = c.URL, scope.Sources, c.Declared
 		if len(c.Filter.Sources) > 0 {
 			scope.Chosen = c.Filter.Sources
 		}

@@ -150,7 +150,16 @@ func (s *fakeSink) Send(ctx context.Context, r sink.Request) error {
 	return err
 }
 
+func isUnwanted(r sink.Record) bool { return gjson.GetBytes(r.Line, "event").Str == "unwanted" }
+
+func (*fakeSink) Wanted(_ context.Context, records []sink.Record) ([]sink.Record, error) {
+	return slices.DeleteFunc(records, isUnwanted), nil
+}
+
 func (s *fakeSink) send(records []sink.Record) (events []string, err error) {
+	if len(records) == 1 && isUnwanted(records[0]) {
+		return nil, &sink.Partial{Withheld: []int{0}}
+	}
 	var unsent []int
 	for i, r := range records {
 		if !s.takesAll && strings.HasPrefix(gjson.GetBytes(r.Line, "event").Str, "huge") {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/deliver/batch"
+	"hotpath/internal/events/event"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/step"
@@ -20,6 +21,8 @@ const (
 	maxRefusalsInARow = 100
 	// Between two attempts, a search reads for searchTime at most, and tries that many events.
 	searchTime, triedEvents = time.Second, 16
+	// It asks the sink about a stretch at a time, which ends at either size.
+	stretchSize, stretchEvents = 1 << 20, 10_000
 	// searchAgainAfter is how soon a search that has come to the end of the backlog begins anew.
 	searchAgainAfter = time.Minute
 )
@@ -54,43 +57,77 @@ type search struct {
 	// seen has a bit for each user's hash. A user who shares one is only passed over.
 	seen [1 << 20]byte
 	seed maphash.Seed
+	// picked has some of the events that were found since the last sample.
+	picked []sink.Record
+	found  int
 }
 
-func (s *search) isFirstOfUser(e *step.Event) bool {
-	hash := maphash.Bytes(s.seed, e.Line.Key())
-	place, bit := &s.seen[hash>>3%uint64(len(s.seen))], byte(1)<<(hash%8)
-	isFirst := *place&bit == 0
+func (s *search) bitOf(line event.Line) (place *byte, bit byte) {
+	hash := maphash.Bytes(s.seed, line.Key())
+	return &s.seen[hash>>3%uint64(len(s.seen))], 1 << (hash % 8)
+}
+
+// consider picks at random among the events that may go first, so that no run of bad ones hides the rest.
+func (s *search) consider(r sink.Record) {
+	place, bit := s.bitOf(r.Line)
+	if *place&bit != 0 {
+		return
+	}
 	*place |= bit
-	return isFirst
+	s.found++
+	if s.found <= triedEvents {
+		s.picked = append(s.picked, r)
+	} else if i := rand.IntN(s.found); i < triedEvents {
+		s.picked = append(slices.Delete(s.picked, i, i+1), r)
+	}
 }
 
-// sample reads on, and picks at random, so that no run of bad events hides the rest. The latest come
-// first, since an event that goes through vouches for all before it.
-func (s *search) sample(w *worker) (picked []sink.Record) {
-	ctx, cancel := context.WithTimeout(w.ctx, searchTime)
-	defer cancel()
-	reader := batch.NewBatcher(w.service.spool, w.ledger, func(uint64, uint64) {}) // The worker reports any gap.
-	defer reader.Close()
-	reader.MoveTo(s.at)
-	bounds, found := w.schedule.bounds(), 0
-	// After an error the search goes on from the same place.
-	_ = reader.PassOver(ctx, w.chain(bounds.filters, s.at), bounds.until, func(e *step.Event) {
-		if !s.isFirstOfUser(e) {
-			return
+// readOn considers the events of one more stretch of the spool. An event that the sink has no use for
+// holds up no later one of its user.
+func (s *search) readOn(of *shipment, reader *batch.Batcher, b bounds) error {
+	var unseen []sink.Record
+	size := 0
+	ctx, enough := context.WithCancel(of.ctx)
+	defer enough()
+	err := reader.PassOver(ctx, of.chain(b.filters, s.at), b.until, func(e *step.Event) {
+		if place, bit := s.bitOf(e.Line); *place&bit == 0 {
+			unseen, size = append(unseen, sink.Record{Line: slices.Clone(e.Line), Seq: e.Seq}), size+len(e.Line)
 		}
-		found++
-		if found <= triedEvents {
-			picked = append(picked, sink.Record{Line: slices.Clone(e.Line), Seq: e.Seq})
-		} else if place := rand.IntN(found); place < triedEvents {
-			picked = append(slices.Delete(picked, place, place+1), sink.Record{Line: slices.Clone(e.Line), Seq: e.Seq})
+		if size >= stretchSize || e.Seq-s.at.Seq >= stretchEvents {
+			enough()
 		}
 	})
+	if err != nil && ctx.Err() == nil {
+		return err
+	}
+	wanted, err := of.to.Wanted(of.sending, unseen)
+	if err != nil {
+		return err
+	}
+	for _, r := range wanted {
+		s.consider(r)
+	}
 	s.at = reader.Position()
-	if s.at == bounds.until && time.Since(s.began) >= searchAgainAfter {
-		*s = *newSearch(w)
+	return of.ctx.Err()
+}
+
+// sample returns the latest events first, since one that goes through vouches for all before it.
+func (s *search) sample(of *shipment) (picked []sink.Record, err error) {
+	reader := batch.NewBatcher(of.service.spool, of.ledger, func(uint64, uint64) {}) // The worker reports any gap.
+	defer reader.Close()
+	reader.MoveTo(s.at)
+	b := of.schedule.bounds()
+	for began := time.Now(); s.at.Before(b.until) && time.Since(began) < searchTime; {
+		if err := s.readOn(of, reader, b); err != nil {
+			return nil, err
+		}
+	}
+	picked, s.picked, s.found = s.picked, nil, 0
+	if s.at == b.until && time.Since(s.began) >= searchAgainAfter {
+		*s = *newSearch(of.worker)
 	}
 	slices.Reverse(picked)
-	return picked
+	return picked, nil
 }
 
 func newSearch(w *worker) *search {
@@ -102,7 +139,11 @@ func (s *shipment) tryLaterEvents(cause doubted) error {
 	if s.search == nil {
 		s.search = newSearch(s.worker)
 	}
-	for _, r := range s.search.sample(s.worker) {
+	picked, err := s.search.sample(s)
+	if err != nil {
+		return err
+	}
+	for _, r := range picked {
 		if s.isOutdated() {
 			break
 		}

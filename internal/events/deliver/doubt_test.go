@@ -47,6 +47,21 @@ func TestManyRefusalsInARow(t *testing.T) {
 		assert.Equal(t, sent[100:], mended.got())
 	})
 
+	inBubble(t, "do not hold up a user whose first event the sink has no use for", func(t *testing.T) {
+		d := doubting()
+		n := start(t, disktest.New(), d)
+		n.addByUsers("huge", 200, 1)
+		time.Sleep(10 * time.Second)
+		require.NoError(t, n.spool.Append(func(g *spool.Group) {
+			for _, name := range []string{"unwanted", "wanted"} {
+				g.Add(spool.Record{Time: time.Now().UnixMilli(), Data: fmt.Appendf(nil, `{"event":%q,"userId":"ann"}`, name)})
+			}
+		}))
+		time.Sleep(10 * time.Second)
+		assert.Equal(t, []string{"wanted"}, d.got())
+		assert.Subset(t, n.metrics("d"), map[string]float64{"set_aside_events_total": 200, "delivered_events_total": 1, "backlog_events": 0})
+	})
+
 	for _, strangers := range []int{1, 400} {
 		inBubble(t, fmt.Sprint("do not hold up other users, far behind those of ", strangers), func(t *testing.T) {
 			d := doubting()
@@ -62,4 +77,22 @@ func TestManyRefusalsInARow(t *testing.T) {
 			assert.Subset(t, n.metrics("d"), map[string]float64{"set_aside_events_total": 400, "delivered_events_total": 5, "backlog_events": 0})
 		})
 	}
+}
+
+func TestASlowSinkIsWellAgainBeforeItsBatchEndsAndACrashRepeatsLittle(t *testing.T) {
+	inBubble(t, "one event a second", func(t *testing.T) {
+		d := slow(t)
+		d.fail(errDown)
+		n := start(t, disktest.New(), d)
+		sent := n.addByUsers("e", 100, 1)
+		time.Sleep(10 * time.Second)
+		require.True(t, n.status("d").Failing)
+		d.fail(nil)
+		time.Sleep(30 * time.Second)
+		assert.False(t, n.status("d").Failing)
+
+		start(t, n.crash(), d)
+		time.Sleep(2 * time.Minute)
+		assert.Equal(t, sent, d.got())
+	})
 }

@@ -25,7 +25,7 @@ type counters struct {
 	withheld withheldCounters
 }
 
-type withheldCounters struct{ filtered, optedOut, noConsent prometheus.Counter }
+type withheldCounters struct{ filtered, optedOut, noConsent, unsubscribed prometheus.Counter }
 
 func (c *withheldCounters) add(n batch.Withheld) {
 	c.filtered.Add(float64(n.Filtered))
@@ -39,7 +39,7 @@ func newMetrics(registry prometheus.Registerer, s *Service) *metrics {
 		Name: "hotpath_sink_step_events_total", Help: "Events that a sink's step changed, discarded or failed on.",
 	}, []string{"sink", "step", "outcome"})
 	m.withheld = prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "hotpath_sink_withheld_events_total", Help: "Events that were kept from the sink, by reason: filter, opt_out or consent.",
+		Name: "hotpath_sink_withheld_events_total", Help: "Events that were kept from the sink, by reason: filter, opt_out, consent or subscription.",
 	}, []string{"sink", "reason"})
 	m.register(m.withheld)
 	m.register(m.gauges)
@@ -79,9 +79,10 @@ func (m *metrics) forSink(sink string) counters {
 		lostCursors:   counter("hotpath_sink_lost_cursors_total", "Times that the sink was found without its cursor at the start."),
 		failedReplays: counter("hotpath_sink_failed_replays_total", "Replays that could not go on after a restart, or that missed events."),
 		withheld: withheldCounters{
-			filtered:  m.withheld.WithLabelValues(sink, "filter"),
-			optedOut:  m.withheld.WithLabelValues(sink, "opt_out"),
-			noConsent: m.withheld.WithLabelValues(sink, "consent"),
+			filtered:     m.withheld.WithLabelValues(sink, "filter"),
+			optedOut:     m.withheld.WithLabelValues(sink, "opt_out"),
+			unsubscribed: m.withheld.WithLabelValues(sink, "subscription"),
+			noConsent:    m.withheld.WithLabelValues(sink, "consent"),
 		},
 	}
 }

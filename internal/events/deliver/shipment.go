@@ -14,6 +14,8 @@ import (
 	"hotpath/internal/events/spool"
 )
 
+const noteEvery = time.Second
+
 // errOutdated ends the delivery of a batch that was read before an erasure, or before a rule that hides more.
 var errOutdated = errors.New("the batch is outdated")
 
@@ -26,6 +28,8 @@ type shipment struct {
 	since time.Time
 	// sending is for its requests.
 	sending context.Context
+	// noted is when the attempt began, or last told the ledger how much has gone through.
+	noted time.Time
 	// search is set while refusals are doubted.
 	search *search
 }
@@ -156,6 +160,16 @@ func (s *shipment) Proceed() error {
 func (s *shipment) Sent(events int) {
 	s.to.doubt.refusedInARow = 0
 	s.pipeline.counters.delivered.Add(float64(events))
+	// A slow destination may take hours over a batch. A crash must not repeat it, nor one failure mark all that time.
+	if time.Since(s.noted) >= noteEvery && s.to.Pending() > 0 {
+		s.noteUnsent()
+		s.trouble.end()
+	}
+}
+
+// Withheld implements send.Supervisor.
+func (s *shipment) Withheld(events int) {
+	s.pipeline.counters.withheld.unsubscribed.Add(float64(events))
 }
 
 // SetAside implements send.Supervisor.
@@ -210,6 +224,7 @@ func (s *shipment) Pause(cause error, wait time.Duration) error {
 
 // noteUnsent tells the ledger how much of the batch has gone through.
 func (s *shipment) noteUnsent() {
+	s.noted = time.Now()
 	unsent, ok := s.to.Unsent()
 	if !ok || len(unsent) == s.batch.Events {
 		return
@@ -228,6 +243,7 @@ func (s *shipment) awaitNextAttempt() error {
 		}
 		left := time.Until(s.trouble.notBefore)
 		if left <= 0 {
+			s.noted = time.Now()
 			return nil
 		}
 		if s.handOver(true) {

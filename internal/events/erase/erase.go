@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ type Options struct {
 	Sinks                                       []deliver.Config
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
 	Forms func(id string) []string
+	// SentAs returns those forms of a userId that a sink is sent. No other may be named to its destination.
+	SentAs func(sink *deliver.Config, user string) []string
 	// Placeholders are never followed, in any form.
 	Placeholders people.Placeholders
 	// Aliases erases the users' earlier userIds too.
@@ -66,6 +69,8 @@ type erasure struct {
 	lists *lists
 	// applied is the node's last answer.
 	applied Applied
+	// users are the given ones and, with Aliases, their earlier userIds.
+	users   []string
 	targets []*target
 	ahead   stamps
 	receipt Receipt
@@ -136,6 +141,7 @@ func (e *erasure) run(ctx context.Context) error {
 		}
 	}
 
+	e.users = slices.Sorted(maps.Keys(subjects.users))
 	selection := subjects.selection(&e.Options, e.given.Anonymous)
 	e.eachPlace(func(t *target) error { return t.remove(ctx, selection) })
 	e.reportSpool(ctx, selection)

@@ -42,6 +42,8 @@ const (
 	Hidden Status = "hidden"
 	// Counted stands for Clean and Hidden in a dry run.
 	Counted Status = "counted"
+	// Requested is for a destination that has accepted a request to delete each user.
+	Requested Status = "requested"
 	// Unreachable places are those from which Hotpath cannot erase.
 	Unreachable Status = "not_reached"
 	// Failed places may still hold events. Another run takes up what is left.

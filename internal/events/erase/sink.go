@@ -22,6 +22,12 @@ func (e *erasure) openSink(ctx context.Context, settings *deliver.Config, report
 	if err != nil {
 		return err
 	}
+	if asked, ok := opened.(sink.DeletionRequester); ok && asked.CanRequestDeletion() {
+		report.Status = Unreachable
+		report.cannotReach("what it has been sent, which only the destination can delete; it is asked to by userId, and not for anonymous events")
+		e.add(&destination{e, settings, opened, asked, report}, report)
+		return nil
+	}
 	eraser, ok := opened.(sink.Eraser)
 	if !ok {
 		opened.Close()

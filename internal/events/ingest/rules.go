@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/jsonpath"
@@ -44,6 +45,9 @@ func (c *Config) rulesFor(source string) *privacy.Rules {
 	}
 	return c.rules
 }
+
+// Hiding returns a source's privacy rules alone.
+func (c *Config) Hiding(source string) step.Chain { return c.rulesFor(source).AtIntake() }
 
 // HidesKey is [privacy.Rules.HidesKey] with a source's rules.
 func (c *Config) HidesKey(source string, at jsonpath.Location) bool {

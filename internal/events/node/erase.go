@@ -22,7 +22,8 @@ func EraseOptions(o Options) erase.Options {
 	f := o.Folder
 	return erase.Options{
 		Node: stopped{f, o.Log}, DataDir: string(f), SpoolDir: f.spool(), RejectedDir: f.rejected(), SetAsideDir: f.setAside(),
-		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, Placeholders: o.Config.Placeholders(), Log: o.Log,
+		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, SentAs: o.Config.sentAs,
+		Placeholders: o.Config.Placeholders(), Log: o.Log,
 	}
 }
 

@@ -35,6 +35,8 @@ type Config struct {
 	Spool         spool.Config     `yaml:"spool"`
 	Sinks         []deliver.Config `yaml:"sinks"`
 	MaxSetAside   config.Size      `yaml:"max_set_aside"`
+	// ActionsPackage is the folder of the npm package that actions:// sinks run.
+	ActionsPackage string `yaml:"actions_package"`
 
 	// HasBlockedArchive says that the last of Sinks is the one in [Folder.BlockedArchive].
 	HasBlockedArchive bool

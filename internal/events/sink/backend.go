@@ -54,6 +54,8 @@ type Scope struct {
 	Sources []string
 	// Chosen has those that the sink's filter lets through.
 	Chosen []string
+	// DataDir and ActionsPackage are the settings of those names, as whole paths.
+	DataDir, ActionsPackage string
 	// Declared has what each source is known to send, by its name.
 	Declared map[string][]Declared
 }

@@ -45,3 +45,10 @@ type Erasure struct {
 	// Statement comes with an error, if the operator must run it in the sink's place.
 	Statement string
 }
+
+// A DeletionRequester is a sink that may be able to ask its destination to delete a user. Whether that
+// is done, and when, is up to the destination.
+type DeletionRequester interface {
+	CanRequestDeletion() bool
+	RequestDeletion(ctx context.Context, userID string) error
+}

@@ -43,3 +43,14 @@ const (
 type Untested string
 
 func (u Untested) Error() string { return "not tested: " + string(u) }
+
+// Partial is Send's error when nothing is wrong, but not every record has gone through. Each list has
+// places in the request, in rising order. At least one record is not among the unsent.
+type Partial struct {
+	// Unsent are for the next request.
+	Unsent []int
+	// Withheld are those that the sink's own settings have no use for.
+	Withheld []int
+}
+
+func (*Partial) Error() string { return "the request was sent in part" }

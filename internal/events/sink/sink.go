@@ -19,7 +19,7 @@ type Sink interface {
 	Policy() Policy
 
 	// Send returns nil only when the destination has all of the request durably. Any error but a
-	// [*Failure] is an outage, in which nothing went through. Send limits each wait by itself,
+	// [*Failure] or a [*Partial] is an outage, in which nothing went through. Send limits each wait by itself,
 	// returns soon after ctx ends, and keeps credentials out of its errors.
 	Send(ctx context.Context, r Request) error
 
@@ -48,6 +48,12 @@ type Holder interface {
 type Joiner interface {
 	// Join is Add for all the lines of a part, which lasts only until Join returns.
 	Join(lines jsongz.Part)
+}
+
+// A Chooser is a sink whose own settings withhold some events, as its [Partial] errors say.
+type Chooser interface {
+	// Wanted returns the other records, and sends nothing.
+	Wanted(ctx context.Context, records []Record) ([]Record, error)
 }
 
 // An Assessor is a sink that has findings of its own. Any goroutine may call it.
@@ -79,6 +85,8 @@ type Policy struct {
 	// Lanes is how many requests may be out at once, if more than one. A user's events all take the
 	// same lane, which keeps their order.
 	Lanes int
+	// UsesAllLanes does so even for a batch that would fit in fewer requests.
+	UsesAllLanes bool
 	// BusyPatience is how long a destination may be [Busy] and take nothing before that is an outage.
 	BusyPatience time.Duration
 	// DoubtsRefusals is for a destination that a wrong setting can make find every event [Invalid].

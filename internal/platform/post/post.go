@@ -108,7 +108,7 @@ func (c *Client) Exchange(ctx context.Context, method string, header http.Header
 	if response.StatusCode/100 == 2 {
 		return reply, response.Header, nil
 	}
-	return nil, nil, &Refusal{response.StatusCode, reply, retryAfter(response.Header), redirectTarget(response)}
+	return nil, nil, &Refusal{response.StatusCode, reply, RetryAfter(response.Header), redirectTarget(response)}
 }
 
 // redirectTarget leaves out the path and the query, which are often the request's own.
@@ -123,7 +123,8 @@ func redirectTarget(response *http.Response) string {
 // Close ends the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-func retryAfter(h http.Header) time.Duration {
+// RetryAfter is how long the header of that name asks to wait, or 0.
+func RetryAfter(h http.Header) time.Duration {
 	if seconds, err := strconv.ParseUint(h.Get("Retry-After"), 10, 32); err == nil {
 		return time.Duration(seconds) * time.Second
 	}

@@ -3,6 +3,7 @@ package send
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -90,6 +91,12 @@ func (a *attempt) drain(l *lane) error {
 		if err == nil {
 			l.sent(len(request.Records))
 			a.progressed(len(request.Records))
+			continue
+		}
+		if partial, ok := errors.AsType[*sink.Partial](err); ok {
+			l.keep(len(request.Records), partial.Unsent)
+			a.supervisor.Withheld(len(partial.Withheld))
+			a.progressed(waiting - len(l.records) - len(partial.Withheld))
 			continue
 		}
 		failure := failureOf(err)

@@ -25,6 +25,8 @@ type queue struct {
 	added []sink.Record
 	lanes []*lane
 	dealt bool
+	// laneEvents is how many events it takes to use one more lane.
+	laneEvents int
 }
 
 func newQueue(p sink.Policy) queue {
@@ -33,7 +35,10 @@ func newQueue(p sink.Policy) queue {
 	for i := range lanes {
 		lanes[i] = &lane{most: most, limit: most}
 	}
-	return queue{lanes: lanes}
+	if p.UsesAllLanes {
+		return queue{lanes: lanes, laneEvents: 1}
+	}
+	return queue{lanes: lanes, laneEvents: most.events} // A full request costs least.
 }
 
 func (q *queue) add(r sink.Record) {
@@ -54,13 +59,12 @@ func (q *queue) copyOf(line []byte) []byte {
 	return line
 }
 
-// inLanes uses no more lanes than the batch has requests, since a full request costs least.
 func (q *queue) inLanes() []*lane {
 	if q.dealt {
 		return q.lanes
 	}
 	q.dealt = true
-	used := min(len(q.lanes), 1+len(q.added)/q.lanes[0].most.events)
+	used := min(len(q.lanes), 1+len(q.added)/q.laneEvents)
 	if used == 1 {
 		q.lanes[0].records = q.added
 		return q.lanes[:1]
@@ -99,7 +103,7 @@ func (q *queue) clear() {
 		l.records, l.limit.events = nil, l.most.events
 	}
 	clear(q.added)
-	*q = queue{added: q.added[:0], lanes: q.lanes}
+	*q = queue{added: q.added[:0], lanes: q.lanes, laneEvents: q.laneEvents}
 }
 
 // An extent is the size of a request.
@@ -166,6 +170,15 @@ func (l *lane) failed(events int, failure *sink.Failure) extent {
 		return extentOf(suspects)
 	}
 	return suspected
+}
+
+// keep takes out the first so many events, but for those in the given places.
+func (l *lane) keep(events int, places []int) {
+	gone := events - len(places)
+	for i, place := range slices.Backward(places) {
+		l.records[gone+i] = l.records[place]
+	}
+	l.records = l.records[gone:]
 }
 
 func (l *lane) dropFirst() { l.records = l.records[1:] }

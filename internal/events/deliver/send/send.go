@@ -32,6 +32,8 @@ type Supervisor interface {
 	Proceed() error
 	// Sent is told how many more events the destination has.
 	Sent(events int)
+	// Withheld is told how many more the sink has had no use for.
+	Withheld(events int)
 	// SetAside keeps an event that the destination will never take. After an error it stays pending.
 	SetAside(r sink.Record, reason string) error
 	// Skips reports whether an event that blocks the sink is to be left out.
@@ -123,6 +125,14 @@ func (s *Sender) Skip(seq uint64) {
 		l.records = slices.DeleteFunc(l.records, func(r sink.Record) bool { return r.Seq == seq })
 	}
 	s.failures = 0
+}
+
+// Wanted returns those of the records that the sink would not withhold.
+func (s *Sender) Wanted(ctx context.Context, records []sink.Record) ([]sink.Record, error) {
+	if chooser, ok := s.sink.(sink.Chooser); ok && len(records) > 0 {
+		return chooser.Wanted(ctx, records)
+	}
+	return records, nil
 }
 
 // Try sends one event ahead of the rest, once. If that is pending and goes through, it no longer is.

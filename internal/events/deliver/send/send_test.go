@@ -62,6 +62,7 @@ type supervisor struct {
 
 func (*supervisor) Proceed() error           { return nil }
 func (s *supervisor) Sent(events int)        { s.sent += events }
+func (*supervisor) Withheld(int)             {}
 func (*supervisor) Skips(*send.Blocked) bool { return false }
 
 func (s *supervisor) SetAside(r sink.Record, _ string) error {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -25,12 +26,13 @@ type Driver struct {
 	// Eraser is the sink, if it is one.
 	sink.Eraser
 	sender *send.Sender
+	once   oneAttempt
 }
 
 // Drive wraps a sink.
 func Drive(s sink.Sink) *Driver {
 	eraser, _ := s.(sink.Eraser)
-	return &Driver{s, eraser, send.New(s)}
+	return &Driver{Sink: s, Eraser: eraser, sender: send.New(s)}
 }
 
 // Refused is Flush's error for an event that the sender has given up.
@@ -54,11 +56,11 @@ func Add(d *Driver, lines ...string) sink.Batch {
 
 // Flush sends until the batch is through, an attempt fails, or an event is [*Refused].
 func (d *Driver) Flush(ctx context.Context, batch sink.Batch) error {
-	var once oneAttempt
-	if err := d.sender.Deliver(ctx, batch, &once); err != nil {
-		return err
+	err := d.sender.Deliver(ctx, batch, &d.once)
+	if len(d.once.refusals) > 0 { // Several lanes may each have had one.
+		err, d.once.refusals = d.once.refusals[0], d.once.refusals[1:]
 	}
-	return once.refusal
+	return err
 }
 
 // Unsent returns the Seq of each pending event.
@@ -70,15 +72,16 @@ func (d *Driver) Unsent() []uint64 {
 // Skip leaves out the event that blocks the sink.
 func (d *Driver) Skip(b *send.Blocked) { d.sender.Skip(b.Seq) }
 
-type oneAttempt struct{ refusal error }
+type oneAttempt struct{ refusals []error }
 
-func (o *oneAttempt) Proceed() error                         { return o.refusal }
+func (o *oneAttempt) Proceed() error                         { return errors.Join(o.refusals...) }
 func (*oneAttempt) Sent(int)                                 {}
+func (*oneAttempt) Withheld(int)                             {}
 func (*oneAttempt) Skips(*send.Blocked) bool                 { return false }
 func (*oneAttempt) Pause(cause error, _ time.Duration) error { return cause }
 
 func (o *oneAttempt) SetAside(r sink.Record, reason string) error {
-	o.refusal = &Refused{append(event.Line(nil), r.Line...), reason}
+	o.refusals = append(o.refusals, &Refused{slices.Clone(r.Line), reason})
 	return nil
 }
 

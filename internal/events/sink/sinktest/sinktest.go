@@ -4,6 +4,7 @@ package sinktest
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -31,6 +32,8 @@ type Kind struct {
 	Refuses bool
 	// Keyed sinks know a repeat by its messageId, so Once does not need an Exact policy.
 	Keyed bool
+	// Decodes sinks pass events through JavaScript, which keeps their values as doubles, and not their bytes.
+	Decodes bool
 	// Columns sinks take events apart. They are sent lines with a timestamp, a receivedAt and the source
 	// "web", and Received puts each together again with the same [Values].
 	Columns bool
@@ -128,6 +131,9 @@ func byMessageID(a, b string) int {
 }
 
 func (t *trial) same(sent, received string) bool {
+	if t.Decodes {
+		return reflect.DeepEqual(gjson.Parse(sent).Value(), gjson.Parse(received).Value())
+	}
 	return sent == received || t.Columns && maps.Equal(Values(sent), Values(received))
 }
 

@@ -8,29 +8,17 @@ import (
 	"hotpath/internal/platform/rawjson"
 )
 
-// leastPathSecret tells a token in a URL's path, as Slack has, from a word such as "events".
-const leastPathSecret = 12
-
 // secrets takes every value that a request carries from the settings for one, since any may be a key.
 func (c *Config) secrets(u config.URL) sink.Secrets {
-	values := strings.Fields(string(c.Secret))
+	return sink.NewSecrets(appendConstants(c.secretsOutsideBody(u), string(c.Body+" "+c.Batch))...)
+}
+
+func (c *Config) secretsOutsideBody(u config.URL) []string {
+	values := append(sink.SecretsInURL(u), strings.Fields(string(c.Secret))...)
 	for _, value := range c.Headers {
-		// Of "Bearer TOKEN", a receiver may echo only the token.
-		values = append(values, string(value), string(value[strings.LastIndex(string(value), " ")+1:]))
+		values = append(values, string(value))
 	}
-	if parsed, err := u.Parse(); err == nil {
-		password, _ := parsed.User.Password()
-		values = append(values, parsed.User.Username(), password, parsed.User.Username()+":"+password)
-		for _, parameter := range parsed.Query() {
-			values = append(values, parameter...)
-		}
-		for part := range strings.SplitSeq(parsed.Path, "/") {
-			if len(part) >= leastPathSecret {
-				values = append(values, part)
-			}
-		}
-	}
-	return sink.NewSecrets(appendConstants(values, string(c.Body+" "+c.Batch))...)
+	return values
 }
 
 // appendConstants appends the strings in JSON that are values, and have no placeholder.

@@ -51,7 +51,7 @@ func (s *Sink) Policy() sink.Policy {
 		Lanes: c.Pace.Concurrency, DoubtsRefusals: c.isForAnAPI(),
 	}
 	if !s.encoder.isBatched() {
-		// A crash repeats the batch in hand, so it is some hundred requests for each lane, and not thousands.
+		// The lanes wait for each other at a batch's end, so it has some hundred requests for each.
 		p.MaxBytes, p.RequestEvents = c.Pace.Concurrency*128<<10, 1
 	}
 	return p
