@@ -3,7 +3,7 @@
 package keypath
 
 import (
-	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,7 +24,7 @@ func AppendKey(path, key []byte) []byte {
 	switch {
 	case looksLikeValue(key):
 		return append(path, AnyKey...)
-	case len(key) == 0 || string(key) == "*" || bytes.ContainsAny(key, ".[]"):
+	case len(key) == 0 || string(key) == "*" || slices.ContainsFunc(key, func(c byte) bool { return c == '.' || c == '[' || c == ']' }):
 		return append(strconv.AppendQuote(append(path, '['), string(key)), ']')
 	case len(path) == 0:
 		return append(path, key...)

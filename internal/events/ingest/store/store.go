@@ -42,9 +42,10 @@ type Sinks interface {
 	IsForgotten(seq uint64) bool
 }
 
-// An Observer is told of records once they are durable. Those that have Data are numbered from first on.
+// An Observer sees the records of each Put.
 type Observer interface {
-	Stored(first uint64, records []spool.Record)
+	// Expect returns what to call if they become durable. Those that still have Data are numbered from first on.
+	Expect(records []spool.Record) (stored func(first uint64))
 }
 
 // A Local is the Store of the process that has the data folder. It must be the only writer of
@@ -95,6 +96,10 @@ var errOverlooked = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", 
 
 // Put implements Store.
 func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
+	stored := func(uint64) {}
+	if s.Observer != nil {
+		stored = s.Observer.Expect(records)
+	}
 	var first, end uint64
 	var repeats []uint64 // only if a 200 waits for sinks
 	err := s.spool.Append(func(group *spool.Group) {
@@ -123,9 +128,7 @@ func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error
 	if err != nil {
 		return 0, Refusal(err)
 	}
-	if s.Observer != nil {
-		s.Observer.Stored(first, records)
-	}
+	stored(first)
 	if len(repeats) > 0 && s.sinks.Overlooks(repeats, end) {
 		return ticketOverlooked, nil
 	}

@@ -36,7 +36,7 @@ func TestWhatTheCatalogSawConformsToItsDraft(t *testing.T) {
 	defer c.Close()
 	for range 20 {
 		for _, members := range seen {
-			c.Stored(0, []spool.Record{{Time: time.Now().UnixMilli(), Data: eventOf(members).Line}})
+			c.Expect([]spool.Record{{Time: time.Now().UnixMilli(), Data: eventOf(members).Line}})(0)
 		}
 	}
 	report, err := c.Report(t.Context(), catalog.Query{})

@@ -90,13 +90,18 @@ func newCatalog(o Options, loaded *contents) (c *Catalog, missed ranges) {
 
 func firstKeptDay() int64 { return dayOf(time.Now().UnixMilli()) - KeptDays + 1 }
 
-// Stored counts records that are durable. Those with Data are numbered from first on.
-func (c *Catalog) Stored(first uint64, records []spool.Record) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if n := c.counter.count(c.contents, records); n > 0 {
-		c.contents.Counted.add(first, first+n)
-		c.isSaved = false
+// Expect implements store.Observer.
+func (c *Catalog) Expect(records []spool.Record) (stored func(first uint64)) {
+	b := batches.Get().(*batch)
+	b.fill(records)
+	return func(first uint64) {
+		defer b.release()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if n := c.counter.count(c.contents, b); n > 0 {
+			c.contents.Counted.add(first, first+n)
+			c.isSaved = false
+		}
 	}
 }
 
@@ -139,6 +144,7 @@ func (c *Catalog) catchUp(ctx context.Context, missed ranges) error {
 	reader := c.options.Spool.NewReader(spool.Position{})
 	defer reader.Close()
 	var past counter
+	var one batch
 	for _, span := range missed {
 		reader.MoveTo(spool.Position{Seq: span[0]})
 		for more := true; more; {
@@ -146,8 +152,11 @@ func (c *Catalog) catchUp(ctx context.Context, missed ranges) error {
 			if err := errors.Join(err, ctx.Err()); err != nil {
 				return err
 			}
+			one.fill([]spool.Record{e.Record})
 			c.mu.Lock()
-			past.count(c.contents, []spool.Record{e.Record})
+			if found {
+				past.count(c.contents, &one)
+			}
 			c.contents.Counted.add(span[0], reader.Position().Seq)
 			c.mu.Unlock()
 			more = found

@@ -85,12 +85,12 @@ func (r *rig) store(lines ...string) (count func()) {
 			g.Add(record)
 		}
 	}))
-	return func() { r.Stored(first, records) }
+	return func() { r.Expect(records)(first) }
 }
 
 // saw counts lines that came some time ago, and are in no spool.
 func (r *rig) saw(ago time.Duration, lines ...string) {
-	r.Stored(0, recordsAt(time.Now().Add(-ago), lines))
+	r.Expect(recordsAt(time.Now().Add(-ago), lines))(0)
 }
 
 func (r *rig) report(q catalog.Query) *catalog.Report {
@@ -128,7 +128,10 @@ func TestItKnowsNamesPathsAndTypesButNoValues(t *testing.T) {
 			track("Paid", `{"pric\u0065":"SECRET","items":[]}`),
 			`{"name":"H\u006fme","event":"not this","type":"page","sourceName":"web"}`,
 			`{"type":"identify","name":"SECRET","traits":{"plan":"SECRET"},"sourceName":"ios"}`)
-		r.Stored(0, []spool.Record{{Time: time.Now().UnixMilli()}}) // a duplicate
+		repeats := recordsAt(time.Now(), []string{track("Repeat", "{}")})
+		stored := r.Expect(repeats)
+		repeats[0].Data = nil
+		stored(0)
 
 		assert.Equal(t, map[string]int64{"Paid": 2, "Home": 1, "identify": 1}, r.counts(catalog.Query{}))
 		assert.Equal(t, map[string]int64{"identify": 1}, r.counts(catalog.Query{Source: "ios"}))

@@ -57,11 +57,11 @@ func (c *contents) source(name string) *source {
 	return c.Sources[name]
 }
 
-func (s *source) names(eventType []byte) *names {
-	n := s.Types[string(eventType)]
+func (s *source) names(eventType string) *names {
+	n := s.Types[eventType]
 	if n == nil {
 		n = &names{ByName: map[string]*entry{}}
-		s.Types[string(eventType)] = n
+		s.Types[eventType] = n
 	}
 	return n
 }

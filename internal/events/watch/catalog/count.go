@@ -1,12 +1,9 @@
 package catalog
 
 import (
-	"bytes"
 	"time"
 
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/keypath"
-	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/rawjson"
 )
 
@@ -25,13 +22,11 @@ const (
 type counter struct {
 	reads, firsts allowance
 
-	// The last record's source and type are kept, since the next one mostly has the same.
-	lineEnd   []byte
-	source    *source
-	eventType []byte
-	names     *names
+	// These are where the event in hand is counted.
+	source *source
+	names  *names
 
-	// The rest is about the event that is being read.
+	// These are for reading its properties.
 	entry      *entry
 	at         int64
 	path       []byte
@@ -39,30 +34,23 @@ type counter struct {
 }
 
 // count adds the records that have Data, and returns how many do.
-func (c *counter) count(to *contents, records []spool.Record) (counted uint64) {
-	c.source = nil // It may have expired since the last call.
-	for i := range records {
-		if r := &records[i]; r.Data != nil {
-			c.countOne(to, r.Data, r.Time)
+func (c *counter) count(to *contents, b *batch) (counted uint64) {
+	var last label
+	for i, l := range b.labels {
+		if i == 0 || l.source != last.source || l.eventType != last.eventType {
+			c.source = to.source(l.source)
+			c.names = c.source.names(l.eventType)
+		}
+		if r := &b.records[i]; r.Data != nil {
+			c.countOne(b.names[last.nameEnd:l.nameEnd], r.Data, r.Time)
 			counted++
 		}
+		last = l
 	}
 	return counted
 }
 
-func (c *counter) countOne(to *contents, line event.Line, at int64) {
-	if c.source == nil || !bytes.HasSuffix(line, c.lineEnd) {
-		name := line.Source()
-		c.lineEnd = append(append(append(c.lineEnd[:0], `,"sourceName":"`...), name...), `"}`...)
-		c.source, c.names = to.source(name), nil
-	}
-	eventType, name := line.TypeAndName()
-	if c.names == nil || !bytes.Equal(eventType, c.eventType) {
-		c.eventType, c.names = append(c.eventType[:0], eventType...), c.source.names(eventType)
-	}
-	if len(name) > maxNameLength {
-		name = append(bytes.ToValidUTF8(name[:maxNameLength], nil), "…"...)
-	}
+func (c *counter) countOne(name, line []byte, at int64) {
 	e := c.names.ByName[string(name)]
 	if e == nil {
 		e = c.source.addName(c.names, string(name), at)
