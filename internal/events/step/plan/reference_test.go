@@ -58,7 +58,7 @@ func (g generator) schema(depth int) string {
 		oneOf(`"additionalProperties":@`, `"additionalProperties":@,"patternProperties":{"^[ab]":@}`),
 		oneOf(`"items":@`, `"items":@,"minItems":2`, `"items":@,"uniqueItems":true`),
 		oneOf(`"allOf":[@,@]`, `"anyOf":[@,@]`, `"oneOf":[@,@]`, `"not":@`, `"if":@,"then":@,"else":@`),
-		oneOf(`"enum":[1,"a",null]`, `"minimum":2`, `"pattern":"b$"`, `"const":2`, `"maxProperties":1`, `"unevaluatedProperties":@`, `"prefixItems":[@]`),
+		oneOf(`"enum":[1,"a",null]`, `"minimum":2`, `"minimum":1,"maximum":2.25`, `"enum":["a","ab"],"pattern":"b"`, `"pattern":"b$"`, `"const":2`, `"maxProperties":1`, `"unevaluatedProperties":@`, `"prefixItems":[@]`),
 	) + "}"
 }
 

@@ -27,6 +27,8 @@ type shape struct {
 	patterns []jsonschema.Regexp
 	// rest is for the library.
 	rest []*jsonschema.Schema
+	// bounds, if set, says the same as rest.
+	bounds *bounds
 }
 
 type member struct {
@@ -60,6 +62,7 @@ func (m shapeMaker) of(must, optional []*jsonschema.Schema) *shape {
 			s.rest = append(s.rest, rest)
 		}
 	}
+	s.bounds = boundsOf(s.rest)
 	if slices.Contains(s.types, "number") {
 		s.types = slices.DeleteFunc(slices.Clone(s.types), func(name string) bool { return name == "integer" })
 	}

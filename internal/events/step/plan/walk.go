@@ -86,7 +86,7 @@ func (w *walker) check(s *shape, f step.Field) {
 			}
 		}
 	}
-	if len(s.rest) > 0 {
+	if len(s.rest) > 0 && (s.bounds == nil || !s.bounds.accept(value)) {
 		w.checkRest(s.rest, f)
 	}
 }
