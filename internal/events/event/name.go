@@ -5,6 +5,13 @@ import "hotpath/internal/platform/rawjson"
 // TypeAndName returns the event's type, and a track's event or a page's or screen's name. Both may share
 // the line's memory. It reads no further than it must, since it runs for every event.
 func (l Line) TypeAndName() (eventType, name []byte) {
+	const typeKey, usualStart = `{"type":"`, `{"type":"track","event":"`
+	if len(l) > len(usualStart) && string(l[:len(usualStart)]) == usualStart {
+		end, escaped := rawjson.StringEnd([]byte(l), len(usualStart)-1)
+		if !escaped {
+			return l[len(typeKey) : len(typeKey)+len("track")], l[len(usualStart) : end-1]
+		}
+	}
 	var ofTrack, ofPage value
 	for key, member := range rawjson.Members([]byte(l)) {
 		switch string(key) {

@@ -125,7 +125,7 @@ func TestItKnowsNamesPathsAndTypesButNoValues(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.saw(0,
 			track("Paid", `{"price":1,"a.b":null,"items":[{"sku":"SECRET"},{"sku":2}],"to":{"secret@example.com":true}}`),
-			track("Paid", `{"pric\u0065":"SECRET","items":[]}`),
+			`{"type":"track","event":"Paid","properties":{"pric\u0065":"SECRET","items":[]},"sourceName":"web"}`,
 			`{"name":"H\u006fme","event":"not this","type":"page","sourceName":"web"}`,
 			`{"type":"identify","name":"SECRET","traits":{"plan":"SECRET"},"sourceName":"ios"}`)
 		repeats := recordsAt(time.Now(), []string{track("Repeat", "{}")})
