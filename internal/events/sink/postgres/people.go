@@ -31,11 +31,15 @@ func (s *Sink) Sightings(ctx context.Context, ids []string, visit func(people.Si
 		if t.IsProfile() {
 			return nil
 		}
-		// A join is hashed however long the list is, which IN under an OR is not.
-		sql := fmt.Sprintf(`SELECT who, coalesce(device, ''), coalesce(previous, ''), coalesce(min(at), to_timestamp(0))
-			FROM (SELECT %s AS who, %s AS device, %s AS previous, %s AS at FROM %s) seen, unnest(ARRAY[who, device, previous]) named
-			WHERE who IS NOT NULL AND named IN (SELECT unnest($1::text[])) GROUP BY 1, 2, 3`,
+		// Each of these is a join that is hashed however long the list is, which IN under an OR is not.
+		seen := fmt.Sprintf("SELECT %s AS who, %s AS device, %s AS previous, %s AS at FROM %s",
 			idSQL(t, "userId"), idSQL(t, "anonymousId"), idSQL(t, "previousId"), timestampSQL(t), t)
+		var joins []string
+		for _, id := range []string{"who", "device", "previous"} {
+			joins = append(joins, fmt.Sprintf("SELECT * FROM (%s) seen WHERE who IS NOT NULL AND %s IN (SELECT unnest($1::text[]))", seen, id))
+		}
+		sql := fmt.Sprintf("SELECT who, coalesce(device, ''), coalesce(previous, ''), coalesce(min(at), to_timestamp(0)) FROM (%s) named GROUP BY 1, 2, 3",
+			strings.Join(joins, " UNION ALL "))
 		var user, device, previous string
 		var at time.Time
 		return s.db.query(ctx, sql, []any{stored}, []any{&user, &device, &previous, &at}, func() error {
