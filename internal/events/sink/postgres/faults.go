@@ -15,6 +15,7 @@ const (
 	sequenceExhausted     = "2200H"
 	uniqueViolation       = "23505"
 	readOnlyTransaction   = "25006"
+	idleInTransaction     = "25P03"
 	insufficientPrivilege = "42501"
 	undefinedObject       = "42704"
 	undefinedTable        = "42P01"
@@ -63,8 +64,9 @@ func causeOf(err error) sink.Cause {
 		return sink.Invalid
 	}
 	// A slow trigger makes a statement time out, which a wait for a lock does not. And a transaction that
-	// locks thousands of tables can outgrow the server's table of locks.
-	if code := codeOf(err); code == queryCanceled || code == outOfMemory || errors.Is(err, warehouse.ErrTooManyRows) {
+	// locks thousands of tables can outgrow the server's table of locks. On a node that is short of
+	// CPU, merging profiles can take longer than a transaction may be idle.
+	if slices.Contains([]string{queryCanceled, outOfMemory, idleInTransaction}, codeOf(err)) || errors.Is(err, warehouse.ErrTooManyRows) {
 		return sink.TooCostly
 	}
 	return sink.Outage

@@ -6,6 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
+
+	"hotpath/internal/events/sink"
 )
 
 func TestOnlyARowsOwnFaultSetsItAside(t *testing.T) {
@@ -23,6 +25,15 @@ func TestOnlyARowsOwnFaultSetsItAside(t *testing.T) {
 	} {
 		err := fmt.Errorf("cannot load: %w", &pgconn.PgError{Code: c.code, File: c.file})
 		assert.Equal(t, c.want, isRowFault(err), name)
+	}
+}
+
+func TestAGroupIsHalvedOnlyForWhatItCosts(t *testing.T) {
+	for code, want := range map[string]sink.Cause{
+		queryCanceled: sink.TooCostly, outOfMemory: sink.TooCostly, idleInTransaction: sink.TooCostly,
+		lockNotAvailable: sink.Outage, readOnlyTransaction: sink.Outage,
+	} {
+		assert.Equal(t, want, causeOf(fmt.Errorf("cannot load: %w", &pgconn.PgError{Code: code})), code)
 	}
 }
 

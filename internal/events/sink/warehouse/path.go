@@ -43,6 +43,8 @@ type path struct {
 	// flattens says that an object here is taken apart, into columns that start with prefix.
 	flattens bool
 	prefix   string
+	// ownPointer is kept once a member has asked for its own.
+	ownPointer jsontext.Pointer
 }
 
 // A slot is shared by the paths that are named for one column. It spares each value a search by name.
@@ -104,5 +106,8 @@ func (p *path) pointer() jsontext.Pointer {
 	if p.parent == nil {
 		return ""
 	}
-	return p.parent.pointer().AppendToken(p.key)
+	if p.parent.ownPointer == "" {
+		p.parent.ownPointer = p.parent.pointer()
+	}
+	return p.parent.ownPointer.AppendToken(p.key)
 }

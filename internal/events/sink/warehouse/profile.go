@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -21,8 +22,8 @@ const traitTimesVersion = 1
 type StoredProfile struct {
 	// ReceivedAt is zero for NULL.
 	ReceivedAt time.Time
-	// Times is its _trait_times and Extra its _extra, with {} for NULL. An Extra of "" was too large to
-	// read, and stays as it is.
+	// Times is its _trait_times and Extra its _extra, with {} for NULL. Either is "" if it was too large
+	// to read. Such an Extra stays as it is, and such Times start afresh.
 	Times, Extra string
 	// Sizes has the room that each trait takes in the row, by its column's index. It is 0 for NULL.
 	Sizes []int
@@ -70,7 +71,7 @@ func (p *profile) restore(stored *StoredProfile) error {
 		Version int              `json:"version"`
 		Times   map[string]int64 `json:"times"`
 	}
-	if err := json.Unmarshal([]byte(stored.Times), &times); err != nil || times.Version > traitTimesVersion {
+	if err := json.Unmarshal([]byte(cmp.Or(stored.Times, "{}")), &times); err != nil || times.Version > traitTimesVersion {
 		return fmt.Errorf("a row's %s was edited, or written by a later release; setting it to NULL lets loading go on", timesColumn)
 	}
 	p.receivedAt = stored.ReceivedAt
@@ -124,7 +125,7 @@ func (p *profile) merge(m *message, isRepeat bool) {
 			continue
 		}
 		c := p.table.Columns[f.column]
-		if !known && !p.grow(len(trait)+len(`"":1700000000000,`), 0) && c == nil {
+		if !known && !p.grow(sizeOfKey(trait)+len("1700000000000"), 0) && c == nil {
 			continue
 		}
 		p.times[trait] = at

@@ -108,3 +108,25 @@ func TestATracksTableCalledAccountsStaysTheTracks(t *testing.T) {
 	assert.Len(t, w.rows["accounts"], 1)
 	assert.Contains(t, w.findings()["WarehouseTableUnusable"], "web.accounts (it is a track's)")
 }
+
+// JSON takes six bytes for a control character. If a key were counted at less than its removal frees,
+// each round here would make more room.
+func TestKeysThatNeedEscapesMakeNoRoomInAProfile(t *testing.T) {
+	var identifies []string
+	for i := range 40 {
+		key := strings.Repeat(`\u0001`, 5000+i)
+		identifies = append(identifies, identifyAt(fmt.Sprint("s", i), 1, `{"a":{"`+key+`":1}}`), identifyAt(fmt.Sprint("c", i), 1, `{"a":null}`))
+	}
+	w := newMemory()
+	w.load(t, identifies...)
+	user := w.rows["users"]["u"]
+	assert.LessOrEqual(t, len(user[timesColumn])+len(user[ExtraColumn]), MaxProfileSize)
+}
+
+func TestTraitTimesTooLargeToReadCountAsOfTheirRow(t *testing.T) {
+	w := newMemory()
+	w.inherit("users", map[string]Type{"a": {Kind: Text}, "b": {Kind: Text}})
+	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", "b": "old", timesColumn: ""}}
+	w.load(t, identifyAt("1", 4, `{"a":"new"}`), identifyAt("2", 6, `{"b":"new"}`))
+	assert.Equal(t, values{"a": "old", "b": "new"}, w.row("users", "u"))
+}

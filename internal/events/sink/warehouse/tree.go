@@ -9,8 +9,9 @@ type tree struct {
 	members map[string]*tree
 }
 
-// memberOverhead is a member's quotes, colon and comma.
-const memberOverhead = len(`"":,`)
+// sizeOfKey is what a member takes besides its value. It counts escapes, as the size of an object that is
+// removed does, or removing one would free more than it took.
+func sizeOfKey(key string) int { return len(appendQuoted(make([]byte, 0, 128), key)) + len(":,") }
 
 // open takes the value apart, and reports whether it is an object.
 func (t *tree) open() bool {
@@ -37,7 +38,7 @@ func (t *tree) find(p *path) *tree {
 // growth is no less than what a value of that size adds at a path that has none.
 func (t *tree) growth(p *path, size int) int {
 	for ; p.parent != nil; p = p.parent {
-		size += len(p.key) + memberOverhead
+		size += sizeOfKey(p.key)
 		if parent := t.find(p.parent); parent != nil && parent.open() {
 			break
 		}
@@ -64,7 +65,7 @@ func (t *tree) remove(p *path) (size int) {
 	}
 	siblings := t.find(p.parent).members
 	delete(siblings, p.key)
-	size = len(p.key) + memberOverhead + sizeInJSONColumn(string(value.appendJSON(nil)))
+	size = sizeOfKey(p.key) + sizeInJSONColumn(string(value.appendJSON(nil)))
 	if len(siblings) == 0 && !p.isTopLevel() {
 		size += t.remove(p.parent)
 	}
