@@ -30,10 +30,11 @@ func newPool(source string) *pool {
 	return p
 }
 
-func (p *pool) run(e *step.Event, input []byte) (output string, err error) {
+// run returns what the script makes of an event, as JSON Lines.
+func (p *pool) run(e *step.Event) (_ []byte, err error) {
 	// A paused event takes no place in the queue. One that was queued before the pause is asked again.
 	if p.breaker.isPaused(e, time.Now()) {
-		return "", errPaused
+		return nil, errPaused
 	}
 	engine := <-p.engines
 	defer func() { p.engines <- engine }()
@@ -43,8 +44,10 @@ func (p *pool) run(e *step.Event, input []byte) (output string, err error) {
 	}
 	started := time.Now()
 	if p.breaker.isPaused(e, started) {
-		return "", errPaused
+		return nil, errPaused
 	}
+	// The digits can take ten times the event's memory, so none that waits for an engine has them.
+	input, digits := noteDigits(e.Line)
 	// The first failure may not be the event's doing: the machine may have stalled, or earlier events
 	// may have filled the engine's memory.
 	for range 2 {
@@ -54,14 +57,15 @@ func (p *pool) run(e *step.Event, input []byte) (output string, err error) {
 				break
 			}
 		}
+		var output string
 		output, err = engine.run(input)
 		if _, wasThrown := errors.AsType[*quickjs.Error](err); err == nil || wasThrown {
 			p.breaker.noteEnd(e, started)
-			return output, err
+			return digits.restore([]byte(output)), err
 		}
 		engine.close()
 		engine = nil
 	}
 	p.breaker.noteLimit(e, started, time.Now())
-	return "", err
+	return nil, err
 }

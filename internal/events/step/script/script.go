@@ -49,18 +49,17 @@ func (*script) MayBlock() bool { return true }
 
 // Apply implements step.Step.
 func (s *script) Apply(e *step.Event) step.Verdict {
-	input, digits := noteDigits(e.Line)
-	output, err := s.poolOf(e.Line.Source()).run(e, input)
+	output, err := s.poolOf(e.Line.Source()).run(e)
 	if thrown, ok := errors.AsType[*quickjs.Error](err); ok {
 		return block(e, s.reason(thrown))
 	}
 	if err != nil {
 		return block(e, s.name+": "+err.Error())
 	}
-	if output == "" {
+	if len(output) == 0 {
 		return step.Discarded
 	}
-	if err := take(e, digits.restore([]byte(output))); err != nil {
+	if err := take(e, output); err != nil {
 		return block(e, s.name+" returned what cannot be stored: "+err.Error())
 	}
 	return step.Pass

@@ -98,6 +98,7 @@ func TestAFailureCostsOnlyItsOwnEventAndHoldsNoValue(t *testing.T) {
 		`/(a+)+$/.test('a'.repeat(50) + '!')`:                            "took over 50ms",
 		`globalThis.kept = []; for (;;) kept.push(new ArrayBuffer(4e6))`: "fix.js: the script ",
 		`(function down() { down() })()`:                                 "fix.js:2: InternalError: stack overflow",
+		`JSON.parse('['.repeat(700000))`:                                 "stack overflow",
 		`return new Promise(() => {})`:                                   "never settles",
 		`event.properties.none.price`:                                    "fix.js:2: TypeError: cannot read property 'price' of undefined",
 		`fetch('x')`:                                                     "'fetch' is not defined",
@@ -150,6 +151,28 @@ func TestAScriptIsPausedOnlyWhereItAlwaysReachesItsLimits(t *testing.T) {
 	assert.True(t, b.isPaused(stuck, now))
 	assert.False(t, b.isPaused(track("Paid", "{}"), now))
 	assert.False(t, b.isPaused(stuck, now.Add(time.Second)))
+}
+
+func TestOneSendersEventsPauseTheScriptForNoOther(t *testing.T) {
+	var b breaker
+	now, honest := time.Now(), track("Paid", "{}")
+	exhaust := func(e *step.Event) {
+		e.ReceivedAt = 1
+		b.noteLimit(e, now.Add(-patience), now)
+		require.True(t, b.isPaused(e, now))
+	}
+	honest.ReceivedAt = 2
+	exhaust(track("Paid", `{"large":"`+strings.Repeat("x", usualSize)+`"}`))
+	assert.False(t, b.isPaused(honest, now), "by a large event")
+
+	for i := range 2 * maxStreaks {
+		exhaust(track(fmt.Sprint("Invented ", i), "{}"))
+	}
+	assert.False(t, b.isPaused(honest, now), "by invented names")
+
+	b.noteEnd(honest, now)
+	exhaust(track("Paid", "{}"))
+	assert.False(t, b.isPaused(honest, now), "by an event of its name")
 }
 
 func TestASourceDoesNotWaitForAnothersEngines(t *testing.T) {
