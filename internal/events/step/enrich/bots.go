@@ -44,6 +44,9 @@ func isFromBrowser(e *step.Event) bool {
 	if channel := string(e.Text("channel")); channel == "server" || channel == "mobile" {
 		return false
 	}
+	if string(e.Text("context", "library", "env")) == "node" { // Jitsu has one library for both.
+		return false
+	}
 	if library := e.Text("context", "library", "name"); len(library) > 0 {
 		name := strings.ToLower(string(library))
 		return slices.ContainsFunc(browserLibraries, func(part string) bool { return strings.Contains(name, part) })

@@ -100,6 +100,8 @@ func TestOnlyBrowsersAreTakenForBots(t *testing.T) {
 		withAgent("Mozilla/5.0 (Linux; Android 9; M bot 60)"+webKit+" Mobile Safari/537.36", ""):          false,
 		withAgent(chrome+" Instagram 300.0 Android (30/11; 320dpi; CUBOT; X50)", ""):                      false,
 		withAgent(googlebot, library("@segment/analytics-node")):                                          false,
+		withAgent(googlebot, `,"library":{"name":"@jitsu/js","env":"node"}`):                              false,
+		withAgent(googlebot, `,"library":{"name":"@jitsu/js","env":"browser"}`):                           true,
 		withAgent(googlebot, library("analytics-python")):                                                 false,
 		withAgent("Tweetbot/7 CFNetwork/1494 Darwin/23.4.0", library("analytics-swift")):                  false,
 		withAgent("Tweetbot/7 CFNetwork/1494 Darwin/23.4.0", `,"device":{"type":"ios"}`):                  false,
