@@ -34,9 +34,11 @@ type Arrival struct {
 
 // Steps are what an event passes once its line is built.
 type Steps interface {
-	// Run may set e.Fate, put another line in e.Line, and return the lines of more events. None need
-	// last beyond the next call.
+	// Run may set e.Fate, put another line in e.Line, and return the lines of more events. Those are
+	// the caller's to keep, while e.Line need not last beyond the next call.
 	Run(e *Event, ids IDs) (extra [][]byte)
+	// Reserve is asked for the memory that the events take beyond their buffer, as the steps make them.
+	Reserve(bytes int) bool
 }
 
 var (
@@ -49,11 +51,13 @@ var (
 type builder struct {
 	*Arrival
 	envelope
-	out     []byte
-	merged  int // bytes built, those of events that turned out too large included
-	stamp   [len(timeLayout)]byte
-	scanner scanner
-	scratch []byte
+	out    []byte
+	merged int // bytes built, those of events that turned out too large included
+	// room is the memory that the lines may take, and extraSize what the events outside out have of it.
+	room, extraSize int
+	stamp           [len(timeLayout)]byte
+	scanner         scanner
+	scratch         []byte
 	// event is here so that it need not be allocated for Steps.
 	event       Event
 	extra       [][]byte
@@ -62,7 +66,7 @@ type builder struct {
 }
 
 func (b *builder) begin(buffer []byte, a *Arrival) {
-	b.out, b.Arrival = buffer, a
+	b.out, b.Arrival, b.room, b.extraSize = buffer, a, cap(buffer), 0
 	appendTime(b.stamp[:0], a.ReceivedAt.UnixMilli())
 }
 
@@ -112,6 +116,7 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 		b.extra = b.Steps.Run(&b.event, o.ids())
 		for _, line := range b.extra {
 			b.merged += len(line)
+			b.extraSize += len(line) + memoryPerEvent
 		}
 		b.out = append(b.out[:start], b.event.Line...)
 		e.Line, e.Fate = b.out[start:], b.event.Fate
@@ -127,12 +132,24 @@ func (b *builder) build(o *outline) (e Event, reason string) {
 	return e, ""
 }
 
+// overflow is the memory that the events take beyond their room, if it is above zero.
+func (b *builder) overflow() int { return len(b.out) + b.extraSize - b.room }
+
+// reserve reports whether there is memory for what the steps have made so far. They can make a hundred
+// times what was sent, and many requests may be under way, so this cannot wait for the last event.
+func (b *builder) reserve() bool {
+	more := b.overflow()
+	if more <= 0 {
+		return true
+	}
+	b.room += more
+	return b.Steps.Reserve(more)
+}
+
 // appendExtra appends the events that the steps have made from the last one built.
 func (b *builder) appendExtra(events []Event, first Event) []Event {
 	for _, line := range b.extra {
-		start := len(b.out)
-		b.out = append(b.out, line...)
-		e := Event{Line: b.out[start:], Source: first.Source, IsExtra: true}
+		e := Event{Line: line, Source: first.Source, IsExtra: true}
 		if first.ID != nil {
 			_, e.ID = Line(e.Line).Identity()
 		}

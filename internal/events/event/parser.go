@@ -147,8 +147,8 @@ func (p *Parser) SizeHint(a *Arrival) int {
 	return min(len(p.top.b)+len(p.outlines)*each, MaxMergedSize)
 }
 
-// BuiltSize is how much Build has appended.
-func (p *Parser) BuiltSize() int { return len(p.builder.out) }
+// Overflow is the memory that Build has taken beyond its buffer and what it has reserved, if it is above zero.
+func (p *Parser) Overflow() int { return p.builder.overflow() }
 
 // An Event is ready to store.
 type Event struct {
@@ -185,7 +185,7 @@ type Rejection struct {
 	Raw []byte `json:"-"`
 }
 
-// Build appends the scanned events' lines to buffer. Its only error is ErrTooLarge.
+// Build appends the scanned events' lines to buffer. Its only errors are ErrTooLarge and ErrNoMemory.
 func (p *Parser) Build(buffer []byte, a *Arrival) ([]Event, []Rejection, error) {
 	b := &p.builder
 	b.begin(buffer, a)
@@ -200,6 +200,9 @@ func (p *Parser) Build(buffer []byte, a *Arrival) ([]Event, []Rejection, error) 
 		}
 		if b.merged > MaxMergedSize {
 			return nil, nil, fmt.Errorf("%w: its events come to over %d MiB once each has the envelope's context and integrations", ErrTooLarge, MaxMergedSize>>20)
+		}
+		if b.Steps != nil && !b.reserve() {
+			return nil, nil, ErrNoMemory
 		}
 		if reason != "" {
 			p.rejected = append(p.rejected, Rejection{i, reason, p.outlines[i].raw()})

@@ -214,8 +214,8 @@ func (sub *submission) build() *route.Error {
 	if err := sub.buildLines(); err != nil {
 		return parseRefusal(err)
 	}
-	// Hashes can make the lines outgrow their buffer.
-	if beyond := sub.parser.BuiltSize() - cap(sub.lines.Bytes); beyond > 0 && !sub.loan.Reserve(beyond) {
+	// The size was only a hint.
+	if beyond := sub.parser.Overflow(); beyond > 0 && !sub.loan.Reserve(beyond) {
 		return errBusy
 	}
 	return nil

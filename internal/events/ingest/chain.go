@@ -6,6 +6,7 @@ import (
 
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/budget"
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/edit"
 	"hotpath/internal/events/step/privacy"
@@ -66,6 +67,7 @@ func (c *Config) stepsOf(source string) steps.List {
 
 // A chainRunner passes one request's events through their sources' chains.
 type chainRunner struct {
+	*budget.Loan
 	receivedAt int64
 	event      step.Event
 	// chain was made from the rest. It is kept, since the next event mostly has the same.
@@ -85,7 +87,7 @@ func (sub *submission) buildLines() (err error) {
 		if r.settings != sub.settings || r.list != list {
 			r.settings, r.list, r.source = sub.settings, list, ""
 		}
-		r.receivedAt = sub.arrival.ReceivedAt.UnixMilli()
+		r.Loan, r.receivedAt = &sub.loan, sub.arrival.ReceivedAt.UnixMilli()
 		sub.arrival.Steps = r
 	}
 	sub.events, sub.invalid, err = sub.parser.Build(sub.lines.Bytes, &sub.arrival)

@@ -56,7 +56,7 @@ func (e *Event) Add(json []byte) error {
 // IsSplit reports whether a step has added events, so that Line need not have the messageId that it came with.
 func (e *Event) IsSplit() bool { return len(e.family.added) > 0 }
 
-// Extra returns the events that have passed the chain beside Line.
+// Extra returns the events that have passed the chain beside Line. They outlast Reset.
 func (e *Event) Extra() [][]byte {
 	if len(e.family.passed) == 0 {
 		return nil
