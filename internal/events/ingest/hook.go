@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -39,12 +40,14 @@ func (sub *submission) readHook(r *route.Request) *route.Error {
 	}
 	// Anyone can name a source, so only now may the request use that source's memory.
 	sub.loan.MoveTo(src.share)
-	if refusal := sub.decode(r); refusal != nil {
-		return refusal
+	// JSON under a wrong Content-Encoding is taken. Kept as rejected, it would escape the rules for `properties`.
+	undecoded := sub.decode(r)
+	if undecoded != nil && undecoded.Status != http.StatusBadRequest {
+		return undecoded
 	}
 	track, err := src.hook.Track(r, sub.body.Bytes)
 	if err != nil {
-		return invalidBody("%v", err)
+		return cmp.Or(undecoded, invalidBody("%v", err))
 	}
 	return sub.replaceBody(track)
 }

@@ -153,6 +153,15 @@ func TestASignedBodyMustBeJSONOnItsOwn(t *testing.T) {
 	assert.Empty(t, n.finish(t))
 }
 
+func TestAWrongEncodingTakesNoBodyPastPrivacy(t *testing.T) {
+	for _, encoding := range []string{"utf-8", "gzip"} {
+		n := startHooks(t)
+		const body = `{"email":"SECRET","n":1}`
+		assert.Equal(t, http.StatusOK, n.post("/v1/hooks/github", body, append(githubHeaders(body), "Content-Encoding", encoding)...).Status)
+		assert.Equal(t, `{"n":1}`, gjson.Get(n.finish(t)[0], "properties").Raw)
+	}
+}
+
 func TestOnlyAVerifiedWebhookCountsAgainstTheRateLimit(t *testing.T) {
 	n := startHooks(t)
 	const body = `{"kind":"won","type":"deal","n":5,"at":1790000000000}`
