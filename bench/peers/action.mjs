@@ -6,11 +6,11 @@ import { createRequire } from 'node:module';
 import zlib from 'node:zlib';
 
 const [folder, receiver, lanes, size, ...files] = process.argv.slice(2);
-const require = createRequire(fs.realpathSync(folder) + '/');
-const nodeFetch = require('node-fetch');
+const load = createRequire(fs.realpathSync(folder) + '/');
+const nodeFetch = load('node-fetch');
 nodeFetch.default = (/** @type {any} */ request) => nodeFetch(receiver + '/import', { method: request.method, headers: request.headers, body: request.body });
-const { Destination, defaultValues } = require('@segment/actions-core');
-const definition = require('./dist/destinations/mixpanel').default;
+const { Destination, defaultValues } = load('@segment/actions-core');
+const definition = load('./dist/destinations/mixpanel').default;
 
 const destination = new Destination({ ...definition, name: 'mixpanel' });
 destination.actions.trackEvent.removeAllListeners('response');

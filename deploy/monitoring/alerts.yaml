@@ -176,6 +176,12 @@ groups:
           summary: "{{ $labels.instance }} keeps answering 429 to a sender"
   - name: hotpath-fetch
     rules:
+      - alert: HotpathProxyNotListed
+        expr: hotpath_health_problem{check="ProxyNotListed"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is behind a proxy that is not in trusted_proxies"
       - alert: HotpathFetchDeadlinesMissed
         expr: hotpath_health_problem{check="FetchDeadlinesMissed"} > 0
         for: 10m

@@ -101,7 +101,8 @@ func TestEveryProblemThatTheServerFindsHasItsAlert(t *testing.T) {
 
 func TestEveryMetricThatIsNamedExists(t *testing.T) {
 	r := startRig(t, "")
-	// A status has a series only once it has been sent.
+	// A status or a violation has a series only once there has been one.
+	testbed.Do(t, http.MethodPost, r.URL+"/v1/track", `{"writeKey":"planned-key","userId":"u","event":"Paid"}`)
 	testbed.Do(t, http.MethodGet, r.URL+"/v1/live/absent", "")
 	testbed.Do(t, http.MethodPost, r.URL+"/v1/track", "{}")
 	testbed.Do(t, http.MethodPost, r.URL+"/v1/track", gzipped(t, strings.Repeat(" ", 9<<20)), append(writeKey, "Content-Encoding", "gzip")...)
@@ -132,7 +133,7 @@ func TestEveryMetricThatIsNamedExists(t *testing.T) {
 			if err != nil || !strings.HasSuffix(entry.Name(), ".md") {
 				return err
 			}
-			for _, name := range metricInDocs.FindAllString(readFile(t, page), -1) {
+			for _, name := range metricInDocs.FindAllString(strings.ReplaceAll(readFile(t, page), "table `hotpath_", ""), -1) {
 				if strings.HasSuffix(name, "_") { // as in hotpath_http_*
 					name += `\w+`
 				}

@@ -19,7 +19,10 @@ const allParts = `
 ingest:
   ack_timeout: 50ms
   steps: [{remove: [$.properties.debug]}]
-  sources: [{name: web, write_key: test-key}, {name: crm, webhook: token, secret: hook-token}]
+  sources:
+    - {name: web, write_key: test-key}
+    - {name: crm, webhook: token, secret: hook-token}
+    - {name: planned, write_key: planned-key, plan: {file: plan.yaml}}
   sinks:
     - {name: hook, url: "%[1]s/hook"}
     - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}, steps: [{discard: true}]}
@@ -70,6 +73,7 @@ func startRig(t *testing.T, settings string, env ...string) *rig {
 	r.Hotpath = testbed.NewHotpath(t, r.cert.Settings()+settings+fmt.Sprintf(allParts, backEnd.URL, carveAddress))
 	r.Command.Args[0], r.Command.Env = testbed.Build(t, "examples/count"), env
 	testbed.WriteFile(t, r.Command.Dir, "objects/results.json", `{"round":3}`)
+	testbed.WriteFile(t, r.Command.Dir, "plan.yaml", "events: {Paid: {required: [total]}}")
 	testbed.WriteFile(t, r.Command.Dir, "objects/binary", "\xff\xfe")
 	r.Start()
 	r.WaitFor("the document", func() bool {

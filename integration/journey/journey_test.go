@@ -113,7 +113,7 @@ func (m *team) rotateTheKey() {
 	require.Equal(m, http.StatusOK, m.order(oldKey, "ann", "old-key"))
 	require.Equal(m, http.StatusOK, m.order(newKey, "ann", "new-key"))
 
-	m.edit(`.*"\$\{WEB_KEY\}".*\n`, "")
+	m.edit(`"\$\{WEB_KEY\}", `, "")
 	m.run(step)
 	require.Equal(m, http.StatusUnauthorized, m.order(oldKey, "ann", "revoked"))
 }
