@@ -16,6 +16,8 @@ type Graph struct {
 	// devices has the links by anonymousId, and aliases those by previousId. They are kept apart
 	// since a later sighting may show that a previousId is a userId.
 	devices, aliases map[string]*links
+	// timelines has those that have been asked for since the last sighting, by device.
+	timelines map[string][]link
 }
 
 // A link ties an id to a user at a time, in milliseconds.
@@ -50,7 +52,7 @@ func addLink(byID map[string]*links, id string, l link) {
 
 // NewGraph returns a graph with no links.
 func NewGraph(placeholders Placeholders) *Graph {
-	return &Graph{placeholders, map[string]map[string]bool{}, map[string]*links{}, map[string]*links{}}
+	return &Graph{placeholders, map[string]map[string]bool{}, map[string]*links{}, map[string]*links{}, map[string][]link{}}
 }
 
 // Add takes note of an event.
@@ -58,6 +60,7 @@ func (g *Graph) Add(s Sighting) {
 	if g.placeholders.Has(s.User) {
 		return
 	}
+	clear(g.timelines)
 	if !g.IsUser(s.User) {
 		g.users[s.User] = map[string]bool{}
 	}
@@ -120,28 +123,32 @@ func (g *Graph) UserOf(s Sighting) string {
 	if !g.placeholders.Has(s.User) {
 		return s.User
 	}
-	byUser := g.linkTimes(s.Anonymous)
-	if len(byUser) > MaxUsers {
+	timeline := g.timeline(s.Anonymous)
+	if len(timeline) == 0 {
 		return ""
 	}
-	now := s.At.UnixMilli()
-	// Both are ordered by their distance from now.
-	var next, last link
-	for user, times := range byUser {
-		if len(byUser) == 1 {
-			return user
-		}
-		for _, at := range times {
-			nearest, candidate := &next, link{at - now, user}
-			if at < now {
-				nearest, candidate = &last, link{now - at, user}
-			}
-			if nearest.user == "" || candidate.compare(*nearest) < 0 {
-				*nearest = candidate
+	next, _ := slices.BinarySearchFunc(timeline, link{at: s.At.UnixMilli()}, link.compare)
+	return timeline[min(next, len(timeline)-1)].user
+}
+
+// timeline returns a device's links in order, with only the least user at each time. It is kept, since
+// a sender can give one device any number of links and of events.
+func (g *Graph) timeline(device string) []link {
+	timeline, isKept := g.timelines[device]
+	if isKept {
+		return timeline
+	}
+	if byUser := g.linkTimes(device); len(byUser) <= MaxUsers {
+		for user, times := range byUser {
+			for _, at := range times {
+				timeline = append(timeline, link{at, user})
 			}
 		}
 	}
-	return cmp.Or(next.user, last.user)
+	slices.SortFunc(timeline, link.compare)
+	timeline = slices.CompactFunc(timeline, func(a, b link) bool { return a.at == b.at })
+	g.timelines[device] = timeline
+	return timeline
 }
 
 // PersonOf returns an event's personId, or "" if it has only placeholders.

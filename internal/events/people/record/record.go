@@ -117,6 +117,10 @@ func (s *search) findUsers(ctx context.Context, store people.Store) (users []str
 	if len(persons) > 1 {
 		return nil, fmt.Errorf("it is a device that the users %q share; ask for one of them", users)
 	}
+	if len(users) > 1 && !s.Aliases { // Only aliases make them one person, so the latest id alone is meant.
+		byAge := func(a, b string) int { return len(s.graph.Earlier(a)) - len(s.graph.Earlier(b)) }
+		return []string{slices.MaxFunc(users, byAge)}, nil
+	}
 	return users, nil
 }
 

@@ -37,7 +37,7 @@ type Device struct {
 func (sum *Summary) describe(events []stored, s *search) {
 	sum.Events, sum.FirstSeen, sum.LastSeen = len(events), events[0].At, events[len(events)-1].At
 	sum.Traits, sum.Counts = map[string]jsontext.Value{}, map[string]int{}
-	used := map[string]bool{}
+	anonymous := map[string]int{} // by device
 	for _, e := range events {
 		fields := gjson.GetManyBytes(e.line, "type", "event", "context.traits", "traits")
 		name := fields[0].Str
@@ -49,14 +49,17 @@ func (sum *Summary) describe(events []stored, s *search) {
 			sum.takeTraits(fields[3], e.At, s.cleared)
 		}
 		sum.Counts[name]++
-		used[e.Anonymous] = true
-		if s.Placeholders.Has(e.User) && s.isShared(e.Anonymous) {
-			sum.FromSharedDevices++
+		if s.Placeholders.Has(e.User) {
+			anonymous[e.Anonymous]++
 		}
 	}
 	for _, device := range s.devices {
-		if len(s.users) > 0 || used[device] {
-			sum.Devices = append(sum.Devices, Device{device, s.isShared(device)})
+		isShared := s.isShared(device)
+		if isShared {
+			sum.FromSharedDevices += anonymous[device]
+		}
+		if len(s.users) > 0 || anonymous[device] > 0 {
+			sum.Devices = append(sum.Devices, Device{device, isShared})
 		}
 	}
 }

@@ -32,6 +32,8 @@ type Archive struct {
 	// Parallel is how many files Scan and Remove work on at once. By default it is one for each core,
 	// and at least 8, since a bucket's files are mostly waited for.
 	Parallel int
+	// folder is "" for a bucket.
+	folder string
 }
 
 // ErrNotAnArchive is Open's error for another kind of sink.
@@ -44,7 +46,7 @@ func Open(ctx context.Context, sink *deliver.Config) (*Archive, error) {
 		return nil, ErrNotAnArchive
 	}
 	if place.Bucket == "" {
-		return &Archive{Store: folder.NewStore(place.Folder), Format: place.Format}, nil
+		return &Archive{Store: folder.NewStore(place.Folder), Format: place.Format, folder: place.Folder}, nil
 	}
 	bucket, err := s3.Open(ctx, sink.URL, place.AWS)
 	if err != nil {

@@ -31,11 +31,7 @@ var DuckDBDialect = views.Dialect{
 }
 
 // Files is an archive as a [people.Store]. Each question reads all of it.
-type Files struct {
-	Archive *rewrite.Archive
-	// Failed, if set, is told of the files that could not be read, which are then no error.
-	Failed func([]*rewrite.FileError)
-}
+type Files struct{ Archive *rewrite.Archive }
 
 // Sightings implements people.Source.
 func (f Files) Sightings(ctx context.Context, ids []string, visit func(people.Sighting)) error {
@@ -56,7 +52,7 @@ func (f Files) Events(ctx context.Context, ids []string, visit func(event.Line) 
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var oneAtATime sync.Mutex
-	failed, err := f.Archive.Scan(ctx, f.Archive.All(ctx), func(_ rewrite.File, line event.Line) {
+	failed, err := f.Archive.Scan(ctx, f.Archive.AllLinked(ctx, stop), func(_ rewrite.File, line event.Line) {
 		if has := line.IDs(); !wanted[string(has.User)] && !wanted[string(has.Anonymous)] && !wanted[string(has.Previous)] {
 			return
 		}
@@ -68,10 +64,6 @@ func (f Files) Events(ctx context.Context, ids []string, visit func(event.Line) 
 	})
 	if cause := context.Cause(ctx); cause != nil {
 		return cause
-	}
-	if f.Failed != nil {
-		f.Failed(failed)
-		return err
 	}
 	for _, failure := range failed {
 		if err == nil && !errors.Is(failure, rewrite.ErrUnknownFormat) {
