@@ -67,8 +67,12 @@ func previewOptions(c *app.Config, source, sink string) (o backfill.PreviewOptio
 	} else if sink != "" {
 		return o, fmt.Errorf("--sink %q must be one of %q", sink, sinkNames(c))
 	}
-	o.Erased, err = erased.Read(c.DataDir)
-	return o, err
+	list, err := erased.Read(c.DataDir)
+	if err != nil {
+		return o, err
+	}
+	o.Erased = list.Ignoring(c.Ingest.Placeholders())
+	return o, nil
 }
 
 func runPreview(run *fileRun, o backfill.PreviewOptions) error {
