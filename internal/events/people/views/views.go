@@ -25,6 +25,9 @@ type Dialect struct {
 	Qualifier string
 	// MessageID is the column that has an event's id.
 	MessageID string
+	// HasAsOf is for an engine with ASOF joins. Any other holds each event against every turn at its device,
+	// and a sender can make any number of both.
+	HasAsOf bool
 
 	// Quote writes text as a string.
 	Quote func(text string) string

@@ -84,14 +84,15 @@ WITH marked AS (
 ), links AS (
   SELECT coalesce(anonymousId, userId) AS linkedId, anonymousId IS NOT NULL AS isDevice, personId AS linkedPerson,
     coalesce(validAfter, {{.Earliest}}) AS linkedAfter, coalesce(validUntil, {{.Latest}}) AS linkedUntil
-  FROM {{view "identities"}}
+  FROM {{view "identities"}} WHERE validAfter IS NULL OR validUntil IS NULL OR validAfter < validUntil
 ), attributed AS (
   SELECT marked.*, CASE
     WHEN linkedPerson IS NOT NULL THEN linkedPerson
     WHEN NOT isAnonymous THEN userId
     WHEN {{isid "anonymousId"}} THEN anonymousId END AS personId
-  FROM marked LEFT JOIN links ON linkedId = CASE WHEN isAnonymous THEN anonymousId ELSE userId END AND isDevice = isAnonymous
-    AND coalesce(timestamp, {{.Latest}}) > linkedAfter AND coalesce(timestamp, {{.Latest}}) <= linkedUntil
+  FROM marked {{if .HasAsOf}}ASOF {{end}}LEFT JOIN links
+    ON linkedId = CASE WHEN isAnonymous THEN anonymousId ELSE userId END AND isDevice = isAnonymous
+    AND coalesce(timestamp, {{.Latest}}) > linkedAfter{{if not .HasAsOf}} AND coalesce(timestamp, {{.Latest}}) <= linkedUntil{{end}}
 )
 {{once "attributed"}};
 

@@ -18,6 +18,7 @@ var _ people.Viewer = (*Sink)(nil)
 // Dialect is for the views of people, over the sink's table or a view of an archive.
 var Dialect = views.Dialect{
 	MessageID: "messageId",
+	HasAsOf:   true,
 	Quote:     Quote,
 	Context: func(object, key string) string {
 		return fmt.Sprintf("nullIf(JSONExtractString(context, '%s', '%s'), '')", object, key)

@@ -15,6 +15,7 @@ import (
 // DuckDBDialect is for the views of people over [DuckDB]'s.
 var DuckDBDialect = views.Dialect{
 	MessageID: "messageId",
+	HasAsOf:   true,
 	Quote:     duckDBQuote,
 	Context:   func(object, key string) string { return fmt.Sprintf("nullif(context ->> '$.%s.%s', '')", object, key) },
 	// With type and event among the keys, a condition on them is applied first. The search for the key
