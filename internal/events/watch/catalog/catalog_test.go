@@ -178,6 +178,16 @@ func TestCountsStayExactWhenPropertiesAreSampled(t *testing.T) {
 	})
 }
 
+func TestOnlySoMuchOfASourcesDeepEventsIsRead(t *testing.T) {
+	withRig(t, func(r *rig) {
+		deep := track("Deep", strings.Repeat(`{"a":`, 60)+`"`+strings.Repeat("x", 100_000)+`"`+strings.Repeat("}", 60))
+		r.saw(0, append(slices.Repeat([]string{deep}, 80), strings.Replace(track("Paid", `{"n":1}`), "web", "ios", 1))...)
+		assert.EqualValues(t, 80, r.event("Deep").Count)
+		assert.EqualValues(t, 6, r.event("Deep").Read)
+		assert.Len(t, r.event("Paid").Properties, 1)
+	})
+}
+
 func TestAFloodOfNamesAndKeysPushesOutNoRealOnes(t *testing.T) {
 	withRig(t, func(r *rig) {
 		r.saw(2*day, track("Rare", `{"reason":"x"}`))

@@ -21,8 +21,8 @@ type source struct {
 	// Types is by the type of event.
 	Types map[string]*names `json:"types"`
 
-	properties    int
-	newProperties allowance
+	properties               int
+	newProperties, bytesRead allowance
 }
 
 // names has a source's events of one type.

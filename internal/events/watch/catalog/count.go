@@ -16,6 +16,10 @@ const (
 	maxFirstsEachSecond = 10_000
 	maxItemsRead        = 50 // of one array
 	maxValuesRead       = 4 * maxEntryProperties
+	// maxBytesEachSecond bounds how long one source's large or deep events hold the lock, for which every
+	// source's requests wait. A value counts again at each depth, and for bytesPerValue more than it has.
+	maxBytesEachSecond = 32 << 20
+	bytesPerValue      = 64
 )
 
 // A counter adds records to contents. Its records come in about the order of their times.
@@ -58,7 +62,8 @@ func (c *counter) countOne(name, line []byte, at int64) {
 	e.Count.add(at, 1)
 
 	today := e.Count.on(dayOf(at))
-	if c.reads.take(at, readEachSecond) || today%readOneIn == 0 || today <= readFirstOfDay && c.firsts.take(at, maxFirstsEachSecond) {
+	isDue := c.reads.take(at, readEachSecond) || today%readOneIn == 0 || today <= readFirstOfDay && c.firsts.take(at, maxFirstsEachSecond)
+	if isDue && c.source.bytesRead.take(at, maxBytesEachSecond) {
 		c.read(e, line, at)
 	}
 }
@@ -66,6 +71,7 @@ func (c *counter) countOne(name, line []byte, at int64) {
 func (c *counter) read(e *entry, line []byte, at int64) {
 	e.Read.add(at, 1)
 	c.entry, c.at, c.valuesLeft = e, at, maxValuesRead
+	c.source.bytesRead.used += len(line)
 	for key, value := range rawjson.Members(line) {
 		if key = rawjson.Text(key); value[0] == '{' && (string(key) == "properties" || string(key) == "traits") {
 			c.path = append(c.path[:0], key...)
@@ -98,6 +104,7 @@ func (c *counter) readWithin(value []byte) {
 // readValue notes the value at c.path, and reports whether more of the event may be read.
 func (c *counter) readValue(value []byte) bool {
 	c.valuesLeft--
+	c.source.bytesRead.used += len(value) + bytesPerValue
 	p := c.entry.Properties[string(c.path)]
 	if p == nil && len(c.path) <= keypath.MaxLength {
 		p = c.source.addProperty(c.entry, c.path, c.at)
