@@ -35,8 +35,29 @@ type Violation struct {
 // A Hider reports whether privacy takes the last key of a location out of events.
 type Hider func(at jsonpath.Location) bool
 
-// hidden says which keys privacy hides. Either may be nil.
-type hidden struct{ beforeSpool, atSinks Hider }
+// hidden says which keys privacy hides. Either Hider may be nil.
+type hidden struct {
+	beforeSpool, atSinks Hider
+	// isApplied says that the event has met beforeSpool already, as a blocked one has when it is imported.
+	isApplied bool
+}
+
+// hasChanged reports whether privacy has dropped or replaced the value at the end of a trail.
+func (h hidden) hasChanged(trail []place) bool {
+	if !h.isApplied {
+		return false
+	}
+	var location jsonpath.Location
+	for _, at := range trail {
+		if at.index >= 0 {
+			location = append(location, at.index)
+		} else {
+			location = append(location, string(at.key))
+		}
+	}
+	// Whatever would be within the value is gone in either case.
+	return h.beforeSpool.hides(append(location, nil))
+}
 
 func (h Hider) hides(at jsonpath.Location) bool { return h != nil && h(at) }
 
@@ -51,6 +72,9 @@ type findings struct {
 // violate notes a violation at the value in hand, or at a place within it.
 func (w *walker) violate(violationType, predicate string, within ...place) {
 	trail := append(slices.Clip(w.trail), within...)
+	if w.hidden.hasChanged(trail) {
+		return
+	}
 	if len(w.violations) < maxListed {
 		field, isInvented := w.name(trail)
 		v := Violation{violationType, field, cmp.Or(field, "the event") + " " + predicate, isInvented}

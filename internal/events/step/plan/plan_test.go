@@ -153,6 +153,17 @@ func TestFindingsHoldNoValueAndNoHiddenKey(t *testing.T) {
 	assert.NotContains(t, strings.ToUpper(found.Raw), "PLANTED")
 }
 
+func TestWhatPrivacyDidToABlockedEventDoesNotBlockItAgain(t *testing.T) {
+	const text = "events: {Paid: {required: [secret, id], properties: {secret: {type: number}}}}"
+	chain := enforce(t, text, "violations: block").Chain()
+	for properties, want := range map[string]step.Verdict{`{"id":1}`: step.Pass, `{"id":1,"secret":"a hash"}`: step.Pass, `{}`: step.Blocked} {
+		assert.Equal(t, step.Blocked, chain.Run(eventOf(track("Paid", properties))), properties)
+		imported := eventOf(track("Paid", properties))
+		imported.MayBeHashed = true
+		assert.Equal(t, want, chain.Run(imported), properties)
+	}
+}
+
 func TestAHugeEventIsMendedWithBoundedFindings(t *testing.T) {
 	var keys strings.Builder
 	for i := range 30_000 {

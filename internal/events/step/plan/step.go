@@ -72,7 +72,9 @@ func (s *enforcer) MayBlock() bool { return s.UnplannedEvents == Block || s.Viol
 
 // Apply implements step.Step.
 func (s *enforcer) Apply(e *step.Event) step.Verdict {
-	v := s.plan.judge(e, s.UnplannedProperties == Omit, s.hidden)
+	keys := s.hidden
+	keys.isApplied = e.MayBeHashed
+	v := s.plan.judge(e, s.UnplannedProperties == Omit, keys)
 	defer v.release()
 	blocksUnplanned := v.isUnplanned() && s.UnplannedEvents == Block
 	if counts := s.counts.Load(); counts != nil {
