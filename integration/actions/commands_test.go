@@ -141,12 +141,12 @@ func TestTheDocsExamplesAndASinkToPasteAreValid(t *testing.T) {
 	require.NoError(t, err)
 	h := testbed.NewHotpath(t, "")
 	h.Command.Env = []string{"HOTPATH_ACTIONS_PACKAGE=" + segmentsPackage}
-	settings := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(page))[1]
+	settings := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(page))[1:]
 	for _, name := range []string{"hubspot", "facebook-conversions-api"} {
 		_, sink, _ := strings.Cut(h.CLI("destinations", name).Output(t), "For ingest.sinks:\n")
-		settings += sink
+		settings = append(settings, sink)
 	}
-	h.Configure(regexp.MustCompile(`\$\{\w+\}`).ReplaceAllString(settings, "value"))
+	h.Configure(regexp.MustCompile(`\$\{\w+\}`).ReplaceAllString(strings.Join(settings, ""), "value"))
 	assert.Contains(t, h.CLI("check").Output(t), "valid")
 	assert.Regexp(t, `insert_id +string`, h.CLI("destinations", "amplitude", "logEventV2").Output(t))
 }

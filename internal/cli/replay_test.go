@@ -30,7 +30,11 @@ func TestAReplayNamesThePartThatTheSpoolLacks(t *testing.T) {
 }
 
 func TestTheImportCommandReadsAnotherSinksArchive(t *testing.T) {
-	sinks := []deliver.Status{{Name: "hook", URL: "https://example.com"}, {Name: "lake", URL: "s3://bucket/events"}, {Name: "local", URL: "file:///srv/ann's events"}}
+	sinks := []deliver.Status{
+		{Name: "hook", URL: "https://example.com"},
+		{Name: "lake", URL: "s3://bucket/events", Archive: true},
+		{Name: "local", URL: "file:///srv/ann's events", Archive: true, Local: true},
+	}
 	assert.Equal(t, "s3://bucket/events", archivePath(sinks, "hook"))
 	assert.Equal(t, `import '/srv/ann'\''s events'`, shellCommand([]string{"import", archivePath(sinks, "LAKE")}))
 	assert.Equal(t, "PATH", archivePath(sinks[:2], "lake"))

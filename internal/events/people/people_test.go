@@ -87,14 +87,12 @@ func TestAliasesJoinUsers(t *testing.T) {
 		"ac cd de ec": "cbccc",
 		"ab bc cd da": "aaaae",
 	} {
-		g, got := graphOf(), ""
+		g := graphOf()
 		for i, pair := range strings.Fields(aliases) {
 			g.Add(alias(pair[:1], pair[1:], i))
 			g.Add(link("", pair[:1], 0))
 		}
-		for _, user := range strings.Split("abcde", "") {
-			got += g.Person(user)
-		}
+		got := g.Person("a") + g.Person("b") + g.Person("c") + g.Person("d") + g.Person("e")
 		if got != want {
 			t.Errorf("after %s, abcde are %s, want %s", aliases, got, want)
 		}
@@ -114,13 +112,13 @@ func (all stored) Sightings(_ context.Context, ids []string, visit func(people.S
 
 func TestExploringFindsWhatTheWholeGraphKnows(t *testing.T) {
 	describe := func(g *people.Graph, user string) string {
-		text := fmt.Sprint(g.Person(user), g.Earlier(user))
+		known := []any{g.Person(user), g.Earlier(user)}
 		for _, id := range append(g.Earlier(user), user) {
 			for _, device := range g.DevicesOf(id) {
-				text += fmt.Sprint(device, g.UsersOf(device))
+				known = append(known, device, g.UsersOf(device))
 			}
 		}
-		return text
+		return fmt.Sprint(known)
 	}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -21,8 +21,10 @@ const (
 // A Time column holds the years that every reader does. Spark 3 fails on an earlier time, and
 // ClickHouse shows a later one as another.
 const (
-	FirstYear, LastYear           = 1900, 2299
-	FirstMillis, LastMillis int64 = -2_208_988_800_000, 10_413_791_999_999
+	FirstYear         = 1900
+	LastYear          = 2299
+	FirstMillis int64 = -2_208_988_800_000
+	LastMillis  int64 = 10_413_791_999_999
 )
 
 // A Column is named after the top-level key whose value it holds.

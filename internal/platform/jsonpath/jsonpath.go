@@ -97,7 +97,7 @@ func (p Path) IsZero() bool { return p.steps == nil }
 
 // String writes the path in a form that reads back.
 func (p Path) String() string {
-	text := "$"
+	parts := []string{"$"}
 	for _, s := range p.steps {
 		part := ".*"
 		if s.want != nil {
@@ -106,9 +106,9 @@ func (p Path) String() string {
 		if s.deep {
 			part = ".." + strings.TrimPrefix(part, ".")
 		}
-		text += part
+		parts = append(parts, part)
 	}
-	return text
+	return strings.Join(parts, "")
 }
 
 // Anywhere returns a path that selects what p does, below any value and not only below the root.

@@ -45,10 +45,11 @@ type shapeMaker map[string]*shape
 // only make their keys planned.
 func (m shapeMaker) of(must, optional []*jsonschema.Schema) *shape {
 	must, optional = unfold(must, optional)
-	id := ""
+	var addresses []byte
 	for _, schema := range slices.Concat(must, []*jsonschema.Schema{nil}, optional) {
-		id += fmt.Sprintf("%p", schema)
+		addresses = fmt.Appendf(addresses, "%p", schema)
 	}
+	id := string(addresses)
 	if known := m[id]; known != nil {
 		return known
 	}
