@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hotpath/internal/events/deliver"
+	"hotpath/internal/events/sink"
 )
 
 func TestAReplayNamesThePartThatTheSpoolLacks(t *testing.T) {
@@ -32,8 +33,8 @@ func TestAReplayNamesThePartThatTheSpoolLacks(t *testing.T) {
 func TestTheImportCommandReadsAnotherSinksArchive(t *testing.T) {
 	sinks := []deliver.Status{
 		{Name: "hook", URL: "https://example.com"},
-		{Name: "lake", URL: "s3://bucket/events", Archive: true},
-		{Name: "local", URL: "file:///srv/ann's events", Archive: true, Local: true},
+		{Name: "lake", URL: "s3://bucket/events", Traits: sink.Traits{Archive: true}},
+		{Name: "local", URL: "file:///srv/ann's events", Traits: sink.Traits{Archive: true, Local: true}},
 	}
 	assert.Equal(t, "s3://bucket/events", archivePath(sinks, "hook"))
 	assert.Equal(t, `import '/srv/ann'\''s events'`, shellCommand([]string{"import", archivePath(sinks, "LAKE")}))

@@ -66,19 +66,29 @@ func (s *source) names(eventType string) *names {
 	return n
 }
 
+// as returns nil if the property, which may be nil, has not been seen with that type.
 func (p *property) as(valueType string) *sightings {
-	i := slices.IndexFunc(*p, func(s sightings) bool { return s.Type == valueType })
-	if i < 0 {
-		i, *p = len(*p), append(*p, sightings{Type: valueType})
+	for i := 0; p != nil && i < len(*p); i++ {
+		if (*p)[i].Type == valueType {
+			return &(*p)[i]
+		}
 	}
-	return &(*p)[i]
+	return nil
+}
+
+// countProperties counts a property once for each of its types, since each has a tally.
+func (e *entry) countProperties() (n int) {
+	for _, p := range e.Properties {
+		n += len(*p)
+	}
+	return n
 }
 
 func (s *source) countProperties() {
 	s.properties = 0
 	for _, n := range s.Types {
 		for _, e := range n.ByName {
-			s.properties += len(e.Properties)
+			s.properties += e.countProperties()
 		}
 	}
 }

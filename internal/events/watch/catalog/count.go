@@ -105,12 +105,12 @@ func (c *counter) readWithin(value []byte) {
 func (c *counter) readValue(value []byte) bool {
 	c.valuesLeft--
 	c.source.bytesRead.used += len(value) + bytesPerValue
-	p := c.entry.Properties[string(c.path)]
-	if p == nil && len(c.path) <= keypath.MaxLength {
-		p = c.source.addProperty(c.entry, c.path, c.at)
+	valueType := rawjson.TypeOf(value)
+	seen := c.entry.Properties[string(c.path)].as(valueType)
+	if seen == nil && len(c.path) <= keypath.MaxLength {
+		seen = c.source.addProperty(c.entry, string(c.path), valueType, c.at)
 	}
-	if p != nil {
-		seen := p.as(rawjson.TypeOf(value))
+	if seen != nil {
 		seen.Count.add(c.at, 1)
 		if isTime(value) {
 			seen.Times.add(c.at, 1)

@@ -72,7 +72,7 @@ func (s *source) addName(n *names, name string, now int64) *entry {
 			all[len(all)-1].weigh(&e.Count)
 		}
 		for _, c := range surplus(all, now) {
-			s.properties -= len(c.entry.Properties)
+			s.properties -= c.entry.countProperties()
 			n.fold(c.key)
 		}
 	}
@@ -81,12 +81,12 @@ func (s *source) addName(n *names, name string, now int64) *entry {
 	return e
 }
 
-// addProperty makes room for a property, and adds it. It returns nil if this second has had too many.
-func (s *source) addProperty(e *entry, path []byte, now int64) *property {
+// addProperty makes room for a property or for a new type of one, and adds it. It returns nil if this second has had too many.
+func (s *source) addProperty(e *entry, path, valueType string, now int64) *sightings {
 	if !s.newProperties.take(now, maxNewProperties) {
 		return nil
 	}
-	if len(e.Properties) >= maxEntryProperties {
+	if len(e.Properties) >= maxEntryProperties && e.Properties[path] == nil {
 		s.dropProperties(surplus(e.appendCandidates(nil), now))
 	}
 	if s.properties >= maxSourceProperties {
@@ -101,10 +101,11 @@ func (s *source) addProperty(e *entry, path []byte, now int64) *property {
 	if e.Properties == nil {
 		e.Properties = map[string]*property{}
 	}
-	p := new(property)
-	e.Properties[string(path)] = p
+	p := cmp.Or(e.Properties[path], new(property))
+	*p = append(*p, sightings{Type: valueType})
+	e.Properties[path] = p
 	s.properties++
-	return p
+	return p.as(valueType)
 }
 
 func (e *entry) appendCandidates(all []candidate) []candidate {
@@ -120,7 +121,7 @@ func (e *entry) appendCandidates(all []candidate) []candidate {
 
 func (s *source) dropProperties(dropped []candidate) {
 	for _, c := range dropped {
+		s.properties -= len(*c.entry.Properties[c.key])
 		delete(c.entry.Properties, c.key)
 	}
-	s.properties -= len(dropped)
 }
