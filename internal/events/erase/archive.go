@@ -20,9 +20,7 @@ import (
 // An archivePlace is a folder or S3 sink.
 type archivePlace struct {
 	*erasure
-	files *rewrite.Archive
-	// root is "" for a bucket.
-	root    string
+	files   *rewrite.Archive
 	writers writers
 	// lease is nil in a dry run. Held from before the first listing, it keeps compact from renaming
 	// files, and an import from adding events that it read before the erasure.
@@ -42,8 +40,7 @@ func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *
 		report.cannotReach("the folder does not exist; unless the sink has never had an event, mount it or mend the URL, and run this again")
 		return nil
 	default:
-		a.root = sink.URL.FilePath()
-		a.staging = &stagingFolder{erasure: e, root: a.root, report: report}
+		a.staging = &stagingFolder{erasure: e, root: sink.URL.FilePath(), report: report}
 	}
 	if !e.DryRun {
 		waiting := func(holder rewrite.Holder) { e.Waiting(fmt.Sprintf("%v, which has the sink %s", holder, sink.Name)) }
@@ -103,6 +100,18 @@ func (a *archivePlace) remove(ctx context.Context, wanted *Selection) error {
 	a.report.Events, a.report.Files = int64(done.Events), done.Files
 	a.reportFiles(done.Failed)
 	return err
+}
+
+// allFiles also notes who wrote them.
+func (a *archivePlace) allFiles(ctx context.Context) rewrite.Files {
+	return func(yield func(rewrite.File, error) bool) {
+		for file, err := range a.files.AllLinked(ctx, a.report.fail) {
+			a.writers.notice(file)
+			if !yield(file, err) {
+				return
+			}
+		}
+	}
 }
 
 func (a *archivePlace) isEmpty(ctx context.Context) bool {

@@ -25,8 +25,10 @@ type lists struct {
 type sinkCopy struct {
 	*mirror.Mirror
 	sink string
-	// err is that of the last look or push.
-	err error
+	// err is that of the first push that failed, or before any push that of the look. A later push cannot
+	// make up for one, since other writers have gone on during the search.
+	err       error
+	wasPushed bool
 }
 
 // openLists reads the sinks' copies too. They have the key and the saved devices of other nodes' erasures.
@@ -54,13 +56,17 @@ func (l *lists) push(ctx context.Context) {
 		if c.Mirror == nil {
 			continue
 		}
-		c.err = c.Push(ctx)
-		if c.err == nil {
+		err := c.Push(ctx)
+		if err == nil {
 			l.settled = latest(l.settled, time.Now().Add(c.Settle()))
 		}
-		if errors.Is(c.err, fs.ErrNotExist) { // Nobody has written to that folder yet.
-			c.err = nil
+		if errors.Is(err, fs.ErrNotExist) { // Nobody has written to that folder yet.
+			err = nil
 		}
+		if c.err == nil || !c.wasPushed {
+			c.err = err
+		}
+		c.wasPushed = true
 	}
 }
 

@@ -52,7 +52,7 @@ func TestADeviceIsErasedAsFarAsItIsTheUsers(t *testing.T) {
 			if run == 0 {
 				assert.Equal(t, []int{c.devices, c.shared}, []int{receipt.Devices, receipt.SharedDevices}, name)
 			}
-			assert.Equal(t, c.old, isGone(aside), name)
+			assert.Equal(t, c.old, isAbsent(aside), name)
 			assert.Equal(t, c.old, n.list.List().Hides(event.Line(anonymous(c.device)), 0), name)
 			assert.Equal(t, c.newer, n.hides(anonymous(c.device)), name)
 			assert.Less(t, len(n.list.List().Marshal()), 2000, name)
@@ -90,14 +90,14 @@ func TestAnEarlierUserIDIsNamedAndErasedOnlyWhenAskedFor(t *testing.T) {
 		assert.False(t, receipt.Complete)
 		assert.Equal(t, []string{"old", "oldest"}, receipt.Spared)
 		assert.Equal(t, Failed, places["set-aside"].Status)
-		assert.False(t, n.hides(old) || n.hides(onPhone) || isGone(aside))
+		assert.False(t, n.hides(old) || n.hides(onPhone) || isAbsent(aside))
 		n.spool = newFakeNode(t, old, oldest, firstAlias).spool // The alias to her is gone.
 	}
 	for _, n.options.Aliases = range []bool{true, false} {
 		receipt, _ := n.erase(t, "ann")
 		assert.True(t, receipt.Complete)
 		assert.Equal(t, 2, receipt.EarlierIDs)
-		assert.True(t, n.hides(old) && n.hides(oldest) && n.hides(onPhone) && isGone(aside))
+		assert.True(t, n.hides(old) && n.hides(oldest) && n.hides(onPhone) && isAbsent(aside))
 	}
 }
 

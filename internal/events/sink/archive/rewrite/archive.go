@@ -72,9 +72,6 @@ func These(files ...File) Files {
 // All lists every file that is not hidden, Hotpath's or not, in the order of their keys.
 func (a *Archive) All(ctx context.Context) Files { return a.list(ctx, "", "") }
 
-// Below is All for one folder, whose key ends in a slash.
-func (a *Archive) Below(ctx context.Context, dir string) Files { return a.list(ctx, dir, "") }
-
 // InHour lists the folder of one hour.
 func (a *Archive) InHour(ctx context.Context, hour time.Time) Files {
 	return a.list(ctx, archive.Partition(hour), "")
