@@ -106,6 +106,13 @@ func (s *survey) addPerson(user string) {
 			s.spared[id] = true
 		}
 	}
+	// The rule ends a longer chain of aliases, but its next id must be named before the alias from it is deleted.
+	beyond := s.beyond(user, earlier)
+	for _, id := range beyond {
+		s.spared[id] = true
+	}
+	earlier = distinct(slices.Concat(earlier, beyond))
+
 	slices.Sort(ids)
 	for _, id := range ids {
 		known := s.users[id]
@@ -115,6 +122,17 @@ func (s *survey) addPerson(user string) {
 		known.Devices = s.addDevices(id, ids)
 		s.users[id] = known
 	}
+}
+
+// beyond returns the userIds that lead to a user's earlier ones, are not among them, and are not erased.
+func (s *survey) beyond(user string, earlier []string) (ids []string) {
+	for _, id := range earlier {
+		ids = append(ids, s.graph.Earlier(id)...)
+	}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		_, isEarlier := slices.BinarySearch(earlier, id)
+		return id == user || isEarlier || s.list.InForce(erased.User, id)
+	})
 }
 
 // addDevices returns those of one of a person's userIds.

@@ -101,6 +101,24 @@ func TestAnEarlierUserIDIsNamedAndErasedOnlyWhenAskedFor(t *testing.T) {
 	}
 }
 
+func TestAChainOfAliasesLongerThanTheRuleIsNotCalledComplete(t *testing.T) {
+	const first = `{"userId":"a"}`
+	lines := []string{first}
+	for _, pair := range []string{"ab", "bc", "cd", "de"} {
+		lines = append(lines, fmt.Sprintf(`{"type":"alias","previousId":%q,"userId":%q}`, pair[:1], pair[1:]))
+	}
+	n := newFakeNode(t, lines...)
+	n.options.Aliases = true
+	receipt, _ := n.erase(t, "e")
+	assert.False(t, receipt.Complete)
+	assert.Equal(t, []string{"a"}, receipt.Spared)
+
+	n.spool = newFakeNode(t, first).spool // The aliases are gone.
+	receipt, _ = n.erase(t, "e")
+	assert.True(t, receipt.Complete)
+	assert.True(t, n.hides(first))
+}
+
 func TestAnEventFromAFastClockStaysErasedAfterALift(t *testing.T) {
 	at := time.Now().Add(50 * time.Second).UnixMilli()
 	n := newFakeNode(t, fmt.Sprintf(`{"userId":"#ann","at":%d}`, at))
