@@ -101,9 +101,10 @@ func (b broker) secure(t *testing.T) {
 
 func (b broker) rollingRestart(t *testing.T) {
 	topic := testbed.CreateTopic(t, b.Address, "shared", 6, nil)
+	const settings = "drain_delay: 700ms\ningest: {sources: [{name: web, write_key: test-key}], sinks: [{name: out, url: %q}]}"
 	nodes := make([]*testbed.Hotpath, 3)
 	for i := range nodes {
-		nodes[i] = testbed.StartHotpath(t, "drain_delay: 700ms\n"+oneSink(`url: "`+topic.URL()+`"`))
+		nodes[i] = testbed.StartHotpath(t, fmt.Sprintf(settings, topic.URL()))
 	}
 	traffic := testbed.StartTraffic(t, testbed.StartHAProxy(t, nodes...))
 	awaitShare := func(h *testbed.Hotpath) {

@@ -29,13 +29,15 @@ func (p *PublicURL) UnmarshalText(text []byte) error {
 // publicURLOf works out where a request was sent.
 func publicURLOf(r *route.Request) PublicURL { return PublicURL{protocolFor(r), r.Host + prefixOf(r)} }
 
-var prefixSyntax = regexp.MustCompile(`^[\w.~%@:+=/-]{1,1000}$`)
+const maxPrefixLength = 1000
+
+var prefixSyntax = regexp.MustCompile(`^[\w.~%@:+=/-]+$`)
 
 // prefixOf is the path that proxies have taken off the request's. It is believed from anyone, since it
 // cannot lead to another host.
 func prefixOf(r *route.Request) (prefix string) {
 	for part := range strings.SplitSeq(r.Header("X-Forwarded-Prefix"), ",") {
-		if part = strings.Trim(part, "/ \t"); prefixSyntax.MatchString(part) {
+		if part = strings.Trim(part, "/ \t"); len(part) <= maxPrefixLength && prefixSyntax.MatchString(part) {
 			prefix += "/" + part
 		}
 	}
