@@ -13,11 +13,13 @@ import (
 
 // The limits of a script.
 const (
-	maxTime     = 50 * time.Millisecond
 	maxLoadTime = 5 * time.Second
 	maxMemory   = 16 << 20
 	maxCalls    = 1000
 )
+
+// maxTime is for one event. Tests raise it, so that their results do not depend on the machine.
+var maxTime = 50 * time.Millisecond
 
 var (
 	errTime      = fmt.Errorf("the script took over %v", maxTime)

@@ -16,6 +16,13 @@ import (
 	"hotpath/internal/testbed"
 )
 
+var realMaxTime = maxTime
+
+func TestMain(m *testing.M) {
+	maxTime = time.Minute
+	m.Run()
+}
+
 func build(t testing.TB, source string, scope step.Scope) (step.Step, error) {
 	doc := config.New("hotpath.yaml", "", nil)
 	built := new(File(testbed.WriteFile(t, t.TempDir(), "fix.js", source))).Build(doc.Root(), &scope)
@@ -118,8 +125,14 @@ func TestAFailureCostsOnlyItsOwnEventAndHoldsNoValue(t *testing.T) {
 		`return {...event, big: 'x'.repeat(800000)}`:                     "768 KiB",
 	} {
 		chain := chainOf(t, transform(`const {secret} = event.properties; if (secret) { `+body+` } return event`))
+		require.Equal(t, step.Pass, chain.Run(track("Paid", "{}")), body)
 		bad := track("Paid", `{"secret":"MARKER"}`)
+		bad.ReceivedAt++ // It is of another request.
+		if strings.HasPrefix(want, "took over") {
+			maxTime = realMaxTime
+		}
 		assert.Equal(t, step.Blocked, chain.Run(bad), body)
+		maxTime = time.Minute
 		assert.Contains(t, bad.BlockReason(), want, body)
 		assert.NotContains(t, bad.BlockReason(), "MARKER", body)
 		assert.Empty(t, bad.Extra(), body)
