@@ -39,10 +39,9 @@ func startVendor(b *B, delay time.Duration) *vendor {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		if v.first.IsZero() {
-			v.first = time.Now() // These events came before the time that is measured.
-		} else {
-			v.events += bytes.Count(body, []byte(`insert_id"`))
+			v.first = time.Now().Add(-delay)
 		}
+		v.events += bytes.Count(body, []byte(`insert_id"`))
 		v.last = time.Now()
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"code":200}`)
@@ -51,27 +50,30 @@ func startVendor(b *B, delay time.Duration) *vendor {
 	return v
 }
 
-// rate leaves out the start of Node, and the first request.
-func (v *vendor) rate(b *B, name string, atLeast int) float64 {
+// rate is that from a time until the last answer.
+func (v *vendor) rate(b *B, name string, since time.Time, atLeast int) float64 {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.events < atLeast {
 		b.Fatalf("%s delivered %d events, and not %d", name, v.events, atLeast)
 	}
-	rate := float64(v.events) / v.last.Sub(v.first).Seconds()
+	rate := float64(v.events) / v.last.Sub(since).Seconds()
 	b.Logf("%-8s %7.0f events/s", name, rate)
 	return rate
 }
 
-func drainToAction(b *B, spooled *testbed.Hotpath, to *vendor, sink string) {
+func drainToAction(b *B, spooled *testbed.Hotpath, to *vendor, sink string) (started time.Time) {
 	settings := strings.Replace(sinkSettings(sink+", endpoint: '"+to.URL+"'"), "{", "{actions_package: '"+actionsPackage+"', ", 1)
 	drain := copyData(b, spooled, settings).CLI("drain")
 	drain.CPUs = serverCPU // with its child
+	started = time.Now()
 	drain.Output(b)
+	return started
 }
 
+// destinationsRate times both from their start. By its first request, the script has mapped a batch for every lane.
 func destinationsRate(b *B) {
-	const events, lanes, batch = 40_000, 8, 1000
+	const events, lanes, batch = 150_000, 8, 1000
 	spooled := spoolDistinctEvents(b, testbed.Build(b, "cmd/hotpath"), events, distinctEvent)
 	archiver := copyData(b, spooled, sinkSettings(`url: "file://events"`))
 	archiver.CLI("drain").Output(b)
@@ -80,14 +82,15 @@ func destinationsRate(b *B) {
 
 	ours := func(b *B) float64 {
 		v := startVendor(b, 0)
-		drainToAction(b, spooled, v, `url: "actions://mixpanel", settings: {projectToken: token, apiSecret: secret}, subscriptions: [{action: trackEvent}]`)
-		return v.rate(b, "hotpath", events-batch)
+		started := drainToAction(b, spooled, v, `url: "actions://mixpanel", settings: {projectToken: token, apiSecret: secret}, subscriptions: [{action: trackEvent}]`)
+		return v.rate(b, "hotpath", started, events)
 	}
 	theirs := func(b *B) float64 {
 		v := startVendor(b, 0)
 		args := []string{"node", testbed.Path("bench/peers/action.mjs"), actionsPackage, v.URL, strconv.Itoa(lanes), strconv.Itoa(batch)}
+		started := time.Now()
 		testbed.Command{Args: append(args, files...), CPUs: serverCPU}.Output(b)
-		return v.rate(b, "node", events-batch)
+		return v.rate(b, "node", started, events)
 	}
 	b.Logf("%.2fx the bare script (median of 3 rounds of %d events)", medianRatio(b, 3, ours, theirs), events)
 }
@@ -103,7 +106,7 @@ func destinationsLanes(b *B) {
 		})
 		v := startVendor(b, 100*time.Millisecond)
 		drainToAction(b, spooled, v, fmt.Sprintf(`url: "actions://amplitude", settings: {apiKey: key, secretKey: secret}, concurrency: %d, filter: {events: [Sent]}`, lanes))
-		return v.rate(b, fmt.Sprint(lanes, " lanes"), events/40)
+		return v.rate(b, fmt.Sprint(lanes, " lanes"), v.first, events/40)
 	}
 	b.Logf("16 lanes send %.1fx as fast as one", rate(16)/rate(1))
 }
