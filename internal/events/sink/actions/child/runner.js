@@ -22,6 +22,9 @@ const { verdictOn } = require('./verdict.js');
 // Its trackPurchase would name the wrong ones, since it makes several records of an event.
 const featuresOf = (/** @type {string} */ action) => ({ 'mixpanel-multistatus': action === 'trackEvent' });
 
+// Some actions take for granted that they can report to Segment's monitoring.
+const statsClient = { incr() {}, histogram() {}, observe() {}, set() {} };
+
 const consentEvent = 'Segment Consent Preference Updated';
 
 class Runner {
@@ -106,7 +109,8 @@ class Runner {
   /** @param {{subscription: number, events: any[], tokens: Tokens}} input */
   async run({ subscription, events, tokens }) {
     const { action, mapping, batchEvents } = this.subscriptions[subscription];
-    const shared = { mapping, settings: this.settings, auth: this.pkg.core.getAuthData({ oauth: tokens }), features: featuresOf(action), statsContext: {} };
+    const auth = this.pkg.core.getAuthData({ oauth: tokens });
+    const shared = { mapping, settings: this.settings, auth, features: featuresOf(action), statsContext: { statsClient, tags: [] } };
     const isBatch = batchEvents > 0;
     return this.judge(events, isBatch, () =>
       isBatch ? this.destination.executeBatch(action, { ...shared, events }) : this.destination.executeAction(action, { ...shared, event: events[0] }),
