@@ -1,9 +1,7 @@
 package backfill
 
 import (
-	"cmp"
 	"context"
-	"time"
 
 	"hotpath/internal/events/step"
 )
@@ -26,13 +24,7 @@ func Each(ctx context.Context, in *Inputs, o EachOptions, visit func(Place, *ste
 		e      step.Event
 	)
 	reader = newReader(o.ReadOptions, func(r *record) error {
-		if !r.HasTime {
-			r.Timestamp, r.ReceivedAt = time.Now(), time.Now()
-		}
-		if o.Source != "" {
-			r.Source = nil
-		}
-		line, reason := r.stored(buffer[:0], cmp.Or(o.Source, o.DefaultSource))
+		line, reason := r.storedNow(buffer[:0], o.Source, o.DefaultSource)
 		if reason != "" {
 			reader.report(r.at, reason)
 			return nil

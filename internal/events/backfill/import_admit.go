@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -123,4 +124,16 @@ func timeFault(r *record) string {
 		return fmt.Sprintf("the event would count as received at %s, which is after %d; give it a true receivedAt", r.ReceivedAt.Format(time.RFC3339), table.LastYear)
 	}
 	return ""
+}
+
+// storedNow is stored for a command that writes nothing. An event without a time has just arrived, and
+// source, if it is set, overrides the event's own.
+func (r *record) storedNow(dst []byte, source, defaultSource string) (_ event.Line, reason string) {
+	if !r.HasTime {
+		r.Timestamp, r.ReceivedAt = time.Now(), time.Now()
+	}
+	if source != "" {
+		r.Source = nil
+	}
+	return r.stored(dst, cmp.Or(source, defaultSource))
 }

@@ -2,11 +2,9 @@ package backfill
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
@@ -89,13 +87,7 @@ func (p *previewer) note(n step.Note) {
 }
 
 func (p *previewer) add(ctx context.Context, r *record) error {
-	if !r.HasTime {
-		r.Timestamp, r.ReceivedAt = time.Now(), time.Now()
-	}
-	if p.Source != "" {
-		r.Source = nil
-	}
-	line, reason := r.stored(p.line[:0], cmp.Or(p.Source, p.DefaultSource))
+	line, reason := r.storedNow(p.line[:0], p.Source, p.DefaultSource)
 	if reason != "" {
 		p.reader.report(r.at, reason)
 		return nil
