@@ -50,7 +50,7 @@ func (d *database) remove(ctx context.Context, s *Selection) error {
 	}
 	done, err := remove(ctx, s.forSink())
 	maps.DeleteFunc(done.Rows, func(_ string, rows int64) bool { return rows == 0 })
-	d.report.Events, d.report.Rows, d.report.Statement = done.Events, done.Rows, done.Statement
+	d.report.Events, d.report.Files, d.report.Rows, d.report.Statement = done.Events, done.Files, done.Rows, done.Statement
 	if done.HasHashedUsers {
 		d.reportHashes(d.report)
 	}

@@ -28,10 +28,12 @@ type Selection struct {
 	Placeholders people.Placeholders
 }
 
-// An Erasure is what an [Eraser] has deleted or found.
+// An Erasure is what an [Eraser] or a [Pruner] has deleted or found.
 type Erasure struct {
 	// Events counts each event once, however many rows it has.
 	Events int64
+	// Files counts those that held any, where the sink keeps files.
+	Files int
 	// Rows has the number of rows in each table that was searched, by the table's quoted name.
 	Rows map[string]int64
 	// Skipped names the tables beside those, which are somebody else's.
