@@ -36,6 +36,9 @@ type Traits struct {
 	SkipsConsentUpdates bool `json:"-"`
 	// Warehouse is for a sink that `integrations: {Warehouses: {all: false}}` opts out of.
 	Warehouse bool `json:"-"`
+	// SlowCommits is for a sink whose commits take too long for a request to wait for. Under
+	// `ack: sinks` it cannot be required.
+	SlowCommits bool `json:"-"`
 }
 
 // Formats is for a [BackEnd] whose settings choose what a batch is stored as. A batch that is
