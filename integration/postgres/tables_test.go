@@ -56,7 +56,7 @@ func hasSegmentsTables(w *warehouse) {
 	w.expect("SELECT group_id, name FROM web.groups", "acme|Acme")
 	w.expect("SELECT user_id, previous_id FROM web.aliases", "7|a1")
 
-	w.config.Schemas = map[string]string{"ios": `App "1"`}
+	w.config.Layout.Schemas = map[string]string{"ios": `App "1"`}
 	w.reopen()
 	for _, source := range []string{"ios", "Back-End"} {
 		require.Empty(w, w.sendFrom(source, track("t", "Opened", "{}")))
@@ -66,7 +66,7 @@ func hasSegmentsTables(w *warehouse) {
 }
 
 func holdsLimits(w *warehouse) {
-	w.config.MaxTables, w.config.MaxColumns = 2, 13
+	w.config.Layout.MaxTables, w.config.Layout.MaxColumns = 2, 13
 	w.reopen()
 	w.send(track("1", "One", `{"a":1}`))
 	w.send(track("2", "One", `{"b":2,"c":3,"a":4}`), track("3", "Two", `{}`), track("4", "Three", `{"a":{"b":5}}`))
@@ -120,7 +120,7 @@ func refusesRows(w *warehouse) {
 	}
 	w.expect("SELECT id FROM web.paid FULL JOIN web.tracks USING (id) ORDER BY id", "0", "1", "3", "5")
 
-	w.config.Schemas = map[string]string{"site": "web"}
+	w.config.Layout.Schemas = map[string]string{"site": "web"}
 	w.reopen()
 	reasons = w.sendFrom("web", track("6", "Paid", "{}"))
 	assert.Equal(w, []string{"the sources \"site\" and \"web\" would share the schema \"web\"; give one of them another in `schemas`"}, reasons)

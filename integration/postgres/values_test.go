@@ -57,7 +57,7 @@ func keepsHostileValues(w *warehouse) {
 }
 
 func keepsWideRows(w *warehouse) {
-	w.config.MaxColumns = 1580
+	w.config.Layout.MaxColumns = 1580
 	w.reopen()
 	values := []string{`"` + strings.Repeat("x", 23) + `"`, `true`, `"2021-06-01T10:00:00Z"`, `1234567890123456789.5`, `"` + strings.Repeat("ab", 60) + `"`}
 	wide := func(from, to int) string {

@@ -49,6 +49,15 @@ type Dialect struct {
 	Earliest, Latest string
 }
 
+// ContextColumn is the [Dialect.Context] of a warehouse, whose view events has the [ContextColumns].
+func ContextColumn(object, key string) string { return "context_" + object + "_" + key }
+
+// ContextColumns are those of a warehouse's context that the views read.
+var ContextColumns = []string{
+	"context_page_path", "context_page_url", "context_page_referrer",
+	"context_campaign_source", "context_campaign_medium", "context_campaign_name",
+}
+
 // SQL returns the statements that make the three views.
 func (d Dialect) SQL(placeholders people.Placeholders) string {
 	list, longest := []string{"''"}, 0

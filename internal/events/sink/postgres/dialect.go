@@ -1,15 +1,20 @@
 package postgres
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"hotpath/internal/events/sink/warehouse"
 )
 
+const maxNameSize = 63
+
 // dialect has Postgres's own limits, with room left where the sink needs some.
 var dialect = &warehouse.Dialect{
-	MaxNameSize: 63,
+	MaxNameSize: maxNameSize,
 	MaxIDSize:   2600, // fits an index entry of 2,704 bytes
 	MaxNumbered: 1580, // leaves the standard columns their place among a table's 1,600
 	MaxRowSize:  7600, // leaves the header and the standard columns theirs in a row's 8,160 bytes
@@ -22,8 +27,17 @@ var dialect = &warehouse.Dialect{
 		warehouse.Text:    typeOf("text", pgtype.TextOID, -1),
 		warehouse.JSON:    typeOf("jsonb", pgtype.JSONBOID, -1),
 	},
-	Quote:     quoted,
-	AppendRow: appendRow,
+	Quote:       quoted,
+	CheckSchema: checkSchemaName,
+	AppendRow:   appendRow,
+}
+
+func checkSchemaName(name string) error {
+	malformed := name == "" || len(name) > maxNameSize || strings.ContainsRune(name, 0)
+	if malformed || strings.HasPrefix(name, "pg_") || name == "information_schema" {
+		return fmt.Errorf("give it a name of 1 to %d bytes that Postgres does not reserve", maxNameSize)
+	}
+	return nil
 }
 
 // quoted is the only way by which a name gets into SQL.

@@ -71,7 +71,7 @@ func (db catalog) addColumns(ctx context.Context, planned *warehouse.Table) (add
 	}
 	t := tables[planned.Name]
 	for _, c := range planned.Missing {
-		t.Need(*c, db.config.MaxColumns)
+		t.Need(*c, db.config.Layout.MaxColumns)
 	}
 	if len(t.Missing) == 0 {
 		return nil, nil
@@ -94,7 +94,7 @@ func (db catalog) create(ctx context.Context, planned *warehouse.Table) (added [
 	}
 	if !planned.Reserved {
 		count, err := db.CountEventTables(ctx, planned.Schema)
-		if err != nil || count >= db.config.MaxTables {
+		if err != nil || count >= db.config.Layout.MaxTables {
 			return nil, err
 		}
 	}

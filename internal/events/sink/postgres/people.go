@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -116,14 +114,4 @@ func timeSQL(t *warehouse.Table, name string) string {
 		return quoted(name) + " AT TIME ZONE 'UTC'"
 	}
 	return quoted(name) + "::timestamptz"
-}
-
-// sourceOf is the inverse of schemaOf. A schema that the settings do not lead to stands for its source.
-func (c *Config) sourceOf(schema string) string {
-	for _, source := range slices.Concat(c.sources, slices.Sorted(maps.Keys(c.Schemas))) {
-		if own, err := c.schemaOf(source); err == nil && own == schema {
-			return source
-		}
-	}
-	return schema
 }

@@ -44,11 +44,8 @@ func New(c Config, o sink.OpenOptions) *Sink {
 		warned: map[string]bool{},
 		extra:  sink.NewExtraValues(o),
 	}
-	tables := catalog{&s.db, c, o.Counter("hotpath_sink_columns_added_total", "Columns added to Postgres tables.")}
-	s.planner = warehouse.Planner{
-		Dialect: dialect, Catalog: tables, MaxColumns: c.MaxColumns, MaxTables: c.MaxTables,
-		Declared: c.declared, Findings: warehouse.NewFindings(o.Name, dialect, o.Log),
-	}
+	tables := catalog{&s.db, c, o.Counter("hotpath_sink_columns_added_total", "Columns added to a warehouse's tables.")}
+	s.planner = c.Layout.NewPlanner(dialect, tables, o)
 	return s
 }
 

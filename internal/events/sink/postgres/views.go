@@ -16,7 +16,7 @@ var viewsDialect = views.Dialect{
 	SnakeCase: true,
 	MessageID: "id",
 	Quote:     quotedText,
-	Context:   func(object, key string) string { return "context_" + object + "_" + key },
+	Context:   views.ContextColumn,
 	Once:      "SELECT * FROM %s WHERE NOT is_bot", // A table has each event once.
 	IsID:      `ltrim(%[1]s, '0-') <> '' AND lower(%[1]s COLLATE "default") NOT IN (%[2]s)`,
 	Bytewise:  `%s COLLATE "C"`,
@@ -24,12 +24,6 @@ var viewsDialect = views.Dialect{
 	First:     "(array_agg(%s ORDER BY place) FILTER (WHERE %s))[1]",
 	Earliest:  "'-infinity'",
 	Latest:    "'infinity'",
-}
-
-// viewedColumns are those of the view events that are read as they are.
-var viewedColumns = []string{
-	"context_page_path", "context_page_url", "context_page_referrer",
-	"context_campaign_source", "context_campaign_medium", "context_campaign_name",
 }
 
 // Engine implements people.Database.
@@ -73,7 +67,7 @@ func selectEvents(t *warehouse.Table, source string) string {
 		timestampSQL(t) + ` AS "timestamp"`, timeSQL(t, "received_at") + " AS received_at",
 		botSQL(t) + " AS is_bot",
 	}
-	for _, name := range viewedColumns {
+	for _, name := range views.ContextColumns {
 		columns = append(columns, contextSQL(t, name)+" AS "+name)
 	}
 	return "SELECT\n  " + strings.Join(columns, ",\n  ") + "\nFROM " + t.String() + ` AS "the row"`

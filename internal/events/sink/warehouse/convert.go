@@ -109,7 +109,9 @@ func exponentOf(number string) int {
 }
 
 func (t Type) convertNumber(number string) (text string, ok bool) {
-	if t.Kind == Decimal && t.Size == 0 {
+	const doubleDigits = 15 // Any so many survive the way to a double and back.
+	fitsDouble := t.Kind == Float && t.Size == 64 && len(number) <= doubleDigits && exponentOf(number) == 0
+	if fitsDouble || t.Kind == Decimal && t.Size == 0 {
 		return number, true
 	}
 	exact, ok := new(big.Rat).SetString(number)

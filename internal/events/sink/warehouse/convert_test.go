@@ -46,7 +46,7 @@ func TestATypeTakesOnlyWhatItHoldsExactly(t *testing.T) {
 		{Type{Kind: Decimal, Size: 2, Scale: -2}, values{`9900`: "9900"}, []string{`150`, `10000`}},
 		{Type{Kind: Integer, Size: 16}, values{`-32768`: "-32768", `2.0`: "2", `1e3`: "1000", `"7"`: "7"}, []string{`32768`, `19.99`}},
 		{Type{Kind: Float, Size: 32}, values{`19.99`: "19.99"}, []string{`16777217`, `1e39`}},
-		{Type{Kind: Float, Size: 64}, values{`16777217`: "1.6777217e+07"}, []string{`9007199254740993`, `1e-999`}},
+		{Type{Kind: Float, Size: 64}, values{`16777217`: "16777217"}, []string{`9007199254740993`, `1e-999`}},
 		{
 			Type{Kind: Time, Scale: 6},
 			values{

@@ -29,6 +29,10 @@ type Dialect struct {
 	Types map[Kind]Type
 	// Quote writes the name of a schema, or of a table in one.
 	Quote func(parts ...string) string
+	// CheckSchema says what a name lacks to be a schema's.
+	CheckSchema func(name string) error
+	// ViewSuffix, if set, makes the name of the view that is beside each table.
+	ViewSuffix string
 	// AppendRow encodes a row for loading. A nil cell is NULL.
 	AppendRow func(b []byte, cells []*Cell) []byte
 }

@@ -69,6 +69,11 @@ func (f *Findings) Add(p *Plan) {
 	}
 }
 
+// NoteUnusable takes a fault of a table that only its sink can see.
+func (f *Findings) NoteUnusable(t *Table, reason error) {
+	f.observe(observation{unusableTable, t.Schema, t.Name, "", reason.Error()}, 1)
+}
+
 func (f *Findings) observe(o observation, count int) {
 	place := f.placeOf(o)
 	f.mu.Lock()

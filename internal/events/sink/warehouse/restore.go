@@ -71,7 +71,7 @@ func (e restored) addStandard(column standardColumn, value gjson.Result) {
 	if column.kind != Time {
 		return
 	}
-	at, err := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(value.Str, "+00:00"))
+	at, err := time.Parse("2006-01-02T15:04:05", strings.TrimSuffix(strings.TrimSuffix(value.Str, "+00:00"), "Z"))
 	if err == nil && at.Equal(at.Truncate(time.Millisecond)) {
 		e[column.key] = at.Format(table.TimeLayout)
 	}

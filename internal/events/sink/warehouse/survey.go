@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"hotpath/internal/platform/snake"
 )
@@ -41,6 +42,8 @@ func (s *survey) learn(ctx context.Context) error {
 			return fmt.Errorf("cannot load %s: %w", t, err)
 		} else if err != nil {
 			s.giveUp(t, err)
+		} else if s.takesView(t) {
+			s.giveUp(t, errors.New("its name is kept for a view"))
 		} else if !t.Exists && !t.Reserved {
 			absent = append(absent, t)
 		}
@@ -51,6 +54,12 @@ func (s *survey) learn(ctx context.Context) error {
 	}
 	s.dropGivenUp()
 	return nil
+}
+
+// takesView reports whether a new table would stand where dashboards look for the view of one that is known beforehand.
+func (s *survey) takesView(t *Table) bool {
+	viewed, _ := strings.CutSuffix(t.Name, s.Dialect.ViewSuffix)
+	return !t.Exists && viewed != t.Name && (IsFixed(viewed) || !t.Reserved && s.reserved[s.schema].tables[viewed])
 }
 
 // describe asks for some tables at a time, since one answer about hundreds of wide ones might time out.
@@ -97,14 +106,14 @@ func (s *survey) migrate(ctx context.Context, t *Table) error {
 		s.dropGivenUp()
 	default:
 		s.frozen[t.Name] = true
-		s.Findings.observe(observation{unusableTable, s.schema, t.Name, "", refusal.Error()}, 1)
+		s.Findings.NoteUnusable(t, refusal)
 	}
 	return nil
 }
 
 func (s *survey) giveUp(t *Table, reason error) {
 	s.known[t.Name] = nil
-	s.Findings.observe(observation{unusableTable, s.schema, t.Name, "", reason.Error()}, 1)
+	s.Findings.NoteUnusable(t, reason)
 }
 
 func (s *survey) dropGivenUp() {
