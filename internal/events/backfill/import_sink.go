@@ -17,7 +17,11 @@ import (
 )
 
 // maxBatchBytes bounds memory whatever a sink would like, since a sink holds several times its batch.
-const maxBatchBytes = 8 << 20
+// One whose batches are rationed holds them compressed.
+const (
+	maxBatchBytes         = 8 << 20
+	maxRationedBatchBytes = 32 << 20
+)
 
 // A sinkDestination hands events to a sink in batches, in the order of the files.
 type sinkDestination struct {
@@ -54,7 +58,11 @@ func (im *importer) openSink(ctx context.Context, settings *deliver.Config, list
 		d.sender.Obey(list)
 		d.deduplicator, _ = opened.(sink.Deduplicator)
 		d.duplicates = 0
-		d.policy.MaxBytes = min(d.policy.MaxBytes, maxBatchBytes)
+		limit := maxBatchBytes
+		if d.policy.Rationed {
+			limit = maxRationedBatchBytes
+		}
+		d.policy.MaxBytes = min(d.policy.MaxBytes, limit)
 		return nil
 	}
 	return d, d.reopen(ctx)

@@ -19,7 +19,7 @@ func (s *Service) Assess(a *health.Assessment) {
 	for _, p := range s.allPipelines() {
 		status := p.status()
 		opened := *p.own.schedule.current().opened.Load()
-		assessProgress(a, status, opened.Policy().Linger)
+		assessProgress(a, status, sink.LingerOf(opened))
 		assessLosses(a, status, p.counters)
 		assessReplay(a, p)
 		p.own.schedule.current().assessErased(a)

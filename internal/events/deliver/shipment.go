@@ -97,7 +97,7 @@ func (s *shipment) linger() time.Duration {
 	if s.service.ackSinks && s.pipeline.settings.Load().Required {
 		return min(s.to.Policy().Linger, ackLinger)
 	}
-	return s.to.Policy().Linger
+	return sink.LingerOf(*s.to.opened.Load())
 }
 
 func (s *shipment) isOutdated() bool { return s.missesErasure() || s.rules != s.to.rules.Load() }

@@ -56,6 +56,20 @@ type Chooser interface {
 	Wanted(ctx context.Context, records []Record) ([]Record, error)
 }
 
+// A Stretcher is a sink that may want a batch to wait longer than its [Policy.Linger], as to keep within a quota.
+type Stretcher interface {
+	// Linger is how long for now. Any goroutine may ask.
+	Linger() time.Duration
+}
+
+// LingerOf is how long a sink's batches wait for now.
+func LingerOf(s Sink) time.Duration {
+	if stretcher, ok := s.(Stretcher); ok {
+		return stretcher.Linger()
+	}
+	return s.Policy().Linger
+}
+
 // An Assessor is a sink that has findings of its own. Any goroutine may call it.
 type Assessor interface {
 	Assess(a *health.Assessment)
@@ -73,6 +87,8 @@ type Policy struct {
 	MaxBytes int
 	// Linger is how long a batch's first event waits for more.
 	Linger time.Duration
+	// Rationed is for a destination that takes only so many batches a day. An import makes them larger.
+	Rationed bool
 	// Window, if set, keeps a batch within one such period of receivedAt.
 	Window time.Duration
 	// Exact stores a batch's range before it is sent. After a crash the same events then come
