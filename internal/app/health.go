@@ -10,9 +10,10 @@ var getAndHead = []string{http.MethodGet, http.MethodHead}
 
 // healthRoutes are those that every server has. ready answers for the process as a whole.
 func healthRoutes(ready route.Handler) []route.Route {
+	pong, ok := text("pong"), text("ok")
 	return []route.Route{
-		{Name: "ping", Path: "/ping", Methods: getAndHead, Handler: text("pong")},
-		{Name: "health", Path: "/healthz", Methods: getAndHead, Handler: text("ok")},
+		{Name: "ping", Path: "/ping", Methods: getAndHead, Handler: pong, Attempt: route.Always(pong)},
+		{Name: "health", Path: "/healthz", Methods: getAndHead, Handler: ok, Attempt: route.Always(ok)},
 		{Name: "health", Path: "/readyz", Methods: getAndHead, Handler: ready},
 		{Name: "health", Path: "/readyz/*", Methods: getAndHead, NotFound: true, Handler: func(w *route.Reply, r *route.Request) {
 			w.Fail(route.Errorf(http.StatusNotFound, "not_found", "%.100q names no part that is configured", r.Path))

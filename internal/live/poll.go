@@ -5,6 +5,7 @@ import (
 	"math"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"hotpath/internal/platform/route"
 )
@@ -22,15 +23,31 @@ func (d *DocumentConfig) cacheControlHeader() string {
 	return fmt.Sprintf("public, max-age=%d, stale-while-revalidate=%d, stale-if-error=%d", seconds, 2*seconds, max(60, 2*seconds))
 }
 
-// poll takes no lock and allocates nothing for a public document that has a version.
+// attemptPoll is the route.Attempt for everything below a document's path. No name has a slash, so
+// it finds no document for a stream or a refresh.
+func (l *Live) attemptPoll(w *route.Reply, r *route.Request) bool {
+	return r.Method != http.MethodPost && l.pollAtOnce(w, r, strings.TrimSuffix(r.Path[len(documentsPath):], "/"))
+}
+
+// pollAtOnce answers if the document has a version that the viewer may see. It takes no lock, and
+// allocates nothing for a public document.
+func (l *Live) pollAtOnce(w *route.Reply, r *route.Request, name string) bool {
+	d := l.catalog.get(name)
+	if d == nil {
+		return false
+	}
+	s := d.state.Load()
+	if s.version == nil || s.feed.entry.Secret != "" && credentialsOf(r).check(s.feed.entry, name) != nil {
+		return false
+	}
+	d.markUsed()
+	s.serve(w, r)
+	return true
+}
+
 func (l *Live) poll(w *route.Reply, r *route.Request, name string) {
-	if d := l.catalog.get(name); d != nil {
-		s := d.state.Load()
-		if s.version != nil && s.feed.entry.Secret == "" {
-			d.markUsed()
-			s.serve(w, r)
-			return
-		}
+	if l.pollAtOnce(w, r, name) {
+		return
 	}
 	s, refusal := l.awaitVersion(name, credentialsOf(r))
 	if refusal != nil {

@@ -18,6 +18,11 @@ func (l *Live) Routes(c *Config) []route.Route {
 	get := func(name, path string, h route.Handler) route.Route {
 		return route.Route{Name: name, Path: path, Methods: []string{http.MethodGet, http.MethodHead}, CORS: true, Handler: h}
 	}
+	polled := func(path string) route.Route {
+		r := get("live", path, l.serveDocument)
+		r.Attempt = l.attemptPoll
+		return r
+	}
 	routes := []route.Route{
 		get("live_script", "/v1/live.js", serveScript),
 		get("live_events", "/v1/live-events", l.streamMany),
@@ -25,14 +30,14 @@ func (l *Live) Routes(c *Config) []route.Route {
 	for _, d := range c.Documents {
 		if d.IsPattern() {
 			start, _, _ := strings.Cut(d.Name, "{")
-			byPattern := get("live", documentsPath+start+"*", l.serveDocument)
+			byPattern := polled(documentsPath + start + "*")
 			byPattern.Methods = append(byPattern.Methods, http.MethodPost)
 			routes = append(routes, byPattern)
 			continue
 		}
 		path := documentsPath + d.Name
 		routes = append(routes,
-			get("live", path, l.serveDocument),
+			polled(path),
 			get("live_events", path+"/events", l.serveDocument),
 			route.Route{Name: "live_refresh", Path: path + "/refresh", Methods: []string{http.MethodPost}, Handler: l.serveDocument},
 		)

@@ -24,6 +24,8 @@ type endpoint struct {
 	signed bool
 	// read leaves the request's JSON in sub.body. With a 400 it leaves what could not be decoded.
 	read func(sub *submission, r *route.Request) *route.Error
+	// reply answers with the refusal if there is one, and else with the receipt.
+	reply func(w *route.Reply, taken receipt, refusal *route.Error)
 }
 
 // accept returns a receipt once the request's events are safe, or else a refusal.
@@ -32,7 +34,7 @@ func (s *Service) accept(at *endpoint, r *route.Request) (receipt, *route.Error)
 	if refusal := s.unavailable(current); refusal != nil {
 		return receipt{}, refusal
 	}
-	if current.anyKey != nil && isForwarded(r) {
+	if current.refusesProxy(r) {
 		s.refused.add(causeForwarded, Refused{Route: r.Path}, r, errForwarded)
 		return receipt{}, errForwarded
 	}
@@ -51,7 +53,7 @@ func (s *Service) accept(at *endpoint, r *route.Request) (receipt, *route.Error)
 func (s *Service) take(current *settings, at *endpoint, r *route.Request) (receipt, *route.Error) {
 	sub := s.newSubmission(current, at, r)
 	defer sub.release()
-	taken, refusal := sub.process(at, r)
+	taken, refusal := sub.process(r)
 	if refusal != nil {
 		s.refused.addEvents(r, sub.source, refusal)
 	}
@@ -59,26 +61,47 @@ func (s *Service) take(current *settings, at *endpoint, r *route.Request) (recei
 }
 
 // process is a request's way into the spool, step by step.
-func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.Error) {
-	if !at.signed {
-		if refusal := sub.useKey(keyOutsideBody(r)); refusal != nil {
-			return receipt{}, refusal
-		}
+func (sub *submission) process(r *route.Request) (receipt, *route.Error) {
+	if refusal := sub.useKeyInHead(r); refusal != nil {
+		return receipt{}, refusal
 	}
-	if refusal := sub.parse(at, r); refusal != nil {
+	if refusal := sub.parse(r); refusal != nil {
 		return receipt{}, sub.refuseBody(r, refusal)
 	}
 	if refusal := sub.requireKey(); refusal != nil {
 		return receipt{}, refusal
 	}
-	if refusal := sub.build(); refusal != nil {
-		return receipt{}, refusal
-	}
-	if refusal := sub.admitSender(r); refusal != nil {
+	if refusal := sub.prepare(r); refusal != nil {
 		return receipt{}, refusal
 	}
 	if refusal := sub.store(); refusal != nil {
 		return receipt{}, refusal
+	}
+	return sub.conclude()
+}
+
+// prepare makes the records of a body that has been parsed.
+func (sub *submission) prepare(r *route.Request) *route.Error {
+	if refusal := sub.build(); refusal != nil {
+		return refusal
+	}
+	if refusal := sub.admitSender(r); refusal != nil {
+		return refusal
+	}
+	sub.dropUnwanted()
+	if len(sub.events) > 0 {
+		sub.makeRecords()
+	}
+	if len(sub.invalid) == 0 {
+		sub.releaseBody() // The next request gets that memory while it is still in the CPU's cache.
+	}
+	return nil
+}
+
+// conclude follows once the records are durable.
+func (sub *submission) conclude() (receipt, *route.Error) {
+	if sub.pending != nil {
+		sub.duplicates = sub.pending.count()
 	}
 	sub.countByKey()
 	if refusal := sub.keepInvalid(); refusal != nil {
@@ -91,6 +114,7 @@ func (sub *submission) process(at *endpoint, r *route.Request) (receipt, *route.
 type submission struct {
 	service  *Service
 	settings *settings
+	at       *endpoint
 	loan     budget.Loan
 	arrival  event.Arrival
 
@@ -151,7 +175,7 @@ func (sub *submission) releaseBody() {
 
 func (s *Service) newSubmission(current *settings, at *endpoint, r *route.Request) *submission {
 	sub := submissions.Get().(*submission)
-	sub.service, sub.settings, sub.loan = s, current, s.budget.NewLoan()
+	sub.service, sub.settings, sub.at, sub.loan = s, current, at, s.budget.NewLoan()
 	sub.arrival = event.Arrival{
 		Type: at.eventType, ClockTolerance: current.ClockTolerance,
 		Direct: at.direct || r.Header("Origin") != "", IP: r.Visitor(), UserAgent: r.Header("User-Agent"),
@@ -174,14 +198,14 @@ func (sub *submission) release() {
 }
 
 // parse reads the body, and finds its events.
-func (sub *submission) parse(at *endpoint, r *route.Request) *route.Error {
-	refusal := at.read(sub, r)
+func (sub *submission) parse(r *route.Request) *route.Error {
+	refusal := sub.at.read(sub, r)
 	sub.arrival.ReceivedAt = time.Now()
 	sub.parser = parsers.Get().(*event.Parser)
 	if refusal != nil {
 		return refusal
 	}
-	return parseRefusal(sub.parser.ScanWithin(sub.body.Bytes, at.eventType == "", sub.loan.Reserve))
+	return parseRefusal(sub.parser.ScanWithin(sub.body.Bytes, sub.at.eventType == "", sub.loan.Reserve))
 }
 
 // refuseBody keeps a broken body if it has a valid key and is within the limits, and returns what to answer.
@@ -223,20 +247,17 @@ func (sub *submission) build() *route.Error {
 
 // store makes the events durable, less those that are already in the spool.
 func (sub *submission) store() (refusal *route.Error) {
-	sub.dropUnwanted()
-	if len(sub.events) == 0 {
+	if records := sub.records(); len(records) > 0 {
+		sub.end, refusal = sub.service.options.Store.Put(records)
+	}
+	return refusal
+}
+
+func (sub *submission) records() []spool.Record {
+	if sub.pending == nil {
 		return nil
 	}
-	sub.makeRecords()
-	if len(sub.invalid) == 0 {
-		sub.releaseBody() // The next request gets that memory while it is still in the CPU's cache.
-	}
-	sub.end, refusal = sub.service.options.Store.Put(sub.pending.records)
-	if refusal != nil {
-		return refusal
-	}
-	sub.duplicates = sub.pending.count()
-	return nil
+	return sub.pending.records
 }
 
 func (sub *submission) makeRecords() {

@@ -26,9 +26,9 @@ var proxyHeaders = []string{
 	"X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip",
 }
 
-// isForwarded reports whether a request to a loopback listener may have come from anywhere.
-func isForwarded(r *route.Request) bool {
-	return slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header(name) != "" })
+// refusesProxy reports whether any key is taken, and yet the request may have come from anywhere.
+func (s *settings) refusesProxy(r *route.Request) bool {
+	return s.anyKey != nil && slices.ContainsFunc(proxyHeaders, func(name string) bool { return r.Header(name) != "" })
 }
 
 // basicUser returns the user name in an Authorization header, or "".
@@ -89,6 +89,14 @@ func (sub *submission) useKey(text string) *route.Error {
 	sub.source, sub.arrival.Source = key.source, key.source.Name
 	sub.loan.MoveTo(key.source.share)
 	return nil
+}
+
+// useKeyInHead takes the key that the request has outside its body, if the route takes keys.
+func (sub *submission) useKeyInHead(r *route.Request) *route.Error {
+	if sub.at.signed {
+		return nil
+	}
+	return sub.useKey(keyOutsideBody(r))
 }
 
 // useKeyInBody takes the key from what has been parsed, unless the submission has one.

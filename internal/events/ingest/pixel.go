@@ -17,22 +17,22 @@ import (
 // transparentGIF is one pixel.
 var transparentGIF = []byte("GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff!\xf9\x04\x01\x00\x00\x00\x00,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;")
 
-// pixel takes an event from the query. The reply is always an image, so a refusal's message goes
-// in a header.
-func (s *Service) pixel(eventType string) route.Handler {
-	at := &endpoint{eventType: eventType, direct: true, read: (*submission).readQuery}
-	return func(w *route.Reply, r *route.Request) {
-		taken, refusal := s.accept(at, r)
-		taken.discard()
-		if refusal != nil {
-			w.Status = refusal.Status
-			w.Add("X-Hotpath-Error", strconv.QuoteToASCII(refusal.Message))
-			w.AddRetryAfter(refusal)
-		}
-		w.Add("Content-Type", "image/gif")
-		w.Add("Cache-Control", "no-store")
-		w.Body = transparentGIF
+// pixelEndpoint takes an event from the query.
+func pixelEndpoint(eventType string) *endpoint {
+	return &endpoint{eventType: eventType, direct: true, read: (*submission).readQuery, reply: replyWithPixel}
+}
+
+// replyWithPixel always sends an image, so a refusal's message goes in a header.
+func replyWithPixel(w *route.Reply, taken receipt, refusal *route.Error) {
+	taken.discard()
+	if refusal != nil {
+		w.Status = refusal.Status
+		w.Add("X-Hotpath-Error", strconv.QuoteToASCII(refusal.Message))
+		w.AddRetryAfter(refusal)
 	}
+	w.Add("Content-Type", "image/gif")
+	w.Add("Cache-Control", "no-store")
+	w.Body = transparentGIF
 }
 
 // parseQuery allows the bare semicolons that links in emails have, for which ParseQuery drops the pair.

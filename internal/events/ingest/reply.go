@@ -42,6 +42,14 @@ func successBody(accepted int, rejected []event.Rejection) []byte {
 	return slices.Concat(b, []byte(`,"rejected":`), route.Marshal(rejected), []byte("}"))
 }
 
+func replyInJSON(w *route.Reply, taken receipt, refusal *route.Error) {
+	if refusal != nil {
+		refuse(w, refusal)
+		return
+	}
+	taken.send(w)
+}
+
 func (r receipt) send(w *route.Reply) {
 	w.JSON(http.StatusOK, r.body)
 	if r.duplicates > 0 {

@@ -38,12 +38,16 @@ func (s *Service) Routes() (routes []route.Route) {
 	get := func(name, logAs string, handler route.Handler) route.Route {
 		return route.Route{Name: name, LogAs: logAs, Methods: []string{http.MethodGet}, Handler: handler}
 	}
+	taking := func(at *endpoint, r route.Route) route.Route {
+		r.Handler, r.Attempt = s.serve(at), s.attempt(at)
+		return r
+	}
 
 	for _, t := range event.Types {
-		addWithOrWithoutV1(post("ingest_event", s.post(t)), "/"+t, "/"+t[:1])
-		add(get("ingest_pixel", "", s.pixel(t)), "/v1/pixel/"+t)
+		addWithOrWithoutV1(taking(bodyEndpoint(t), post("ingest_event", nil)), "/"+t, "/"+t[:1])
+		add(taking(pixelEndpoint(t), get("ingest_pixel", "", nil)), "/v1/pixel/"+t)
 	}
-	batch := post("ingest_batch", s.post(""))
+	batch := taking(bodyEndpoint(""), post("ingest_batch", nil))
 	addWithOrWithoutV1(batch, "/batch", "/b")
 	add(batch, "/v1/import", "/import", "/beacon/v1/batch")
 
@@ -57,23 +61,19 @@ func (s *Service) Routes() (routes []route.Route) {
 	add(file(browsersdk.ScriptPath, s.sdk(browsersdk.ScriptPath, (*browsersdk.Site).Script)), browsersdk.ScriptPrefix+"*")
 	add(file("", s.sdk("", (*browsersdk.Site).Bundle)), browsersdk.BundlePrefix+"*")
 
-	hook := s.serve(&endpoint{eventType: "track", signed: true, read: (*submission).readHook})
+	hook := s.serve(&endpoint{eventType: "track", signed: true, read: (*submission).readHook, reply: replyInJSON})
 	return append(routes, route.Route{Name: "ingest_hook", Path: hookPrefix + "*", Methods: []string{http.MethodPost}, Handler: hook})
 }
 
-// post takes one event of the given type or, with "", a batch.
-func (s *Service) post(eventType string) route.Handler {
-	return s.serve(&endpoint{eventType: eventType, read: (*submission).readBody})
+// bodyEndpoint takes one event of the given type or, with "", a batch.
+func bodyEndpoint(eventType string) *endpoint {
+	return &endpoint{eventType: eventType, read: (*submission).readBody, reply: replyInJSON}
 }
 
 func (s *Service) serve(at *endpoint) route.Handler {
 	return func(w *route.Reply, r *route.Request) {
 		taken, refusal := s.accept(at, r)
-		if refusal != nil {
-			refuse(w, refusal)
-			return
-		}
-		taken.send(w)
+		at.reply(w, taken, refusal)
 	}
 }
 

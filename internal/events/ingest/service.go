@@ -42,6 +42,7 @@ type Service struct {
 	budget     *budget.Budget
 	inflation  inflationGate
 	limits     *rateLimits
+	rounds     rounds
 	refused    refusedLog
 	metrics    *metrics
 	violations *plan.Counts
@@ -52,6 +53,7 @@ type Service struct {
 // New returns a service that is ready.
 func New(o Options) *Service {
 	s := &Service{options: o, budget: budget.New(), limits: newRateLimits(), violations: plan.NewCounts(o.Registry)}
+	s.rounds.service = s
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)
@@ -70,8 +72,12 @@ func (s *Service) Ready() error {
 }
 
 func (s *Service) unavailable(current *settings) *route.Error {
-	if len(current.Sources) == 0 && !s.options.Loopback {
+	if s.lacksSources(current) {
 		return errNoSources
 	}
 	return s.options.Store.Down()
+}
+
+func (s *Service) lacksSources(current *settings) bool {
+	return len(current.Sources) == 0 && !s.options.Loopback
 }

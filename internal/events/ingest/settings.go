@@ -21,6 +21,8 @@ type settings struct {
 	site   browsersdk.Site
 	// hasSteps is true if any source has a chain, with nobody erased.
 	hasSteps bool
+	// stepsMayWait is true if any of those has a script.
+	stepsMayWait bool
 	// limitsSenders is true if there is any rate limit or list of origins.
 	limitsSenders bool
 }
@@ -48,7 +50,9 @@ func (s *Service) apply(c *Config) {
 		next.byName[src.Name] = src
 		src.Steps.CountIn(s.metrics.steps, src.Name)
 		src.Plan.CountIn(s.metrics.steps, s.violations)
-		next.hasSteps = next.hasSteps || !c.Chain(src.Name, new(erased.List)).IsEmpty()
+		chain := c.Chain(src.Name, new(erased.List))
+		next.hasSteps = next.hasSteps || !chain.IsEmpty()
+		next.stepsMayWait = next.stepsMayWait || chain.MayWait()
 		return src
 	}
 	for _, configured := range c.Sources {

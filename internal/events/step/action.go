@@ -35,6 +35,11 @@ func (o *On) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q must be true; to turn the step off, leave it out", text)
 }
 
+// A Waiter is a step that may wait, or run for milliseconds. One that does not say so must never do it.
+type Waiter interface {
+	MayWait() bool
+}
+
 // A Blocker is a step that may return Blocked. One that does not say so must never do it.
 type Blocker interface {
 	MayBlock() bool

@@ -107,3 +107,6 @@ func (n *Named) note(e *Event, outcome Outcome, reason string) {
 
 // MayBlock implements Blocker.
 func (n *Named) MayBlock() bool { return Of(n.Action).MayBlock() }
+
+// MayWait implements Waiter.
+func (n *Named) MayWait() bool { return Of(n.Action).MayWait() }

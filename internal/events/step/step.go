@@ -61,6 +61,14 @@ func (c Chain) MayBlock() bool {
 	})
 }
 
+// MayWait reports whether the chain can hold its goroutine for long.
+func (c Chain) MayWait() bool {
+	return slices.ContainsFunc(c.steps, func(s Step) bool {
+		waiter, ok := s.(Waiter)
+		return ok && waiter.MayWait()
+	})
+}
+
 // IsEmpty reports whether the chain has no step.
 func (c Chain) IsEmpty() bool { return len(c.steps) == 0 }
 

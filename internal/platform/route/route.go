@@ -32,6 +32,8 @@ type Route struct {
 	// NotFound marks a prefix whose handler only explains a 404.
 	NotFound bool
 	Handler  Handler
+	// Attempt, if set, may be given a request before Handler is, and must answer as that would.
+	Attempt Attempt
 }
 
 // A Mount is a handler that needs all of net/http, such as cancellation or a streamed reply.
@@ -107,6 +109,8 @@ type Reply struct {
 	Stream Stream
 	// Sent, if set, is called once, when the server has written Body or has given up.
 	Sent func()
+	// Postponed is set by [Reply.Postpone].
+	Postponed Postponed
 }
 
 // Finish is how the server says that it no longer needs Body.

@@ -47,6 +47,13 @@ func (b *Budget) InUse() int {
 	return b.lent
 }
 
+// IsAmple reports whether half is free, so that any small request fits.
+func (b *Budget) IsAmple() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lent <= b.limit/2
+}
+
 // ShareOf returns the same share across reloads, since requests outlast those.
 func (b *Budget) ShareOf(source string) *Share {
 	b.mu.Lock()
@@ -65,6 +72,7 @@ type Loan struct {
 	// announced is the body's Content-Length while it is arriving, and otherwise 0.
 	announced int
 	lastStep  bool
+	neverWait bool
 	upload    upload
 }
 
@@ -73,6 +81,9 @@ func (b *Budget) NewLoan() Loan { return Loan{budget: b, share: &b.keyless} }
 
 // LastStep says that the request will finish with what it now asks for, which puts it ahead of others.
 func (l *Loan) LastStep() { l.lastStep = true }
+
+// NeverWait has the loan do without what it could get only by evicting uploads.
+func (l *Loan) NeverWait() { l.neverWait = true }
 
 // fits says whether the loan may grow by size. The caller has the lock.
 //
@@ -122,7 +133,7 @@ func (l *Loan) add(size int) {
 func (l *Loan) Reserve(size int) bool {
 	l.budget.mu.Lock()
 	defer l.budget.mu.Unlock()
-	if !l.fits(size) && !l.makeRoom(size) {
+	if !l.fits(size) && (l.neverWait || !l.makeRoom(size)) {
 		return false
 	}
 	l.add(size)

@@ -47,6 +47,9 @@ type script struct {
 // MayBlock implements step.Blocker.
 func (*script) MayBlock() bool { return true }
 
+// MayWait implements step.Waiter.
+func (*script) MayWait() bool { return true }
+
 // Apply implements step.Step.
 func (s *script) Apply(e *step.Event) step.Verdict {
 	output, err := s.poolOf(e.Line.Source()).run(e)
