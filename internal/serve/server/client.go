@@ -11,21 +11,28 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-// client works out who sent a request. X-Forwarded-* headers count only from a trusted peer, except
-// for the address that is merely claimed.
+// client is identify, and counts the request if it came through a proxy that is not listed.
 func (s *Server) client(peer netip.Addr, host string, fields []route.Field) route.Client {
-	c := route.Client{Addr: peer, Scheme: "http", Host: host}
+	c, isUnlisted := s.identify(peer, host, fields)
+	if isUnlisted {
+		s.opts.Metrics.unlisted.add(peer)
+	}
+	return c
+}
+
+// identify works out who sent a request. X-Forwarded-* headers count only from a trusted peer, except
+// for the address that is merely claimed.
+func (s *Server) identify(peer netip.Addr, host string, fields []route.Field) (c route.Client, isUnlisted bool) {
+	c = route.Client{Addr: peer, Scheme: "http", Host: host}
 	if s.opts.TLS != nil {
 		c.Scheme = "https"
 	}
 	if !s.trusts(peer) {
-		if slices.ContainsFunc(fields, isForwardedFor) {
-			s.opts.Metrics.unlisted.add(peer)
-			if s.routing.Load().trustedProxies == nil {
-				c.Claimed = behind(peer, fields, isInternal)
-			}
+		isUnlisted = slices.ContainsFunc(fields, isForwardedFor)
+		if isUnlisted && s.routing.Load().trustedProxies == nil {
+			c.Claimed = behind(peer, fields, isInternal)
 		}
-		return c
+		return c, isUnlisted
 	}
 	c.Addr = behind(peer, fields, s.trusts)
 	if schemes := list(fields, "X-Forwarded-Proto"); len(schemes) > 0 && (is(schemes[0], "http") || is(schemes[0], "https")) {
@@ -34,7 +41,7 @@ func (s *Server) client(peer netip.Addr, host string, fields []route.Field) rout
 	if hosts := list(fields, "X-Forwarded-Host"); len(hosts) > 0 && hosts[0] != "" && httpguts.ValidHostHeader(hosts[0]) {
 		c.Host = hosts[0]
 	}
-	return c
+	return c, false
 }
 
 // behind returns the first address on the way back from peer that is not a proxy's. Each proxy appends

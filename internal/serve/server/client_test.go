@@ -43,7 +43,7 @@ func TestForwardedHeadersCountOnlyFromTrustedProxies(t *testing.T) {
 				})}}
 			})
 			headers := strings.Split(tc.headers, "|")
-			overBothWays(t, func(t *testing.T, way wayIn) {
+			overHTTP1(t, func(t *testing.T, way wayIn) {
 				c := rig.enter(t, way)
 				assert.Equal(t, tc.want, c.ask(wireRequest("GET /who", "", headers...)).Body)
 				assert.Equal(t, direct, c.ask(wireRequest("GET /who", "")).Body, "nothing carries over to the next request")

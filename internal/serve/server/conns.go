@@ -14,11 +14,20 @@ import (
 	"hotpath/internal/serve/server/h2"
 )
 
-// A conn leaves its set when it is closed, by whichever of the fast lane, net/http or a hijacker
-// has it by then.
+// A conn leaves its set when it is closed, by whichever of a loop, the fast lane, net/http or a
+// hijacker has it by then.
 type conn struct {
+	// TCPConn is closed while a loop has the socket, and is replaced under mu when that lets go of it.
 	*net.TCPConn
-	set *connSet
+	set  *connSet
+	peer netip.Addr
+	// loop, if set, is the one that the connection starts on and returns to.
+	loop *loop
+
+	mu sync.Mutex
+	// polled is set while the loop has it.
+	polled *polledConn
+
 	// waiting is true while the fast lane waits for the first byte of a request.
 	waiting atomic.Bool
 	// idleSince is when the last request ended, or the connection began, counted from
@@ -37,6 +46,14 @@ func (c *conn) writeEagerly(timeout time.Duration) {
 	c.eager = eager.NewWriter(c.TCPConn, timeout)
 }
 
+// Read is called by TLS only when that has nothing buffered.
+func (c *conn) Read(p []byte) (int, error) {
+	if session := c.http2.Load(); session != nil {
+		session.BeforeWait()
+	}
+	return c.TCPConn.Read(p)
+}
+
 func (c *conn) Write(p []byte) (int, error) {
 	if c.eager != nil {
 		return c.eager.Write(p)
@@ -45,11 +62,32 @@ func (c *conn) Write(p []byte) (int, error) {
 }
 
 func (c *conn) Close() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.closeLocked()
+}
+
+func (c *conn) closeLocked() error {
 	defer c.set.remove(c)
+	if p := c.polled; p != nil {
+		p.end()
+		c.loop.sockets.Drop(p.socket)
+		return nil
+	}
 	return c.TCPConn.Close()
 }
 
-func (c *conn) peer() netip.Addr { return c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap() }
+// stopWaiting ends the wait for another request, if the connection is in it.
+func (c *conn) stopWaiting() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.polled != nil && !c.polled.isBusy:
+		_ = c.closeLocked()
+	case c.waiting.Load():
+		_ = c.SetReadDeadline(time.Now())
+	}
+}
 
 // A connSet holds a listener's open connections, to limit their number and to drain them.
 type connSet struct {
@@ -95,8 +133,8 @@ func (s *connSet) stopAdmitting() {
 	s.changed.Broadcast()
 }
 
-func (s *connSet) add(tcp *net.TCPConn) *conn {
-	c := &conn{TCPConn: tcp, set: s}
+func (s *connSet) add(tcp *net.TCPConn, home *loop) *conn {
+	c := &conn{TCPConn: tcp, set: s, peer: tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), loop: home}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open[c] = struct{}{}
@@ -138,14 +176,12 @@ func (s *connSet) waitUntilEmpty(ctx context.Context) error {
 	return nil
 }
 
-// wakeIdle ends the fast lane's waits for another request. A lane sets waiting before it looks at
+// wakeIdle ends the waits for another request. A lane sets waiting before it looks at
 // idleOver, and this does the reverse, so one of the two always sees the other.
 func (s *connSet) wakeIdle() {
 	s.idleOver.Store(true)
 	for _, c := range s.all() {
-		if c.waiting.Load() {
-			_ = c.SetReadDeadline(time.Now())
-		}
+		c.stopWaiting()
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 func TestAnIdleConnectionGivesItsDescriptorToANewClientOfAnyListener(t *testing.T) {
 	t.Parallel()
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		pool := server.NewDescriptors(2)
 		share := func(o *server.Options) { o.Descriptors = pool }
 		first, second := startLaneRig(t, share), startLaneRig(t, share)

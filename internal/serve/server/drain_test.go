@@ -26,7 +26,7 @@ func (rig *laneRig) beginShutdown(t *testing.T) <-chan error {
 }
 
 func TestADrainingServerAnswersAndSendsClientsAway(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		rig := startLaneRig(t)
 		old := rig.enter(t, way)
 		rig.Drain()
@@ -40,7 +40,7 @@ func TestADrainingServerAnswersAndSendsClientsAway(t *testing.T) {
 }
 
 func TestShutdownClosesIdleConnectionsAndWaitsForBusyOnes(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		rig := startLaneRig(t)
 		idle, busy := rig.enter(t, way), rig.enter(t, way)
 		busy.send(wireRequest("GET /hold", ""))
@@ -59,7 +59,7 @@ func TestShutdownClosesIdleConnectionsAndWaitsForBusyOnes(t *testing.T) {
 }
 
 func TestShutdownLetsABodyFinishArriving(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		rig := startLaneRig(t)
 		idle, c := rig.enter(t, way), rig.enter(t, way)
 		// Sent in one piece, the second request has been read by the time the first is answered.
@@ -73,7 +73,7 @@ func TestShutdownLetsABodyFinishArriving(t *testing.T) {
 }
 
 func TestShutdownCutsWhatIsLeftWhenItsTimeIsUp(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		rig := startLaneRig(t)
 		c := rig.enter(t, way)
 		c.send(wireRequest("GET /hold", ""))

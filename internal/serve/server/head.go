@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"net/textproto"
 	"strconv"
 	"strings"
@@ -9,6 +10,15 @@ import (
 
 	"hotpath/internal/platform/route"
 )
+
+// headSize is the length of the head that read starts with, or 0 if its end has not come.
+func headSize(read []byte) int {
+	const end = "\r\n\r\n"
+	if at := bytes.Index(read, []byte(end)); at >= 0 {
+		return at + len(end)
+	}
+	return 0
+}
 
 // parseHead fills r from a request's head, which ends in an empty line, if the request is plain.
 // last reports that the client asked to close the connection.

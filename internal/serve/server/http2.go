@@ -6,12 +6,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"runtime/debug"
 	"strconv"
-	"sync"
 	"time"
 
 	"hotpath/internal/platform/route"
@@ -23,7 +20,6 @@ type http2Lane struct {
 	*tls.Conn
 	server *Server
 	conn   *conn
-	peer   netip.Addr
 }
 
 func (l *http2Lane) Backlogged() bool         { return l.conn.eager.Backlogged() }
@@ -38,8 +34,9 @@ func (l *http2Lane) Abort() { _ = l.conn.TCPConn.Close() }
 func (s *Server) serveHTTP2(c *conn, secure *tls.Conn) {
 	defer c.Close()
 	c.writeEagerly(s.opts.WriteTimeout)
-	l := &http2Lane{Conn: secure, server: s, conn: c, peer: c.peer()}
+	l := &http2Lane{Conn: secure, server: s, conn: c}
 	session := h2.NewConn(l, &s.http2, l.answer)
+	session.SetAttempt(l.attempt)
 
 	// Drain and Shutdown set their flags and then look for sessions, so one side sees the other.
 	c.http2.Store(session)
@@ -49,7 +46,7 @@ func (s *Server) serveHTTP2(c *conn, secure *tls.Conn) {
 		session.Drain()
 	}
 	if err := session.Serve(); err != nil {
-		s.opts.Log.Debug("closed an HTTP/2 connection", "peer", s.forLog(c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()), "error", err)
+		s.opts.Log.Debug("closed an HTTP/2 connection", "peer", s.forLog(c.peer), "error", err)
 	}
 }
 
@@ -58,11 +55,11 @@ func (l *http2Lane) answer(st *h2.Stream) {
 	if st.Request.TooLarge {
 		var w route.Reply
 		w.Fail(route.Errorf(http.StatusRequestHeaderFieldsTooLarge, "headers_too_large", "the request's headers are over %d KiB", maxHeaderBytes>>10))
-		l.send(st, &w, time.Now())
+		l.reply(st, &w, time.Now())
 		return
 	}
 	if st.Request.Target == "*" && st.Request.Method == http.MethodOptions { // net/http answers this by itself too.
-		l.send(st, &route.Reply{Status: http.StatusOK}, time.Now())
+		l.reply(st, &route.Reply{Status: http.StatusOK}, time.Now())
 		return
 	}
 	if entry := routing.routes.find(st.Request.Path); entry != nil {
@@ -72,23 +69,14 @@ func (l *http2Lane) answer(st *h2.Stream) {
 	}
 }
 
-// An exchange is what a route's handler is given, in one allocation that is used again.
-type exchange struct {
-	request route.Request
-	body    wholeBody
-	reply   route.Reply
-}
-
-var exchanges = sync.Pool{New: func() any { return new(exchange) }}
-
 func (l *http2Lane) answerRoute(st *h2.Stream, entry *entry) {
 	start := time.Now()
 	head := st.Request
-	x := exchanges.Get().(*exchange)
+	x := newExchange()
 	r, w := &x.request, &x.reply
-	x.body = wholeBody{st, head.Length}
-	*r = route.Request{Method: head.Method, Path: head.Path, Query: head.Query, Fields: head.Fields, Length: head.Length, Body: &x.body}
-	r.Client = l.server.client(l.peer, head.Host, head.Fields)
+	x.stream, x.arriving = st, wholeBody{st, head.Length}
+	*r = route.Request{Method: head.Method, Path: head.Path, Query: head.Query, Fields: head.Fields, Length: head.Length, Body: &x.arriving}
+	r.Client = l.server.client(l.conn.peer, head.Host, head.Fields)
 	if head.Length != 0 {
 		st.SetReadDeadline(start.Add(l.server.opts.BodyTimeout))
 	}
@@ -97,17 +85,13 @@ func (l *http2Lane) answerRoute(st *h2.Stream, entry *entry) {
 
 	took := time.Since(start)
 	l.server.record(entry.meter, r.Method, cmp.Or(entry.LogAs, r.Path), r.Addr, w.Status, took)
-	l.send(st, w, start.Add(took))
-	*x = exchange{reply: route.Reply{Fields: w.Fields[:0]}}
-	exchanges.Put(x)
+	l.reply(st, w, start.Add(took))
+	x.release()
 }
 
-func (l *http2Lane) send(st *h2.Stream, w *route.Reply, now time.Time) {
+func (l *http2Lane) reply(st *h2.Stream, w *route.Reply, now time.Time) {
 	defer w.Finish()
-	if w.HasBody() && w.Stream == nil {
-		w.Add("Content-Length", strconv.Itoa(len(w.Body)))
-	}
-	head := h2.Head{Status: w.Status, Fields: w.Fields, Date: httpDate(now)}
+	head := http2Head(w, now)
 	deadline := now.Add(l.server.opts.WriteTimeout)
 	switch {
 	case st.Request.Method == http.MethodHead || !w.HasBody():
@@ -120,6 +104,13 @@ func (l *http2Lane) send(st *h2.Stream, w *route.Reply, now time.Time) {
 	default:
 		st.Reply(head, w.Body, deadline)
 	}
+}
+
+func http2Head(w *route.Reply, now time.Time) h2.Head {
+	if w.HasBody() && w.Stream == nil {
+		w.Add("Content-Length", strconv.Itoa(len(w.Body)))
+	}
+	return h2.Head{Status: w.Status, Fields: w.Fields, Date: httpDate(now)}
 }
 
 // A wholeBody holds back its last bytes until the request has ended. A route's handler stops reading

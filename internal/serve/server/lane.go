@@ -7,8 +7,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,7 +34,12 @@ type lane struct {
 	conn   *conn
 	stream net.Conn // conn, or TLS over it
 	in     *bufio.Reader
-	peer   netip.Addr
+	// unread is what the loop had read, and in has not yet.
+	unread bytes.Reader
+	// hasAnswered says that there has been a request, and afterPost that the last one was a POST.
+	hasAnswered, afterPost bool
+	// streak counts the latest requests that looked fit for the loop.
+	streak int
 
 	readBy, writeBy deadline
 
@@ -46,19 +51,22 @@ type lane struct {
 func newLane(s *Server, c *conn, stream net.Conn) *lane {
 	l := &lane{server: s, conn: c, stream: stream, in: laneReaders.Get().(*bufio.Reader)}
 	l.in.Reset(stream)
-	l.peer = c.peer()
 	l.readBy.set, l.writeBy.set = c.SetReadDeadline, c.SetWriteDeadline
 	l.body.lane = l
 	return l
 }
 
-func (l *lane) run() {
+// run gives the first request that long to begin.
+func (l *lane) run(timeout time.Duration) {
 	defer func() {
 		l.in.Reset(nil)
 		laneReaders.Put(l.in)
 	}()
-	now, timeout := time.Now(), l.server.opts.HeaderTimeout
+	now := time.Now()
 	for {
+		if l.returnsToLoop(now, timeout) {
+			return
+		}
 		head, err := l.peekHead(now, timeout)
 		if err != nil {
 			break
@@ -70,9 +78,11 @@ func (l *lane) run() {
 		}
 		if entry == nil {
 			peeked, _ := l.in.Peek(l.in.Buffered())
-			l.server.handOff(l.stream, bytes.Clone(peeked))
+			unread, _ := io.ReadAll(&l.unread)
+			l.server.handOff(l.stream, slices.Concat(peeked, unread))
 			return
 		}
+		looksWhole := l.looksWhole(len(head))
 		_, _ = l.in.Discard(len(head))
 		l.conn.markBusy()
 		var more bool
@@ -86,40 +96,50 @@ func (l *lane) run() {
 			break
 		}
 		l.conn.markIdle(now)
+		l.hasAnswered, l.afterPost = true, l.request.Method == http.MethodPost
+		if entry.Attempt == nil || !looksWhole {
+			l.streak = 0
+		}
 		timeout = l.server.opts.IdleTimeout
 	}
 	_ = l.stream.Close()
 }
 
+// awaitRequest waits for a request's first byte.
+func (l *lane) awaitRequest(now time.Time, timeout time.Duration) error {
+	if l.in.Buffered() > 0 {
+		return nil
+	}
+	l.readBy.extend(now, timeout)
+	l.conn.waiting.Store(true)
+	defer l.conn.waiting.Store(false)
+	if l.conn.set.idleOver.Load() {
+		if l.hasAnswered {
+			return net.ErrClosed
+		}
+		// A slow handshake has outlasted the quiet period, and the first request is on its way.
+		l.readBy.extend(now, quietPeriod)
+	}
+	_, err := l.in.Peek(1)
+	return err
+}
+
 // peekHead waits for a request and returns its head, or nothing if only net/http can read it.
 func (l *lane) peekHead(now time.Time, timeout time.Duration) ([]byte, error) {
-	if l.in.Buffered() == 0 {
-		l.readBy.extend(now, timeout)
-		l.conn.waiting.Store(true)
-		if l.conn.set.idleOver.Load() {
-			if l.request.Method != "" {
-				return nil, net.ErrClosed
-			}
-			// A slow handshake has outlasted the quiet period, and the first request is on its way.
-			l.readBy.extend(now, quietPeriod)
-		}
-		_, err := l.in.Peek(1)
-		l.conn.waiting.Store(false)
-		if err != nil {
-			return nil, err
-		}
+	if err := l.awaitRequest(now, timeout); err != nil {
+		return nil, err
 	}
 	// As net/http does, forgive the line break that some old clients send after a POST's body.
 	next, _ := l.in.Peek(1)
-	if l.request.Method == http.MethodPost && (next[0] == '\r' || next[0] == '\n') {
+	if l.afterPost && (next[0] == '\r' || next[0] == '\n') {
 		l.readBy.extend(now, timeout)
 		next, _ = l.in.Peek(4)
 		_, _ = l.in.Discard(len(next) - len(bytes.TrimLeft(next, "\r\n")))
 	}
 	for first := true; ; first = false {
 		buffered, _ := l.in.Peek(l.in.Buffered())
-		if end := bytes.Index(buffered, []byte("\r\n\r\n")); end >= 0 {
-			return buffered[:end+4], nil
+		if size := headSize(buffered); size > 0 {
+			return buffered[:size], nil
 		}
 		if len(buffered) == laneBuffer || bytes.Count(buffered, []byte("\n")) != bytes.Count(buffered, []byte("\r\n")) {
 			return nil, nil
@@ -140,7 +160,7 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 	start := time.Now()
 	l.body.left, l.body.start = r.Length, start
 	r.Body = &l.body
-	r.Client = l.server.client(l.peer, r.Host, r.Fields)
+	r.Client = l.server.client(l.conn.peer, r.Host, r.Fields)
 	*w = route.Reply{Fields: w.Fields[:0]}
 
 	l.server.dispatch(entry, w, r)
@@ -155,6 +175,10 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 	now := start.Add(took)
 	l.writeBy.extend(now, l.server.opts.WriteTimeout)
 	err := writeReply(l.stream, w, now, r.Method == http.MethodHead, last)
+	l.streak++
+	if w.Status >= http.StatusBadRequest || len(w.Body) > maxCoalesced {
+		l.streak = 0
+	}
 	w.Finish()
 	l.server.record(entry.meter, r.Method, cmp.Or(entry.LogAs, r.Path), r.Addr, w.Status, took)
 
@@ -163,11 +187,16 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 		w.Stream = nil
 	}
 	if last && err == nil && w.Stream == nil && (l.body.left > 0 || l.in.Buffered() > 0) {
-		_ = l.stream.(halfCloser).CloseWrite()
-		_ = l.conn.SetReadDeadline(now.Add(lingerTime))
-		_, _ = io.Copy(io.Discard, l.in)
+		l.linger(now)
 	}
 	return now, !last && err == nil
+}
+
+// linger ends our side, and drops what the client still sends.
+func (l *lane) linger(now time.Time) {
+	_ = l.stream.(halfCloser).CloseWrite()
+	_ = l.conn.SetReadDeadline(now.Add(lingerTime))
+	_, _ = io.Copy(io.Discard, l.in)
 }
 
 // A laneBody reads one request's body and no further.

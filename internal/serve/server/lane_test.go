@@ -15,7 +15,7 @@ import (
 
 func TestOnlyPlainRequestsStayOnTheFastLane(t *testing.T) {
 	rig := startLaneRig(t)
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		c := rig.enter(t, way)
 		assert.Equal(t, "hello", c.ask(wireRequest("POST /hello", "unread", "Connection: keep-alive")).Body)
 		assert.EqualValues(t, way, c.ask(wireRequest("GET /way", "")).Body)
@@ -89,10 +89,16 @@ func TestEveryWayInGivesTheSameReply(t *testing.T) {
 		},
 	}
 	rig := startLaneRig(t)
-	ways := map[wayIn]func(*testing.T) (ask func(request string) wireReply){
-		byFastLane: func(t *testing.T) func(string) wireReply { return rig.enter(t, byFastLane).ask },
-		byNetHTTP:  func(t *testing.T) func(string) wireReply { return rig.enter(t, byNetHTTP).ask },
-		byHTTP2:    startHTTP2Rig(t).asker,
+	secure := startHTTP2Rig(t)
+	ways := map[wayIn]func(*testing.T) (ask func(request string) wireReply){byHTTP2: secure.asker}
+	for _, way := range http1Ways() {
+		ways[way] = func(t *testing.T) func(string) wireReply { return rig.enter(t, way).ask }
+	}
+	for _, way := range attempted {
+		ways[byHTTP2+" "+way] = func(t *testing.T) func(string) wireReply {
+			ask := secure.asker(t)
+			return func(request string) wireReply { return ask(way.asking(request)) }
+		}
 	}
 	for way, connect := range ways {
 		for _, tc := range cases {
@@ -124,13 +130,13 @@ func TestPipelinedRequestsAreAnsweredInOrderAcrossAHandoff(t *testing.T) {
 
 func TestARequestMayArriveAByteAtATime(t *testing.T) {
 	rig := startLaneRig(t)
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		c := rig.enter(t, way)
 		for _, b := range wireRequest("POST /echo", "drip") {
 			c.send(string(b))
 		}
 		assert.Equal(t, "drip", c.receive("POST").Body)
-		assert.EqualValues(t, way, c.ask(wireRequest("GET /way", "")).Body)
+		assert.Equal(t, way == byNetHTTP, c.ask(wireRequest("GET /way", "")).Body == string(byNetHTTP))
 	})
 }
 
@@ -142,7 +148,7 @@ func TestExpectIsAnsweredBeforeTheBody(t *testing.T) {
 
 func TestARequestThatEndsItsConnectionIsTheLastServed(t *testing.T) {
 	rig := startLaneRig(t)
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		for name, tc := range map[string]struct {
 			request string
 			status  int
@@ -168,7 +174,7 @@ func TestARequestThatEndsItsConnectionIsTheLastServed(t *testing.T) {
 
 func TestABodyCutShortIsAnErrorToItsHandler(t *testing.T) {
 	rig := startLaneRig(t)
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		c := rig.enter(t, way)
 		c.send(wireRequest("POST /echo", "", "Content-Length: 10") + "half")
 		require.NoError(t, c.CloseWrite())
@@ -186,17 +192,22 @@ func TestSlowAndIdleClientsTimeOut(t *testing.T) {
 	}
 	// With so short a timeout a connection may be cut before the test has written to it.
 	offer := func(c *wireConn, text string) { _, _ = c.Write([]byte(text)) }
-	opening := map[wayIn]string{byFastLane: wireRequest("GET /hello", ""), byNetHTTP: wireRequest("GET /unknown", "")}
+	opening := func(way wayIn) string {
+		if way == byNetHTTP {
+			return wireRequest("GET /unknown", "")
+		}
+		return wireRequest("GET /hello", "")
+	}
 	header := func(o *server.Options) *time.Duration { return &o.HeaderTimeout }
 
 	t.Run("one that never speaks", func(t *testing.T) {
 		assert.Empty(t, dialWire(t, with(t, header).Addr()).rest())
 	})
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		t.Run("one that trickles a head", func(t *testing.T) {
 			rig := with(t, header)
 			c := dialWire(t, rig.Addr())
-			offer(c, opening[way]+"GET /who HTTP/1.1\r\nHost: example.test\r\nX-Note: ")
+			offer(c, opening(way)+"GET /who HTTP/1.1\r\nHost: example.test\r\nX-Note: ")
 			testbed.WaitFor(t, "the server to hang up", func() bool {
 				_, err := c.Write([]byte("n"))
 				return err != nil
@@ -211,7 +222,7 @@ func TestSlowAndIdleClientsTimeOut(t *testing.T) {
 		})
 		t.Run("one that idles", func(t *testing.T) {
 			c := dialWire(t, with(t, func(o *server.Options) *time.Duration { return &o.IdleTimeout }).Addr())
-			assert.False(t, c.ask(opening[way]).Closes)
+			assert.False(t, c.ask(way.asking(opening(way))).Closes)
 			assert.Empty(t, c.rest())
 		})
 		t.Run("one that does not read", func(t *testing.T) {
@@ -225,7 +236,7 @@ func TestSlowAndIdleClientsTimeOut(t *testing.T) {
 }
 
 func TestAClientOverTheConnectionLimitWaitsForRoom(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		rig := startLaneRig(t, func(o *server.Options) { o.MaxConnections = 1 })
 		first := rig.enter(t, way)
 		second := dialWire(t, rig.Addr())
@@ -242,7 +253,7 @@ func TestAClientOverTheConnectionLimitWaitsForRoom(t *testing.T) {
 }
 
 func TestRequestsAreCountedAndLoggedWithoutSecrets(t *testing.T) {
-	overBothWays(t, func(t *testing.T, way wayIn) {
+	overHTTP1(t, func(t *testing.T, way wayIn) {
 		for _, accessLog := range []bool{true, false} {
 			rig := startLaneRig(t, func(o *server.Options) { o.AccessLog = accessLog })
 			c := rig.enter(t, way)

@@ -1,7 +1,7 @@
-// Package server listens for HTTP. Plain HTTP/1.1 requests for a route.Route are answered on the
-// fast lane, straight off the connection; any other request hands its connection to net/http for
-// good. HTTP/2 has a lane of its own, on package h2, which serves routes and mounts alike.
-// A reply that goes on as a stream is left to package streams.
+// Package server listens for HTTP. Plain HTTP/1.1 requests for a route.Route are answered straight off
+// the connection: by a loop that serves many if they need no waiting, and else on the fast lane. Any other
+// request hands its connection to net/http for good. HTTP/2 has a lane of its own, on package h2, which
+// serves routes and mounts alike. A reply that goes on as a stream is left to package streams.
 package server
 
 import (
@@ -56,22 +56,25 @@ type Options struct {
 
 // A Server is one listener and its connections.
 type Server struct {
-	opts     Options
-	listener *net.TCPListener
-	routing  atomic.Pointer[routing]
-	http     *http.Server
-	http2    h2.Options
-	handoffs *handoffListener
-	conns    *connSet
-	streams  *streams.Set
-	draining atomic.Bool
-	loops    sync.WaitGroup
+	opts      Options
+	listener  *net.TCPListener
+	routing   atomic.Pointer[routing]
+	http      *http.Server
+	http2     h2.Options
+	handoffs  *handoffListener
+	conns     *connSet
+	streams   *streams.Set
+	draining  atomic.Bool
+	postponed sharedGathering
+	loops     []*loop
+	running   sync.WaitGroup
 
 	warnOfMemory rate.Sometimes
 
 	// These belong to the accept loop.
 	warnOfDescriptors rate.Sometimes
 	nextEviction      time.Time
+	accepted          uint
 }
 
 // Listen binds the address and starts to serve.
@@ -98,6 +101,10 @@ func Listen(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	if err := s.startLoops(); err != nil {
+		s.streams.Close()
+		return nil, errors.Join(err, listener.Close())
+	}
 	s.listener = listener.(*net.TCPListener)
 	s.handoffs = newHandoffListener(listener.Addr())
 	s.http2 = h2.Options{HeaderTimeout: opts.HeaderTimeout, IdleTimeout: opts.IdleTimeout, Memory: opts.Memory}
@@ -109,8 +116,8 @@ func Listen(opts Options) (*Server, error) {
 		ConnState:         markState,
 		ErrorLog:          slog.NewLogLogger(opts.Log.Handler(), slog.LevelWarn),
 	}
-	s.loops.Go(func() { _ = s.http.Serve(s.handoffs) }) // It ends only by Shutdown.
-	s.loops.Go(s.accept)
+	s.running.Go(func() { _ = s.http.Serve(s.handoffs) }) // It ends only by Shutdown.
+	s.running.Go(s.accept)
 	return s, nil
 }
 
@@ -129,10 +136,13 @@ func (s *Server) accept() {
 			time.Sleep(250 * time.Millisecond)
 			continue
 		}
-		c := s.conns.add(tcp)
+		c := s.conns.add(tcp, s.nextLoop())
 		s.admit(c)
-		c.markIdle(time.Now())
-		s.loops.Go(func() { s.serve(c) })
+		now := time.Now()
+		c.markIdle(now)
+		if c.loop == nil || !c.loop.take(c, false, now.Add(s.opts.HeaderTimeout)) {
+			s.running.Go(func() { s.serve(c) })
+		}
 	}
 }
 
@@ -142,7 +152,7 @@ func (s *Server) serve(c *conn) {
 		secure := tls.Server(c, s.opts.TLS)
 		_ = c.SetDeadline(time.Now().Add(s.opts.HeaderTimeout))
 		if err := secure.Handshake(); err != nil {
-			s.opts.Log.Debug("TLS handshake failed", "peer", s.forLog(c.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()), "error", err)
+			s.opts.Log.Debug("TLS handshake failed", "peer", s.forLog(c.peer), "error", err)
 			refusePlainHTTP(err)
 			_ = c.Close()
 			return
@@ -151,7 +161,7 @@ func (s *Server) serve(c *conn) {
 		switch secure.ConnectionState().NegotiatedProtocol {
 		case protocolHTTP2:
 			// A new goroutine leaves behind the large stack that the handshake needed.
-			s.loops.Go(func() { s.serveHTTP2(c, secure) })
+			s.running.Go(func() { s.serveHTTP2(c, secure) })
 			return
 		case protocolACME: // The handshake was the whole answer.
 			_ = secure.Close()
@@ -162,7 +172,7 @@ func (s *Server) serve(c *conn) {
 		s.handOff(stream, nil)
 		return
 	}
-	newLane(s, c, stream).run()
+	newLane(s, c, stream).run(s.opts.HeaderTimeout)
 }
 
 // Drain moves clients to other nodes: every HTTP/1.1 reply from now on closes its connection, and
@@ -190,10 +200,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.conns.wakeIdle()
 	s.conns.eachHTTP2((*h2.Conn).Shutdown)
 	err := errors.Join(s.http.Shutdown(ctx), s.conns.waitUntilEmpty(ctx))
+	s.stopLoops()
 	if err != nil {
 		s.conns.closeAll()
 		return ctx.Err()
 	}
-	s.loops.Wait()
+	s.running.Wait()
 	return nil
 }

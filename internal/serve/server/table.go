@@ -47,25 +47,38 @@ func (t table) find(path string) *entry {
 	return nil
 }
 
-// dispatch is all of a route's logic, whichever way the request came in.
+// dispatch is all of a route's logic, for a request that has a goroutine to wait on.
 func (s *Server) dispatch(e *entry, w *route.Reply, r *route.Request) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			s.opts.Log.Error("handler panicked", "route", e.Name, "panic", cause, "stack", string(debug.Stack()))
-			if w.Stream != nil {
-				w.Stream.Close()
-			}
-			*w = route.Reply{}
-			w.Fail(route.Errorf(http.StatusInternalServerError, "internal", "the server failed on this request; its log has the cause"))
+			s.logPanic(e, cause)
+			failAfterPanic(w)
 		}
-		if e.CORS {
-			allowOrigin(e, w, r)
-		}
+		e.allowOrigin(w, r)
 	}()
+	if e.admits(w, r) {
+		e.Handler(w, r)
+	}
+}
+
+func (s *Server) logPanic(e *entry, cause any) {
+	s.opts.Log.Error("handler panicked", "route", e.Name, "panic", cause, "stack", string(debug.Stack()))
+}
+
+func failAfterPanic(w *route.Reply) {
+	if w.Stream != nil {
+		w.Stream.Close()
+	}
+	*w = route.Reply{}
+	w.Fail(route.Errorf(http.StatusInternalServerError, "internal", "the server failed on this request; its log has the cause"))
+}
+
+// admits reports whether the request is for the handler. If not, it has answered.
+func (e *entry) admits(w *route.Reply, r *route.Request) bool {
 	w.Status = http.StatusOK
 	switch {
 	case slices.Contains(e.Methods, r.Method):
-		e.Handler(w, r)
+		return true
 	case e.CORS && r.Method == http.MethodOptions:
 		w.Status = http.StatusNoContent
 		w.Add("Access-Control-Allow-Methods", e.allow)
@@ -79,10 +92,14 @@ func (s *Server) dispatch(e *entry, w *route.Reply, r *route.Request) {
 		w.Add("Allow", e.allow)
 		w.Fail(wrongMethod(r.Method, e.allow))
 	}
+	return false
 }
 
 // allowOrigin names the request's origin where credentials are allowed, since browsers then refuse a "*".
-func allowOrigin(e *entry, w *route.Reply, r *route.Request) {
+func (e *entry) allowOrigin(w *route.Reply, r *route.Request) {
+	if !e.CORS {
+		return
+	}
 	origin := ""
 	if e.Credentials {
 		origin = r.Header("Origin")

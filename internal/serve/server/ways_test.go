@@ -9,7 +9,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,14 +30,36 @@ import (
 type wayIn string
 
 const (
+	byLoop     wayIn = "loop"
+	byRound    wayIn = "round"
 	byFastLane wayIn = "fast lane"
 	byNetHTTP  wayIn = "net/http"
 	byHTTP2    wayIn = "HTTP/2 lane"
 )
 
-// overBothWays runs a test over the two ways of HTTP/1.1.
-func overBothWays(t *testing.T, test func(t *testing.T, way wayIn)) {
-	for _, way := range []wayIn{byFastLane, byNetHTTP} {
+// attempted has the ways on which a rig's routes take a request at once, or postpone it.
+var attempted = []wayIn{byLoop, byRound}
+
+// http1Ways has those only where there is a loop.
+func http1Ways() []wayIn {
+	if runtime.GOOS != "linux" {
+		return []wayIn{byFastLane, byNetHTTP}
+	}
+	return append([]wayIn{byFastLane, byNetHTTP}, attempted...)
+}
+
+// asking adds the header by which a request asks the rig's routes for one of the attempted ways.
+func (way wayIn) asking(request string) string {
+	if !slices.Contains(attempted, way) {
+		return request
+	}
+	const host = "Host: example.test\r\n"
+	return strings.Replace(request, host, host+"X-Way: "+string(way)+"\r\n", 1)
+}
+
+// overHTTP1 runs a test over each way of HTTP/1.1.
+func overHTTP1(t *testing.T, test func(t *testing.T, way wayIn)) {
+	for _, way := range http1Ways() {
 		t.Run(string(way), func(t *testing.T) {
 			t.Parallel()
 			test(t, way)
@@ -70,6 +94,11 @@ func startLaneRig(t testing.TB, adjust ...func(*server.Options)) *laneRig {
 	for _, f := range adjust {
 		f(&options)
 	}
+	for i := range options.Routes {
+		if r := &options.Routes[i]; r.Attempt == nil {
+			r.Attempt = attemptAsAsked(r.Handler)
+		}
+	}
 	var err error
 	rig.Server, err = server.Listen(options)
 	require.NoError(t, err)
@@ -80,6 +109,32 @@ func startLaneRig(t testing.TB, adjust ...func(*server.Options)) *laneRig {
 		require.NoError(t, rig.Shutdown(ctx))
 	})
 	return rig
+}
+
+// attemptAsAsked declines a request that asks for no way. /hold waits, and so is postponed on either.
+func attemptAsAsked(h route.Handler) route.Attempt {
+	return func(w *route.Reply, r *route.Request) bool {
+		switch way := wayIn(r.Header("X-Way")); {
+		case way == "":
+			return false
+		case way == byLoop && r.Path != "/hold":
+			h(w, r)
+		default:
+			body, _ := io.ReadAll(r.Body)
+			r.Body = bytes.NewReader(body)
+			w.Postpone(new(handlerLater), func() { h(w, r) })
+		}
+		return true
+	}
+}
+
+// A handlerLater has a size, so that each is a Completer of its own.
+type handlerLater struct{ _ byte }
+
+func (*handlerLater) Complete(replies []*route.Reply) {
+	for _, w := range replies {
+		w.Postponed.Work.(func())()
+	}
 }
 
 func laneRoutes() []route.Route {
@@ -95,10 +150,13 @@ func laneRoutes() []route.Route {
 		named("/who", "GET", false, say(func(r *route.Request) string { return r.Addr.String() + " " + r.Scheme + " " + r.Host })),
 		named("/large", "GET", false, say(func(*route.Request) string { return strings.Repeat("x", 1<<20) })),
 		named("/way", "GET", false, say(func(*route.Request) string {
-			if strings.Contains(string(debug.Stack()), "net/http.(*conn).serve") {
-				return string(byNetHTTP)
+			stack := string(debug.Stack())
+			for caller, way := range map[string]wayIn{"net/http.(*conn).serve": byNetHTTP, "(*lane).run": byFastLane, "(*Server).attempt": byLoop, "(*round).run": byRound} {
+				if strings.Contains(stack, caller) {
+					return string(way)
+				}
 			}
-			return string(byFastLane)
+			return string(byHTTP2)
 		})),
 		named("/secret/*", "GET", false, func(_ *route.Reply, r *route.Request) { r.Path = "/secret/-" }),
 		named("/unchanged", "GET", false, func(w *route.Reply, _ *route.Request) { w.Status, w.Body = http.StatusNotModified, []byte("unsent") }),
@@ -161,8 +219,9 @@ func (l *laneLog) String() string {
 // A wireConn is a client that writes requests byte for byte.
 type wireConn struct {
 	*net.TCPConn
-	t  testing.TB
-	in *bufio.Reader
+	t   testing.TB
+	in  *bufio.Reader
+	way wayIn
 }
 
 func dialWire(t testing.TB, address net.Addr) *wireConn {
@@ -170,12 +229,13 @@ func dialWire(t testing.TB, address net.Addr) *wireConn {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	require.NoError(t, conn.SetDeadline(time.Now().Add(testbed.Patience)))
-	return &wireConn{conn, t, bufio.NewReader(conn)}
+	return &wireConn{TCPConn: conn, t: t, in: bufio.NewReader(conn)}
 }
 
 // enter opens a connection on which plain requests take the given way.
 func (rig *laneRig) enter(t testing.TB, way wayIn) *wireConn {
 	c := dialWire(t, rig.Addr())
+	c.way = way
 	if way == byNetHTTP {
 		require.Equal(t, http.StatusNotFound, c.ask(wireRequest("GET /unknown", "")).Status)
 	}
@@ -193,7 +253,7 @@ func wireRequest(line, body string, headers ...string) string {
 
 func (c *wireConn) send(text string) {
 	c.t.Helper()
-	_, err := io.WriteString(c, text)
+	_, err := io.WriteString(c, c.way.asking(text))
 	require.NoError(c.t, err)
 }
 

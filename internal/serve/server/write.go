@@ -22,20 +22,25 @@ func writeReply(to io.Writer, w *route.Reply, now time.Time, headOnly, last bool
 	buffer := replyBuffers.Get().(*[]byte)
 	defer replyBuffers.Put(buffer)
 
-	b := appendHead((*buffer)[:0], w, now, last)
-	body := w.Body
-	if headOnly || !w.HasBody() {
-		body = nil
-	}
-	if len(body) <= maxCoalesced {
-		b, body = append(b, body...), nil
-	}
-	*buffer = b
-	_, err := to.Write(b)
-	if err == nil && body != nil {
-		_, err = to.Write(body)
+	first, second := renderReply(buffer, w, now, headOnly, last)
+	_, err := to.Write(first)
+	if err == nil && second != nil {
+		_, err = to.Write(second)
 	}
 	return err
+}
+
+// renderReply returns what to write. first is in the buffer, and second is a large body or nil.
+func renderReply(buffer *[]byte, w *route.Reply, now time.Time, headOnly, last bool) (first, second []byte) {
+	*buffer = appendHead((*buffer)[:0], w, now, last)
+	switch {
+	case headOnly || !w.HasBody():
+	case len(w.Body) <= maxCoalesced:
+		*buffer = append(*buffer, w.Body...)
+	default:
+		second = w.Body
+	}
+	return *buffer, second
 }
 
 func appendHead(b []byte, w *route.Reply, now time.Time, last bool) []byte {

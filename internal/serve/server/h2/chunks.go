@@ -60,6 +60,14 @@ func (q *chunkQueue) read(p []byte) (total int) {
 	return total
 }
 
+// peek returns the bytes of the first chunk, and leaves them unread.
+func (q *chunkQueue) peek() []byte {
+	if q.head == nil {
+		return nil
+	}
+	return q.head.bytes[q.head.start:q.head.end]
+}
+
 func (q *chunkQueue) discard() {
 	for q.head != nil {
 		q.releaseHead()

@@ -1,7 +1,7 @@
 // Package h2 is the server's side of HTTP/2 (RFC 9113), on the frames and header compression of
 // golang.org/x/net/http2.
 //
-// One goroutine reads a connection, and each request's handler has another. There is none for
+// One goroutine reads a connection, and each handler that may wait has another. There is none for
 // writing: whoever has something to send puts it in the socket, which never makes anyone wait. One
 // mutex guards a connection and its streams, and is never held across I/O or a handler.
 package h2
@@ -71,6 +71,9 @@ type Conn struct {
 	decoder     *hpack.Decoder
 	block       headerBlock
 	sawSettings bool
+	attempt     Attempt
+	// held is a stream that counts among the handlers, and has yet to be given one or offered to attempt.
+	held *Stream
 
 	// framer reads on that goroutine, and writes to out under mu.
 	framer *http2.Framer
@@ -120,6 +123,7 @@ func (c *Conn) Serve() error {
 	for err == nil {
 		err = c.readFrame()
 	}
+	c.BeforeWait()
 	violation, violated := errors.AsType[*connError](err)
 	if violated {
 		c.fail(violation)
@@ -170,17 +174,25 @@ func (c *Conn) start(st *Stream) {
 	c.handlers++
 	c.idleBy = time.Time{}
 	c.socket.MarkBusy()
-	c.opts.Workers.run(st)
+	c.assign(st)
 }
 
 func (c *Conn) run(st *Stream) {
 	defer c.finishHandler(st)
+	if st.rest != nil {
+		st.rest()
+		return
+	}
 	c.handler(st)
 }
 
 func (c *Conn) finishHandler(st *Stream) {
 	c.mu.Lock()
 	defer c.flushAndUnlock()
+	c.endHandler(st)
+}
+
+func (c *Conn) endHandler(st *Stream) {
 	st.dropBody(errBodyClosed)
 	st.Request.release()
 	st.Request = nil // A stream may outlive its handler by hours.

@@ -64,6 +64,7 @@ func (c *Conn) readFrame() error {
 	if c.out.len() > maxUnsent {
 		return &connError{http2.ErrCodeEnhanceYourCalm, "the client sends and does not read"}
 	}
+	c.offerHeld()
 	c.recharge()
 	// Other frames let streams finish, and so are read however short memory is.
 	if header.Type == http2.FrameHeaders || header.Type == http2.FrameContinuation || c.out.len() > ordinaryUnsent {
@@ -77,6 +78,7 @@ func (c *Conn) keepPace(id uint32) {
 	if !areChunksScarce() {
 		return
 	}
+	c.BeforeWait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if st := c.find(id); st != nil {

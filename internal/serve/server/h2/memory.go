@@ -127,6 +127,7 @@ func (c *Conn) awaitRoom() {
 		if room == nil {
 			return
 		}
+		c.BeforeWait()
 		c.flushAndUnlock()
 		<-room
 		c.mu.Lock()

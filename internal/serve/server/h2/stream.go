@@ -17,6 +17,8 @@ type Stream struct {
 
 	conn *Conn
 	id   uint32
+	// rest, if set, stands in for the handler.
+	rest func()
 	// The rest is guarded by the connection's mutex.
 	changed sync.Cond
 	// err is why the stream is closed, or nil while it is open.
