@@ -2,19 +2,11 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"sync"
-	"time"
-
-	goredis "github.com/redis/go-redis/v9"
 
 	"hotpath/internal/live"
+	"hotpath/internal/platform/redisclient"
 )
-
-// resubscribeAfter is the pause before a lost subscription is tried again.
-const resubscribeAfter = 500 * time.Millisecond
 
 // An announcer is a source that has a channel.
 type announcer struct {
@@ -43,9 +35,6 @@ func (a *announcer) Announce(ctx context.Context, l live.Listener) {
 
 // A subscription passes one topic's messages on to all who listen.
 type subscription struct {
-	topic  topic
-	client *goredis.Client
-
 	mu        sync.Mutex
 	listeners map[live.Listener]struct{}
 	// failure is the outcome of the latest attempt to subscribe, once there has been one.
@@ -54,62 +43,20 @@ type subscription struct {
 }
 
 func (t topic) subscribe() (*subscription, func(), error) {
-	client, err := t.newClient()
+	client, err := redisclient.New(t.url, t.timeout)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &subscription{topic: t, client: client, listeners: map[live.Listener]struct{}{}}
+	s := &subscription{listeners: map[live.Listener]struct{}{}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { s.keepUp(ctx) })
+	running.Go(func() { redisclient.Listen(ctx, client, t.channel, s) })
 	closeSubscription := func() {
 		cancel()
 		running.Wait()
 		_ = client.Close()
 	}
 	return s, closeSubscription, nil
-}
-
-func (s *subscription) keepUp(ctx context.Context) {
-	for {
-		err := s.receive(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		s.report(fmt.Errorf("channel %q: %w", s.topic.channel, redact(err)))
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(resubscribeAfter):
-		}
-	}
-}
-
-// receive subscribes, and returns why that ended. After a silence it sends a ping, since a server
-// that has vanished says nothing either.
-func (s *subscription) receive(ctx context.Context) error {
-	pubsub := s.client.Subscribe(ctx)
-	defer pubsub.Close()
-	defer context.AfterFunc(ctx, func() { _ = pubsub.Close() })()
-	err := pubsub.Subscribe(ctx, s.topic.channel)
-	isReplyDue := true
-	for err == nil {
-		var received any
-		received, err = pubsub.ReceiveTimeout(ctx, s.topic.timeout)
-		if errors.Is(err, os.ErrDeadlineExceeded) && !isReplyDue {
-			isReplyDue = true
-			err = pubsub.Ping(ctx)
-			continue
-		}
-		isReplyDue = false
-		switch received := received.(type) {
-		case *goredis.Subscription:
-			s.report(nil)
-		case *goredis.Message:
-			s.passOn(received.Payload)
-		}
-	}
-	return err
 }
 
 func (s *subscription) add(l live.Listener) {
@@ -127,7 +74,7 @@ func (s *subscription) remove(l live.Listener) {
 	delete(s.listeners, l)
 }
 
-func (s *subscription) report(failure error) {
+func (s *subscription) Listening(failure error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.hasTried, s.failure = true, failure
@@ -136,7 +83,7 @@ func (s *subscription) report(failure error) {
 	}
 }
 
-func (s *subscription) passOn(message string) {
+func (s *subscription) Heard(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for l := range s.listeners {

@@ -9,6 +9,7 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"hotpath/internal/live"
+	"hotpath/internal/platform/redisclient"
 )
 
 // maxBatch is how many commands go in one round trip.
@@ -22,7 +23,7 @@ type pipeline struct {
 }
 
 func (a address) openPipeline() (*pipeline, func(), error) {
-	client, err := a.newClient()
+	client, err := redisclient.New(a.url, a.timeout)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,7 +42,7 @@ func (p *pipeline) run(ctx context.Context, command goredis.Cmder) error {
 	if err != nil {
 		return errors.New("Redis has not answered") //nolint:staticcheck // It begins with a name.
 	}
-	return redact(commandErr)
+	return redisclient.Redact(commandErr)
 }
 
 func (p *pipeline) send(ctx context.Context, commands []goredis.Cmder) []error {

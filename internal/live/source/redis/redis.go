@@ -4,23 +4,12 @@ package redis
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
-	"sync"
 	"time"
-
-	goredis "github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
-	"github.com/redis/go-redis/v9/maintnotifications"
 
 	"hotpath/internal/live"
 	"hotpath/internal/platform/config"
-	"hotpath/internal/platform/post"
+	"hotpath/internal/platform/redisclient"
 )
-
-// The library has one logger, which would repeat on standard error what Read returns.
-var silenceLibrary = sync.OnceFunc(logging.Disable)
 
 // Config has the settings that go with a redis:// or rediss:// URL.
 type Config struct {
@@ -33,10 +22,7 @@ type Config struct {
 // Check implements [live.BackEnd].
 func (c *Config) Check(at config.Place, scope live.Scope) {
 	scope.CheckNoneIn(at, string(scope.URL))
-	_, err := parseURL(scope.URL)
-	if err != nil {
-		at.Key("url").Failf("%v", err)
-	}
+	redisclient.CheckURL(at.Key("url"), scope.URL)
 	if c.Key == "" {
 		at.Key("key").Failf("is required: the name of a Redis string or hash")
 	}
@@ -46,45 +32,10 @@ func (c *Config) Check(at config.Place, scope live.Scope) {
 	}
 }
 
-func parseURL(u config.URL) (*goredis.Options, error) {
-	o, err := goredis.ParseURL(string(u))
-	if err != nil { // It may quote a piece of the password.
-		return nil, fmt.Errorf("%q must be like redis://user:password@host:6379/0, with special characters in the password percent-encoded", u)
-	}
-	return o, nil
-}
-
-// redact takes out what a server has repeated of our commands, the first of which has the password.
-func redact(err error) error {
-	if err == nil {
-		return nil
-	}
-	message, _, repeatsArguments := strings.Cut(err.Error(), ", with args beginning with")
-	if repeatsArguments {
-		return errors.New(message)
-	}
-	return post.Redact(err) // The library too quotes what it cannot parse.
-}
-
 // An address is a server and how long to wait for it. Those that differ share no connection.
 type address struct {
 	url     config.URL
 	timeout time.Duration
-}
-
-// newClient connects on its first command.
-func (a address) newClient() (*goredis.Client, error) {
-	o, err := parseURL(a.url)
-	if err != nil {
-		return nil, err
-	}
-	silenceLibrary()
-	// The next interval is the retry, and the read's context is the only clock.
-	o.PoolSize, o.MaxRetries, o.DialerRetries = 1, -1, 1
-	o.ContextTimeoutEnabled, o.DialTimeout, o.ReadTimeout, o.WriteTimeout = true, a.timeout, a.timeout, a.timeout
-	o.DisableIdentity = true
-	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	return goredis.NewClient(o), nil
 }
 
 // Open implements [live.BackEnd].
