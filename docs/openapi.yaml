@@ -238,6 +238,88 @@ paths:
           description: "`overloaded` or `draining`."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /v1/fetch/{store}/{key}:
+    get:
+      operationId: getObject
+      tags: [fetch]
+      summary: Read one object of any size
+      description: It also takes HEAD, `If-Match`, `If-Range`, `If-Modified-Since`, `If-Unmodified-Since` and `Cache-Control:no-cache`.
+      security: [{fetchToken: []}]
+      parameters:
+        - {name: store, in: path, required: true, schema: {type: string}}
+        - {name: key, in: path, required: true, description: Percent-encoded., schema: {type: string}}
+        - {name: Range, in: header, description: One span of bytes. Several are ignored., schema: {type: string}}
+        - {name: If-None-Match, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: The bytes as they are stored, with their `Content-Type` and any `Content-Encoding`. A failure midway cuts the connection.
+          headers:
+            ETag: {schema: {type: string}}
+            Content-Disposition: {required: true, schema: {type: string, enum: [attachment]}}
+            Content-Security-Policy: {required: true, description: A sandbox., schema: {type: string}}
+            Hotpath-Stale: {description: Present on a stale copy., schema: {type: boolean}}
+          content: {"*/*": {}}
+        "206": {description: The range., content: {"*/*": {}}}
+        "304": {description: The caller has this version.}
+        "400":
+          description: "`invalid_key`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401":
+          description: "`unauthorized`: there is no token, or it does not open this store."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "404":
+          description: "`missing` or `unknown_store`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "412": {description: A condition does not hold.}
+        "416": {$ref: "#/components/responses/Text"}
+        "502":
+          description: "`store_error`: the store refused or failed."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`overloaded` or `draining`."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "504":
+          description: "`timeout`: the store did not begin to answer within its `timeout`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /v1/fetch/{store}/purge:
+    post:
+      operationId: purgeObjects
+      tags: [fetch]
+      summary: Take keys out of the cache, on every node if the store has a `channel`
+      description: The body has the limits of a batch's, and the same 408 and 413.
+      security: [{fetchToken: []}]
+      parameters:
+        - {name: store, in: path, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [keys], properties: {keys: {type: array, maxItems: 10000, items: {type: string}}}}
+      responses:
+        "200":
+          description: This node has forgotten the keys, and Redis has passed them on.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [keys, nodes]
+                properties:
+                  keys: {type: integer}
+                  nodes: {type: integer, description: "How many listen to the channel, or 1 without one."}
+        "400":
+          description: "`invalid_request`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401":
+          description: "`unauthorized`: there is no token, or it does not open this store."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "404":
+          description: "`unknown_store`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`channel_down`: only this node has purged. `overloaded`: none has."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
 
   /v1/live/{name}:
     get:
@@ -1265,7 +1347,7 @@ components:
       required: [name, url, health, down, batches, refused, deadlines_missed, keys, cache_hits, stale, revalidations, shared_reads,
         reads, hedges, hedges_won, retries, slow_downs, batch_latency, read_latency, hedge_delay_ms, hedging_paused,
         reads_in_flight, reads_queued, concurrency, memory_bytes, max_memory_bytes, cache_entries, cache_bytes,
-        max_cache_bytes]
+        max_cache_bytes, streams, stale_while_revalidate]
       properties:
         name: {type: string}
         url: {type: string}
@@ -1273,12 +1355,15 @@ components:
         down: {type: boolean}
         last_error: {type: string}
         last_error_at: {type: string, format: date-time}
+        channel: {$ref: "#/components/schemas/Channel"}
         batches: {type: integer, format: int64}
+        streams: {type: integer, format: int64, description: GETs that went straight to the store.}
         refused: {type: integer, format: int64}
         deadlines_missed: {type: integer, format: int64}
         keys: {$ref: "#/components/schemas/KeyCounts"}
         cache_hits: {type: integer, format: int64}
         stale: {type: integer, format: int64}
+        stale_while_revalidate: {type: integer, format: int64, description: The part of `stale` that no failure called for.}
         revalidations: {type: integer, format: int64}
         shared_reads: {type: integer, format: int64}
         reads: {type: integer, format: int64}
@@ -1298,10 +1383,17 @@ components:
         cache_entries: {type: integer, format: int64}
         cache_bytes: {type: integer, format: int64}
         max_cache_bytes: {type: integer, format: int64}
-    KeyCounts:
+    Channel:
+      description: Present if there is a Redis `channel`.
       type: object
-      required: [total, ok, missing, timeout, too_large, error]
+      required: [listening]
+      properties: {listening: {type: boolean}, message: {type: string}}
+    KeyCounts:
+      description: "`ok` leaves out the store's `stale`, and `error` leaves out `invalid`."
+      type: object
+      required: [total, ok, missing, timeout, too_large, error, invalid]
       properties:
+        invalid: {type: integer, format: int64, description: Keys that no store could have.}
         total: {type: integer, format: int64}
         ok: {type: integer, format: int64}
         missing: {type: integer, format: int64}
@@ -1341,11 +1433,7 @@ components:
           type: object
           required: [loaded, stale, without_version]
           properties: {loaded: {type: integer}, stale: {type: integer}, without_version: {type: integer}}
-        channel:
-          description: Of a source with a `channel`.
-          type: object
-          required: [listening]
-          properties: {listening: {type: boolean}, message: {type: string}}
+        channel: {$ref: "#/components/schemas/Channel"}
     DocumentVersion:
       description: Null before the first good version.
       type: object

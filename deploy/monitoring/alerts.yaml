@@ -200,6 +200,12 @@ groups:
         labels: {severity: warning, store: "{{ $labels.subject }}"}
         annotations:
           summary: "{{ $labels.instance }} refuses batches for {{ $labels.subject }}, or that store asks for fewer requests"
+      - alert: HotpathFetchChannelDown
+        expr: hotpath_health_problem{check="FetchChannelDown"} > 0
+        for: 5m
+        labels: {severity: warning, store: "{{ $labels.subject }}"}
+        annotations:
+          summary: "{{ $labels.instance }} does not hear of purges of {{ $labels.subject }}"
   - name: hotpath-live
     rules:
       - alert: HotpathLiveStale

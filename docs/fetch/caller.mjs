@@ -1,3 +1,4 @@
+// Usage: HOTPATH_URL=... FETCH_TOKEN=... node caller.mjs STORE KEY...
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 
 /**
@@ -14,10 +15,11 @@ function unpack(result) {
 }
 
 /**
- * Yields each object as it arrives. A refusal or a cut stream throws.
+ * Yields each key as it is settled: with its body, with an error, or with neither if it does not exist.
+ * A refusal or a cut stream throws.
  * @param {string} store
  * @param {string[]} keys
- * @returns {AsyncGenerator<[string, Buffer]>}
+ * @returns {AsyncGenerator<{key: string, body?: Buffer, error?: string}>}
  */
 async function* fetchObjects(store, keys, timeoutMs = 1200) {
   const reply = await fetch(`${process.env.HOTPATH_URL}/v1/fetch/${store}`, {
@@ -34,12 +36,16 @@ async function* fetchObjects(store, keys, timeoutMs = 1200) {
     rest = lines.pop() ?? '';
     for (const r of lines.map((line) => JSON.parse(line))) {
       if (r.done) return;
-      if (r.status === 'ok') yield [r.key, unpack(r)];
+      if (r.status === 'ok') yield { key: r.key, body: unpack(r) };
+      else if (r.status === 'missing') yield { key: r.key };
+      else yield { key: r.key, error: r.error ?? r.status };
     }
   }
   throw new Error('fetch: the stream was cut');
 }
 
-for await (const [key, body] of fetchObjects(process.argv[2], process.argv.slice(3))) {
-  console.log(key, body.length);
+for await (const { key, body, error } of fetchObjects(process.argv[2], process.argv.slice(3))) {
+  if (body) console.log(key, body.length);
+  else console.error(`${key}: ${error ?? 'missing'}`);
+  if (error) process.exitCode = 1;
 }

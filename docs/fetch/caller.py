@@ -1,3 +1,5 @@
+"""Usage: HOTPATH_URL=... FETCH_TOKEN=... python3 caller.py STORE KEY..."""
+
 import base64
 import gzip
 import json
@@ -24,8 +26,13 @@ def unpack(result: dict[str, str]) -> bytes:
             raise ValueError(f"{result['key']} is packed with {other}")
 
 
-def fetch(store: str, keys: list[str], timeout_ms: int = 1200) -> dict[str, bytes]:
-    """Returns the objects that came in time. A refusal raises HTTPError."""
+def fetch(
+    store: str, keys: list[str], timeout_ms: int = 1200
+) -> tuple[dict[str, bytes], dict[str, str]]:
+    """Returns the objects that came, and the cause for each key that failed.
+
+    A key that is in neither does not exist. A refusal raises HTTPError.
+    """
     request = urllib.request.Request(
         f"{os.environ['HOTPATH_URL']}/v1/fetch/{store}",
         json.dumps({"keys": keys, "timeout_ms": timeout_ms}).encode(),
@@ -33,9 +40,20 @@ def fetch(store: str, keys: list[str], timeout_ms: int = 1200) -> dict[str, byte
     )
     with urllib.request.urlopen(request, timeout=timeout_ms / 1000 + 1) as reply:
         results = json.load(reply)["results"]
-    return {r["key"]: unpack(r) for r in results if r["status"] == "ok"}
+    objects, failures = {}, {}
+    for result in results:
+        if result["status"] == "ok":
+            objects[result["key"]] = unpack(result)
+        elif result["status"] != "missing":
+            failures[result["key"]] = result.get("error", result["status"])
+    return objects, failures
 
 
 if __name__ == "__main__":
-    for key, body in fetch(sys.argv[1], sys.argv[2:]).items():
-        print(key, len(body))
+    found, failed = fetch(sys.argv[1], sys.argv[2:])
+    for key in sys.argv[2:]:
+        if key in found:
+            print(key, len(found[key]))
+        else:
+            print(f"{key}: {failed.get(key, 'missing')}", file=sys.stderr)
+    sys.exit(1 if failed else 0)

@@ -55,6 +55,25 @@ func TestATokenOpensOnlyItsStoresAndCanBeChangedWithoutARestart(t *testing.T) {
 	assert.NotContains(t, h.Output(), "-token")
 }
 
+func TestAGetGivesAnUploadedPageOnlyAsAnAttachmentAndAPurgeRenewsIt(t *testing.T) {
+	h := prepare(t, settings).Start()
+	get := func(token string) testbed.Response {
+		return testbed.Do(t, http.MethodGet, h.URL+"/v1/fetch/own/up/page.html", "", "Authorization", "Bearer "+token)
+	}
+	assert.Equal(t, http.StatusNotFound, get("own-token").Status)
+	testbed.WriteFile(t, h.Command.Dir, "objects/up/page.html", "<script>1</script>")
+	const keys = `{"keys":["up/page.html"]}`
+	assert.Equal(t, http.StatusUnauthorized, post(t, h, "own/purge", "shared-token", keys).Status)
+	assert.JSONEq(t, `{"keys":1,"nodes":1}`, post(t, h, "own/purge", "own-token", keys).Body)
+
+	page := get("own-token")
+	assert.Equal(t, "<script>1</script>", page.Body)
+	assert.Equal(t, "attachment", page.Header.Get("Content-Disposition"))
+	assert.Equal(t, "sandbox; default-src 'none'", page.Header.Get("Content-Security-Policy"))
+	assert.Equal(t, "nosniff", page.Header.Get("X-Content-Type-Options"))
+	assert.Equal(t, http.StatusUnauthorized, get("shared-token").Status)
+}
+
 func TestTheAdminAPIAndMetricsFollowEachStore(t *testing.T) {
 	h := prepare(t, strings.ReplaceAll(settings, "timeout: 1m", "timeout: 1m, hedge_percent: 0, cache: {ttl: 1h, missing_ttl: 1h}")).Start()
 	for range 2 {
@@ -99,11 +118,11 @@ fetch:
   stores:
     - {name: a, url: "gs://bucket", tokens: [""]}
     - {name: a, url: "s3://key:hunter2@bucket", endpoint: "localhost:9000", concurrency: 0}
-    - {name: b, url: "file://x", region: eu-west-1, max_reply_size: 1GiB, timeout: 2m, cache: {max_size: 0, stale_for: 1h}}`).CLI("check").Run(t)
+    - {name: b, url: "file://x", region: eu-west-1, max_reply_size: 1GiB, timeout: 2m, cache: {max_size: 0, stale_for: 1h}, channel: purges}`).CLI("check").Run(t)
 	assert.Equal(t, 1, status)
 	for _, setting := range []string{
 		"fetch.tokens", "[0].url", "[0].tokens[0]", "[1].name", "[1].url", "[1].endpoint", "[1].concurrency",
-		"is for s3://, and this url is file://", "[2].max_reply_size", "[2].timeout", "[2].cache.stale_for",
+		"is for s3://, and this url is file://", "[2].max_reply_size", "[2].timeout", "[2].cache.stale_for", "[2].redis",
 	} {
 		assert.Contains(t, output, setting)
 	}

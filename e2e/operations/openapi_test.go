@@ -53,6 +53,9 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"DELETE /api/sinks/{name}/replay 503",
 		"GET /api/ingest/recent 503",
 		"GET /api/ingest/search 503",
+		"GET /v1/fetch/{store}/{key} 502",
+		"GET /v1/fetch/{store}/{key} 503",
+		"GET /v1/fetch/{store}/{key} 504",
 		"POST /api/erased 503",
 		"POST /api/erased/search 503",
 		"POST /api/sinks/{name}/flush 503",
@@ -61,6 +64,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"POST /api/sinks/{name}/skip 503",
 		"POST /v1/fetch/{store} 408",
 		"POST /v1/fetch/{store} 503",
+		"POST /v1/fetch/{store}/purge 503",
 		"POST /v1/live/{name}/refresh 503",
 	}, c.unseenReplies(), "a reply that is described needs a request here")
 }
@@ -234,6 +238,20 @@ func askFetch(c *contract, r *rig) {
 	c.expect(r, 404, "POST /v1/fetch/other", keys, fetchToken...)
 	c.expect(r, 413, line, `{"keys":[`+strings.Repeat(`"a",`, 10_000)+`"a"]}`, fetchToken...)
 	c.expect(r, 200, "GET /api/fetch", "")
+
+	const object, purge = "GET /v1/fetch/files/results.json", "POST /v1/fetch/files/purge"
+	for status, header := range map[int][]string{
+		200: nil, 206: {"Range", "bytes=0-1"}, 304: {"If-None-Match", "*"}, 412: {"If-Match", `"other"`}, 416: {"Range", "bytes=99-"},
+	} {
+		c.expect(r, status, object, "", append(header, fetchToken...)...)
+	}
+	c.expect(r, 400, "GET /v1/fetch/files/..%2Fup", "", fetchToken...)
+	c.expect(r, 401, object, "")
+	c.expect(r, 404, "GET /v1/fetch/files/absent", "", fetchToken...)
+	c.expect(r, 200, purge, `{"keys":["a"]}`, fetchToken...)
+	c.expect(r, 400, purge, `{}`, fetchToken...)
+	c.expect(r, 401, purge, `{}`)
+	c.expect(r, 404, "POST /v1/fetch/other/purge", `{}`, fetchToken...)
 }
 
 func askLive(c *contract, r *rig) {

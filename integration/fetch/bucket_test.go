@@ -29,7 +29,7 @@ func TestABucketOnMinIO(t *testing.T) {
 
 	t.Run("keeps the contract", func(t *testing.T) {
 		bucket := open(t, "s3://bucket/a prefix")
-		objstoretest.Run(t, objstoretest.Store{Reader: bucket, Writer: bucket, Replace: func(key, body string) { minio.Put("a prefix/"+key, []byte(body)) }})
+		objstoretest.Run(t, objstoretest.Store{Streamer: bucket, Writer: bucket, Replace: func(key, body string) { minio.Put("a prefix/"+key, []byte(body)) }})
 	})
 	t.Run("fails its check with a wrong bucket or secret", func(t *testing.T) {
 		assert.ErrorContains(t, open(t, "s3://other").Check(t.Context()), "NoSuchBucket")

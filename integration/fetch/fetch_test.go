@@ -7,7 +7,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"net/http"
-	"os"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -77,18 +77,56 @@ fetch:
 		}
 		keys, want = append(keys, "absent", "page"), append(want, fmt.Sprint("page ", len("<p>hello")))
 		get(t, "plain", keys...) // so that the callers' short deadline holds on a busy machine
-		page, err := os.ReadFile(testbed.Path("docs/fetch.md"))
-		require.NoError(t, err)
 		for tool, script := range map[string]string{"python3": "docs/fetch/caller.py", "node": "docs/fetch/caller.mjs"} {
-			source, err := os.ReadFile(testbed.Path(script))
-			require.NoError(t, err)
-			assert.True(t, bytes.Contains(page, source), "docs/fetch.md must show %s as it is", script)
-			output := testbed.Command{
-				Args: append([]string{testbed.Tool(t, tool), testbed.Path(script), "plain"}, keys...),
-				Env:  []string{"HOTPATH_URL=" + h.URL, "FETCH_TOKEN=token", "PYTHONUTF8=1", "no_proxy=127.0.0.1"},
-			}.Output(t)
-			assert.ElementsMatch(t, want, strings.Split(strings.TrimSpace(output), "\n"), tool)
+			call := func(store string, keys ...string) (int, string) {
+				return testbed.Command{
+					Args: append([]string{testbed.Tool(t, tool), testbed.Path(script), store}, keys...),
+					Env:  []string{"HOTPATH_URL=" + h.URL, "FETCH_TOKEN=token", "PYTHONUTF8=1", "no_proxy=127.0.0.1"},
+				}.Run(t)
+			}
+			status, output := call("plain", keys...)
+			assert.Zero(t, status, tool)
+			assert.ElementsMatch(t, append(want, "absent: missing"), strings.Split(strings.TrimSpace(output), "\n"), tool)
+			status, output = call("nowhere", "a")
+			assert.Equal(t, 1, status, tool)
+			assert.Regexp(t, `^a: (.*NoSuchBucket|timeout)`, output, tool)
 		}
+	})
+	object := func(t *testing.T, path string, headers ...string) testbed.Response {
+		return testbed.Do(t, http.MethodGet, h.URL+"/v1/fetch/"+path, "", append(headers, "Authorization", "Bearer token")...)
+	}
+	t.Run("a GET streams what is too large for a batch", func(t *testing.T) {
+		video := strings.Repeat("0123456789", 300_000)
+		minio.Put("pre/films/a b.mp4", []byte(video), "Content-Type", "video/mp4")
+		const path = "main/films/a%20b.mp4"
+		whole := object(t, path)
+		require.True(t, whole.Body == video)
+		assert.Equal(t, "video/mp4", whole.Header.Get("Content-Type"))
+		part := object(t, path, "Range", "bytes=2000002-2000004", "If-Range", whole.Header.Get("ETag"))
+		assert.Equal(t, "234", part.Body)
+		assert.Equal(t, "bytes 2000002-2000004/3000000", part.Header.Get("Content-Range"))
+		assert.True(t, object(t, path, "Range", "bytes=5-6", "If-Range", `"other"`).Body == video)
+		assert.Equal(t, http.StatusNotModified, object(t, path, "If-Modified-Since", whole.Header.Get("Last-Modified")).Status)
+		assert.Equal(t, http.StatusRequestedRangeNotSatisfiable, object(t, path, "Range", "bytes=3000000-").Status)
+		assert.Equal(t, http.StatusBadGateway, object(t, "nowhere/a", "Range", "bytes=0-1").Status)
+		for _, key := range objstoretest.AwkwardKeys {
+			assert.Equal(t, key, object(t, "main/"+url.PathEscape(key)).Body)
+		}
+	})
+	t.Run("an object's own Cache-Control is obeyed", func(t *testing.T) {
+		for _, header := range []string{"no-store", "public, max-age=0"} {
+			for _, body := range []string{"first", "second"} {
+				minio.Put("pre/price", []byte(body), "Cache-Control", header)
+				assert.Equal(t, body, string(get(t, "plain", "price")[0].Bytes()), header)
+			}
+		}
+	})
+	t.Run("keys that the store calls invalid do not count against it", func(t *testing.T) {
+		for _, result := range get(t, "plain", "a//1", "a//2", "a//3", "a//4", "a//5") {
+			assert.Equal(t, fetch.StatusError, result.Status)
+		}
+		assert.Equal(t, 5.0, h.Metric(`hotpath_fetch_keys_total{status="invalid",store="plain"`))
+		assert.Zero(t, h.Metric(`hotpath_fetch_down{store="plain`))
 	})
 	t.Run("health follows the last evidence", func(t *testing.T) {
 		for _, store := range []string{"stranger", "nowhere"} {

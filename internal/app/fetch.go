@@ -42,7 +42,7 @@ func startFetch(ctx context.Context, env *environment) (*part, error) {
 	}
 	service.Register(env.admin)
 	return &part{
-		mounts: []route.Mount{service.Mount()},
+		mounts: service.Mounts(),
 		ready:  service.Ready,
 		assess: service.Assess,
 		prepare: func(ctx context.Context, change *reload.Change, next *Config) error {

@@ -30,18 +30,38 @@ func (s *Store) begin(ctx context.Context, q *query) (*batch, *route.Error) {
 	case !now.Before(b.deadline): // The request's own body took that long.
 		b.giveUp()
 	default:
-		b.element = s.open.PushBack(b)
-		b.timer = time.AfterFunc(b.deadline.Sub(now), b.expire)
-		b.unwatch = context.AfterFunc(ctx, b.expire)
-		for _, w := range b.wants {
-			if w.status == "" {
-				s.join(w, now)
-			}
-		}
-		s.pool.add(b)
-		s.dispatch(now)
+		s.enqueue(ctx, b, now)
 	}
+	s.revalidate(b, now)
 	return b, nil
+}
+
+// enqueue asks for the reads that a batch lacks.
+func (s *Store) enqueue(ctx context.Context, b *batch, now time.Time) {
+	b.element = s.open.PushBack(b)
+	b.timer = time.AfterFunc(b.deadline.Sub(now), b.expire)
+	b.unwatch = context.AfterFunc(ctx, b.expire)
+	for _, w := range b.wants {
+		if w.status == "" {
+			s.join(w, now)
+		}
+	}
+	s.pool.add(b)
+	s.dispatch(now)
+}
+
+// revalidate reads again the keys that a batch was given stale copies of as it arrived. The reads
+// are a batch of their own, so they take turns with callers', and are left out if there is no room.
+func (s *Store) revalidate(b *batch, now time.Time) {
+	var keys []string
+	for _, w := range b.wants {
+		if w.stale && s.joinable(w, now) == nil {
+			keys = append(keys, w.key)
+		}
+	}
+	if keys != nil && s.capacity(len(keys), s.config.Timeout) == nil {
+		s.enqueue(context.Background(), newBatch(s, &query{purpose: forCache, keys: keys, arrival: now, timeout: s.config.Timeout}), now)
+	}
 }
 
 // admit settles what needs no read, and judges whether the rest can be read in time.
@@ -52,9 +72,9 @@ func (s *Store) admit(b *batch, now time.Time) *route.Error {
 	reads := 0
 	for _, w := range b.wants {
 		if w.invalid != nil {
-			w.settle(outcome{status: StatusError, message: w.invalid.Error()})
+			w.settle(outcome{status: StatusError, cause: w.invalid})
 		} else if e, ok := s.cache.fresh(w.key, now); !ok || b.noCache {
-			if s.joinable(w, now) == nil {
+			if !w.offerWithoutWaiting(now) && s.joinable(w, now) == nil {
 				reads++
 			}
 		} else if e.object == nil {

@@ -15,8 +15,8 @@ func (s *Service) Assess(a *health.Assessment) {
 
 func assessStore(a *health.Assessment, s *StoreState) {
 	name := s.Name
-	// A stale copy is a 200 for the caller, and a failed read all the same.
-	failed := a.Share("errors "+name, s.Keys.Error+s.Stale, s.Keys.Total)
+	// A copy that stands in for the store is a 200 for the caller, and a failed read all the same.
+	failed := a.Share("errors "+name, s.Keys.Error+s.Stale-s.StaleWhileRevalidate, s.Keys.Total-s.Keys.Invalid)
 	switch {
 	case s.Down:
 		a.Fail("FetchErrors", name, "The store “%s” is down: %s", name, s.LastError)
@@ -33,10 +33,13 @@ func assessStore(a *health.Assessment, s *StoreState) {
 	a.Proportion("FetchDeadlinesMissed", name, missed, health.TooMany,
 		fmt.Sprintf("%v batches from the store “%s” missed their deadline in %s.", missed, name, missed.Period))
 
-	refused := a.Share("refused "+name, s.Refused, s.Refused+s.Batches)
+	refused := a.Share("refused "+name, s.Refused, s.Refused+s.Batches+s.Streams)
 	a.Proportion("FetchOverloaded", name, refused, 0,
 		fmt.Sprintf("%v batches for the store “%s” were refused for lack of capacity in %s.", refused, name, refused.Period))
 
+	if s.Channel != nil && !s.Channel.Listening {
+		a.Warn("FetchChannelDown", name, "Other nodes' purges of the store “%s” do not arrive, as its channel cannot be heard: %s", name, s.Channel.Message)
+	}
 	if s.HedgingPaused {
 		a.Warn("FetchOverloaded", name, "The store “%s” has asked for fewer requests, so slow reads are not being hedged.", name)
 	}

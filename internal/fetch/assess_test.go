@@ -39,3 +39,14 @@ func TestAStoreThatAsksForFewerRequestsIsAWarning(t *testing.T) {
 		assert.Contains(t, healthtest.Findings(r.service(time.Second).Assess), "warning FetchOverloaded test")
 	})
 }
+
+func TestACallersInvalidKeysAreNotHeldAgainstTheStore(t *testing.T) {
+	simulate(t, nil, func(t *testing.T, r *rig) {
+		r.fetch("a")
+		r.always(answer{err: objstore.ErrInvalidKey})
+		r.fetch(keys("../", 50)...)
+		assert.Equal(t, StatusError, r.fetch(keys("refused//", 50)...).statuses()[0])
+		assert.Empty(t, healthtest.Findings(r.service(time.Second).Assess))
+		assert.Equal(t, KeyCounts{Total: 101, OK: 1, Invalid: 100}, r.State().Keys)
+	})
+}

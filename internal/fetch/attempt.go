@@ -143,16 +143,19 @@ func (a *attempt) decide(o *object, err error, now time.Time) (pause time.Durati
 	switch {
 	case err == nil:
 		s.memory.hold(o)
-		f.deliver(o, false)
+		f.deliver(o, s.cache.termsOf(o.CacheControl), false)
 		s.memory.unpin(o)
 	case errors.Is(err, objstore.ErrNotModified):
 		e, _ := s.cache.get(f.key)
-		if e.object == nil || e.object.etag != a.etag || !s.memory.pin(e.object) {
+		if e.object == nil || e.object.ETag != a.etag || !s.memory.pin(e.object) {
 			a.etag, f.etag = "", "" // The copy is gone, or must wait for memory as any body does.
 			return 0, true
 		}
 		s.counts.Revalidations++
-		f.deliver(e.object, true)
+		if same, ok := errors.AsType[*objstore.NotModified](err); ok && same.CacheControl != "" {
+			e.terms = s.cache.termsOf(same.CacheControl)
+		}
+		f.deliver(e.object, e.terms, true)
 		s.memory.unpin(e.object)
 	case errors.Is(err, errUnwanted) && len(f.waiters) > 0: // They have only just joined.
 		return 0, true

@@ -13,6 +13,7 @@ type batch struct {
 	store             *Store
 	arrival, deadline time.Time
 	noCache           bool
+	purpose           purpose
 	// wants has each distinct key once, and order has an entry for each key of the request.
 	wants, order []*want
 	// settled receives each want as it gets its outcome, and has room for all.
@@ -49,14 +50,20 @@ type outcome struct {
 	status        Status
 	object        *object
 	cached, stale bool
-	message       string
+	// revalidating marks a stale copy that stale_while_revalidate allowed, and no failure called for.
+	revalidating bool
+	// cause explains an error, or an object that is too large.
+	cause error
 }
 
 func newBatch(s *Store, q *query) *batch {
 	b := &batch{
-		store: s, arrival: q.arrival, deadline: q.arrival.Add(q.timeout), noCache: q.noCache,
+		store: s, arrival: q.arrival, deadline: q.arrival.Add(q.timeout), noCache: q.noCache, purpose: q.purpose,
 		wants: make([]*want, 0, len(q.keys)), order: make([]*want, len(q.keys)),
 		done: make(chan struct{}), room: int64(s.config.MaxReplySize), share: share{position: -1},
+	}
+	if q.purpose == forDownload {
+		b.room = min(b.room, objstore.SmallSize)
 	}
 	byKey := make(map[string]*want, len(q.keys))
 	for i, key := range q.keys {
@@ -77,7 +84,7 @@ func newBatch(s *Store, q *query) *batch {
 func (w *want) claim(size int64) bool {
 	b, total := w.batch, size*int64(len(w.indexes))
 	if total-w.claimed > b.room {
-		w.settle(outcome{status: StatusTooLarge, message: fmt.Sprintf("the reply has no room for this object: max_reply_size is %v", b.store.config.MaxReplySize)})
+		w.settle(outcome{status: StatusTooLarge, cause: fmt.Errorf("the reply has no room for this object: max_reply_size is %v", b.store.config.MaxReplySize)})
 		return false
 	}
 	b.room -= total - w.claimed
@@ -98,8 +105,21 @@ func (w *want) offer(o outcome) bool {
 
 // offerStale reports whether an expired copy settled the want.
 func (w *want) offerStale(now time.Time) bool {
-	object := w.batch.store.cache.stale(w.key, now)
-	return object != nil && !w.batch.noCache && w.offer(outcome{status: StatusOK, object: object, cached: true, stale: true})
+	return w.offerExpired(w.batch.store.config.Cache.StaleFor, false, now)
+}
+
+// offerWithoutWaiting reports whether an expired copy settled the want before any read was tried.
+func (w *want) offerWithoutWaiting(now time.Time) bool {
+	s := w.batch.store
+	if s.health.state() == HealthDown {
+		return w.offerExpired(max(s.config.Cache.StaleFor, s.config.Cache.StaleWhileRevalidate), false, now)
+	}
+	return w.offerExpired(s.config.Cache.StaleWhileRevalidate, true, now)
+}
+
+func (w *want) offerExpired(grace time.Duration, revalidating bool, now time.Time) bool {
+	object := w.batch.store.cache.stale(w.key, grace, now)
+	return object != nil && !w.batch.noCache && w.offer(outcome{status: StatusOK, object: object, cached: true, stale: true, revalidating: revalidating})
 }
 
 func (w *want) settle(o outcome) {
@@ -129,7 +149,7 @@ func (b *batch) expire() {
 
 func (b *batch) giveUp() {
 	now := time.Now()
-	if !now.Before(b.deadline) {
+	if !now.Before(b.deadline) && b.purpose != forCache {
 		b.store.counts.DeadlinesMissed++
 	}
 	for _, w := range b.wants {
@@ -151,14 +171,26 @@ func (b *batch) finish() {
 		s.pool.remove(b)
 		s.memory.wake() // Another batch may be the oldest now, and so have the headroom.
 	}
+	if b.purpose == forCache {
+		b.release()
+	} else {
+		b.count()
+	}
+	close(b.settled)
+	close(b.done)
+}
+
+func (b *batch) count() {
+	s := b.store
 	for _, w := range b.wants {
-		s.counts.add(w.outcome, int64(len(w.indexes)))
+		isLeftToStream := b.purpose == forDownload && w.status == StatusTooLarge
+		if !isLeftToStream {
+			s.counts.add(w.outcome, int64(len(w.indexes)))
+		}
 	}
 	took := time.Since(b.arrival)
 	s.batchTimes.add(took)
 	s.batchSeconds.Observe(took.Seconds())
-	close(b.settled)
-	close(b.done)
 }
 
 // close ends the batch, once its reply has been sent or cannot be.

@@ -28,7 +28,7 @@ func TestEveryKeyHasItsStatusInRequestOrderByTheDeadline(t *testing.T) {
 		assert.Equal(t, 300*ms, got.took)
 		assert.False(t, got.Complete)
 		assert.NotContains(t, r.seen().calls, "../out")
-		assert.Equal(t, KeyCounts{Total: 9, OK: 2, Missing: 1, Timeout: 2, TooLarge: 1, Error: 3}, r.State().Keys)
+		assert.Equal(t, KeyCounts{Total: 9, OK: 2, Missing: 1, Timeout: 2, TooLarge: 1, Error: 1, Invalid: 2}, r.State().Keys)
 		assert.EqualValues(t, 1, r.State().DeadlinesMissed)
 	})
 }
@@ -130,7 +130,7 @@ func TestNoMixOfFaultsBreaksADeadlineALimitOrABody(t *testing.T) {
 			delays := []time.Duration{never, 300 * ms, 30 * ms, 5 * ms, 5 * ms, 9: 0}
 			content := func(key string) string { return strings.Repeat(key, 12*int(key[1]-'0')*len(key)+1) }
 			r.behave(func(key string, _ int) answer {
-				return answer{delays[faults.IntN(len(delays))], delays[faults.IntN(len(delays))], content(key), errs[faults.IntN(len(errs))]}
+				return answer{wait: delays[faults.IntN(len(delays))], stall: delays[faults.IntN(len(delays))], body: content(key), err: errs[faults.IntN(len(errs))]}
 			})
 			var callers sync.WaitGroup
 			for caller := range uint64(8) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/health/healthtest"
 	"hotpath/internal/platform/objstore"
 )
 
@@ -133,5 +134,91 @@ func TestPastCapacityStaleCopiesSpareABatchItsRefusal(t *testing.T) {
 		assert.True(t, r.fetch("a").Results[0].Stale)
 		assert.NotNil(t, r.fetch("a", "c").refusal)
 		<-pending
+	})
+}
+
+func TestAnObjectsOwnCacheControlShortensItsStayAndNeverLengthensIt(t *testing.T) {
+	const ttl = 30 * time.Second
+	for header, want := range map[string]time.Duration{
+		"": ttl, "public, max-age=86400": ttl, "max-age=99999999999999999999": ttl, "Max-Age=5": 5 * time.Second,
+		`max-age=60, s-maxage="2"`: 2 * time.Second, "max-age=0": 0, "max-age=soon": 0, "no-cache": 0, "private,no-store": 0,
+	} {
+		simulate(t, nil, func(t *testing.T, r *rig) {
+			r.always(answer{cacheControl: header})
+			began := time.Now()
+			r.fetch("a")
+			for r.fetch("a"); r.requests() == 1; r.fetch("a") {
+				time.Sleep(time.Second)
+			}
+			assert.Equal(t, want, time.Since(began), header)
+		})
+	}
+}
+
+func TestAnObjectCanForbidStaleCopiesOfItselfEvenWithoutChanging(t *testing.T) {
+	for _, header := range []string{"no-store", "no-cache", "max-age=1, must-revalidate"} {
+		simulate(t, func(c *StoreConfig) { allowStale(c); c.Cache.StaleWhileRevalidate = time.Minute }, func(t *testing.T, r *rig) {
+			r.fetch("old")
+			time.Sleep(time.Second)
+			r.always(answer{cacheControl: header})
+			r.fetch("old", "new")
+			time.Sleep(time.Second)
+			r.always(answer{err: errors.New("refused")})
+			assert.Equal(t, []Status{StatusError, StatusError}, r.fetch("old", "new").statuses(), header)
+		})
+	}
+}
+
+func TestWithinStaleWhileRevalidateNobodyWaitsAndOneReadRenewsTheCopy(t *testing.T) {
+	simulate(t, func(c *StoreConfig) { noHedging(c); c.Cache.StaleWhileRevalidate = time.Minute }, func(t *testing.T, r *rig) {
+		r.fetch("a")
+		time.Sleep(r.config.Cache.TTL)
+		r.always(answer{wait: time.Second, body: "new"})
+		for range 10 {
+			got := r.fetch("a")
+			assert.Zero(t, got.took)
+			assert.True(t, got.Results[0].Stale)
+		}
+		time.Sleep(time.Second + ms)
+		assert.Equal(t, "new", r.fetch("a").body())
+		assert.Equal(t, 2, r.requests())
+		assert.Equal(t, KeyCounts{Total: 12, OK: 2}, r.State().Keys)
+		assert.Empty(t, healthtest.Findings(r.service(time.Second).Assess), "nothing has failed")
+
+		time.Sleep(r.config.Cache.TTL + time.Minute)
+		assert.Equal(t, time.Second, r.fetch("a").took, "the copy is too old now")
+	})
+}
+
+func TestWhileAStoreIsDownStaleCopiesComeAtOnceAndKeepTheNodeReady(t *testing.T) {
+	simulate(t, allowStale, func(t *testing.T, r *rig) {
+		service := r.service(time.Second)
+		r.fetch("a")
+		time.Sleep(time.Second)
+		r.always(answer{wait: never})
+		r.fetch(keys("b", downAfter)...)
+		got := r.fetch("a")
+		assert.Zero(t, got.took)
+		assert.True(t, got.Results[0].Stale)
+		assert.NoError(t, service.Ready())
+		assert.Contains(t, healthtest.Findings(service.Assess), "failing FetchErrors test")
+
+		time.Sleep(time.Minute)
+		assert.Error(t, service.Ready(), "no copy is young enough")
+	})
+}
+
+func TestAPurgeLeavesNoCopyAndNoReadThatBeganBeforeIt(t *testing.T) {
+	simulate(t, func(c *StoreConfig) { allowStale(c); noHedging(c) }, func(t *testing.T, r *rig) {
+		r.fetch("cached", "kept")
+		r.always(answer{wait: 500 * ms, body: "old"})
+		older := r.start(t.Context(), Request{Keys: []string{"reading"}})
+		r.purge("cached", "reading")
+		r.always(answer{err: errors.New("refused")})
+		for range 2 {
+			assert.Equal(t, []Status{StatusError, StatusError, StatusOK}, r.fetch("cached", "reading", "kept").statuses())
+			time.Sleep(600 * ms)
+		}
+		assert.Equal(t, "old", (<-older).body())
 	})
 }

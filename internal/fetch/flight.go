@@ -23,6 +23,8 @@ type flight struct {
 	joinBy time.Time
 	// etag is that of the expired copy to revalidate.
 	etag string
+	// isOutdated is set if the key was purged after the read began.
+	isOutdated bool
 
 	// began is zero while the flight is queued. tried is when its latest attempt began, or will
 	// after a pause. deserted is when its last waiter left.
@@ -49,7 +51,7 @@ func (s *Store) join(w *want, now time.Time) {
 	if f == nil {
 		f = &flight{store: s, key: w.key}
 		if e, ok := s.cache.get(w.key); ok && e.object != nil && !w.batch.noCache {
-			f.etag = e.object.etag
+			f.etag = e.object.ETag
 		}
 		s.flights[w.key] = f
 		s.pool.queued++
@@ -151,16 +153,33 @@ func (f *flight) end() (waiters []*want) {
 	case f.attempts > 1:
 		f.timer.Reset(min(s.hedging.delay, lingerCheck))
 	}
-	if s.flights[f.key] == f {
-		delete(s.flights, f.key)
-	}
+	f.closeToNewcomers()
 	waiters, f.waiters, f.ended = f.waiters, nil, true
 	return waiters
 }
 
+func (f *flight) closeToNewcomers() {
+	if f.store.flights[f.key] == f {
+		delete(f.store.flights, f.key)
+	}
+}
+
+// outdate keeps what the flight brings, which may predate a purge, from all but those who wait already.
+func (f *flight) outdate() {
+	f.isOutdated = true
+	f.closeToNewcomers()
+}
+
+// remember caches an object or, with nil, that there is none.
+func (f *flight) remember(o *object, t terms) {
+	if !f.isOutdated {
+		f.store.cache.put(f.key, entry{o, f.began, t})
+	}
+}
+
 // deliver ends the flight with an object that the caller has pinned, so that no offer can fail.
-func (f *flight) deliver(o *object, cached bool) {
-	f.store.cache.put(f.key, entry{o, f.began})
+func (f *flight) deliver(o *object, t terms, cached bool) {
+	f.remember(o, t)
 	for _, w := range f.end() {
 		w.offer(outcome{status: StatusOK, object: o, cached: cached})
 	}
@@ -168,11 +187,11 @@ func (f *flight) deliver(o *object, cached bool) {
 
 // fail ends the flight without an object.
 func (f *flight) fail(err error, now time.Time) {
-	s, o := f.store, outcome{status: StatusError, message: err.Error()}
+	s, o := f.store, outcome{status: StatusError, cause: err}
 	switch {
-	case errors.Is(err, objstore.ErrMissing), errors.Is(err, objstore.ErrForbidden) && s.config.ForbiddenIsMissing:
+	case s.config.isMissing(err):
 		o = outcome{status: StatusMissing}
-		s.cache.put(f.key, entry{nil, f.began})
+		f.remember(nil, terms{ttl: s.config.Cache.MissingTTL})
 	case errors.Is(err, objstore.ErrTooLarge):
 		o.status = StatusTooLarge
 		s.cache.drop(f.key)

@@ -51,11 +51,11 @@ func (h *storeHealth) state() string {
 
 // isAnswer reports whether a read ended as it does in a store that works.
 func (c *StoreConfig) isAnswer(err error) bool {
-	switch {
-	case err == nil, errors.Is(err, objstore.ErrNotModified), errors.Is(err, objstore.ErrTooLarge), errors.Is(err, objstore.ErrMissing):
-		return true
-	}
-	return errors.Is(err, objstore.ErrForbidden) && c.ForbiddenIsMissing
+	return err == nil || errors.Is(err, objstore.ErrNotModified) || errors.Is(err, objstore.ErrTooLarge) || c.isMissing(err)
+}
+
+func (c *StoreConfig) isMissing(err error) bool {
+	return errors.Is(err, objstore.ErrMissing) || errors.Is(err, objstore.ErrForbidden) && c.ForbiddenIsMissing
 }
 
 // noteAnswer records a read for which isAnswer holds.
@@ -73,10 +73,10 @@ func (s *Store) noteAnswer(key string, err error, now time.Time) {
 
 // noteFailure records a read that the store refused, or gave no real answer to.
 func (s *Store) noteFailure(key string, err error, now time.Time) {
-	s.noteError(err, now)
-	if objstore.CheckKey(key) != nil { // That is the caller's fault.
+	if errors.Is(err, objstore.ErrInvalidKey) { // That is the caller's fault.
 		return
 	}
+	s.noteError(err, now)
 	if errors.Is(err, objstore.ErrInvalid) {
 		key = probeKey // Wrong credentials or a wrong bucket fail for any key, and an odd key only for itself.
 	}
@@ -139,14 +139,24 @@ func (s *Store) noteError(err error, now time.Time) {
 	}
 }
 
-// Ready fails while every store is down. One that has never been read counts as ready.
+// canServe reports whether the store is not down, or may still have copies to stand in for it.
+func (s *Store) canServe() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.config.Cache
+	copies, _ := s.cache.size()
+	hasStandIns := c.StaleFor > 0 && copies > 0 && time.Since(s.health.answeredAt) < c.TTL+c.StaleFor
+	return s.health.state() != HealthDown || hasStandIns
+}
+
+// Ready fails while no store can serve anything. One that has never been read counts as ready.
 func (s *Service) Ready() error {
 	var errs []error
-	for _, store := range s.State().Stores {
-		if !store.Down {
+	for _, store := range s.stores() {
+		if store.canServe() {
 			return nil
 		}
-		errs = append(errs, fmt.Errorf("store %q is down", store.Name))
+		errs = append(errs, fmt.Errorf("store %q is down", store.config.Name))
 	}
 	return errors.Join(errs...)
 }

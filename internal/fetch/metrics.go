@@ -30,15 +30,20 @@ func (s *Store) registerMetrics() {
 	}
 
 	c := &s.counts
-	counter(opts("hotpath_fetch_batches_total", "Batches admitted."), &c.Batches)
-	counter(opts("hotpath_fetch_refused_total", "Batches refused for lack of capacity."), &c.Refused)
+	counter(opts("hotpath_fetch_batches_total", "Batches admitted. A GET that asks the cache counts as a batch of one."), &c.Batches)
+	counter(opts("hotpath_fetch_refused_total", "Batches and GETs refused for lack of capacity."), &c.Refused)
 	counter(opts("hotpath_fetch_deadlines_missed_total", "Batches that still lacked a read at their deadline."), &c.DeadlinesMissed)
+	counter(opts("hotpath_fetch_streams_total", "GETs that went straight to the store, for a large object or a range."), &c.Streams)
+	results := map[Status]*int64{"stale": &c.Stale, "invalid": &c.Keys.Invalid}
 	for _, status := range []Status{StatusOK, StatusMissing, StatusTimeout, StatusTooLarge, StatusError} {
-		o := opts("hotpath_fetch_keys_total", "Results, by status.")
-		o.ConstLabels["status"] = string(status)
-		counter(o, c.Keys.of(status))
+		results[status] = c.Keys.of(status)
 	}
-	counter(opts("hotpath_fetch_cache_hits_total", "Results from the cache, fresh or revalidated."), &c.CacheHits)
+	for status, n := range results {
+		o := opts("hotpath_fetch_keys_total", "Results, by status. A stale copy counts as stale and not as ok, and an invalid key as invalid and not as error.")
+		o.ConstLabels["status"] = string(status)
+		counter(o, n)
+	}
+	counter(opts("hotpath_fetch_cache_hits_total", "Results from the cache: fresh, revalidated, or within stale_while_revalidate."), &c.CacheHits)
 	counter(opts("hotpath_fetch_stale_total", "Results that were stale copies."), &c.Stale)
 	counter(opts("hotpath_fetch_revalidations_total", "Reads that found the cached copy current."), &c.Revalidations)
 	counter(opts("hotpath_fetch_shared_reads_total", "Keys that joined another batch's read."), &c.SharedReads)
@@ -50,6 +55,12 @@ func (s *Store) registerMetrics() {
 
 	gauge(opts("hotpath_fetch_down", "1 from five failed reads in a row until the store answers, else 0."), func() float64 {
 		if s.health.state() == HealthDown {
+			return 1
+		}
+		return 0
+	})
+	gauge(opts("hotpath_fetch_channel_down", "1 while there is a channel and its purges cannot arrive, else 0."), func() float64 {
+		if channel := s.channel.current(); channel != nil && !channel.Listening {
 			return 1
 		}
 		return 0

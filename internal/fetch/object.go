@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,7 +25,7 @@ type object struct {
 	form form
 	// size is that of the object as stored.
 	size int64
-	etag string
+	objstore.Metadata
 	// fields are the result's members from "etag" on, as JSON.
 	fields []byte
 	pins   int
@@ -34,7 +35,7 @@ type object struct {
 // the deadline or from the cache is a mere copy. Text that is large, or that escaping would swell,
 // stays as it is and is escaped piece by piece as it is sent.
 func newObject(stored *objstore.Object) *object {
-	o := &object{body: stored.Body, form: needsEscaping, size: int64(len(stored.Body)), etag: stored.ETag}
+	o := &object{body: stored.Body, form: needsEscaping, size: int64(len(stored.Body)), Metadata: stored.Metadata}
 	o.fields = appendMember(make([]byte, 0, 96), "etag", stored.ETag)
 	o.fields = appendMember(o.fields, "content_type", stored.ContentType)
 	if stored.ContentEncoding != "" {
@@ -53,6 +54,16 @@ func newObject(stored *objstore.Object) *object {
 		}
 	}
 	return o
+}
+
+// stored returns the object's own bytes, which must not be changed.
+func (o *object) stored() []byte {
+	if int64(len(o.body)) == o.size { // Escaping only ever lengthens.
+		return o.body
+	}
+	quote := []byte(`"`)
+	body, _ := jsontext.AppendUnquote(make([]byte, 0, o.size), slices.Concat(quote, o.body, quote)) // It was quoted here.
+	return body
 }
 
 // appendEscaped appends valid UTF-8 as the inside of a JSON string.

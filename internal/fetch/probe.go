@@ -11,7 +11,7 @@ import (
 // probeKey is read to find out whether a store answers. It need not exist.
 const probeKey = ".hotpath-probe"
 
-// Try says why the store cannot be read, or is nil.
+// Try says why the store cannot be read or its channel heard, or is nil.
 func (c *StoreConfig) Try(ctx context.Context) error {
 	reader, err := c.BackEnd.OpenReader(ctx, c.URL)
 	if err != nil {
@@ -20,7 +20,7 @@ func (c *StoreConfig) Try(ctx context.Context) error {
 	_, err = reader.Get(ctx, probeKey, objstore.GetOptions{MaxSize: 1})
 	switch {
 	case c.isAnswer(err):
-		return nil
+		return c.tryChannel(ctx)
 	case errors.Is(err, objstore.ErrForbidden):
 		return fmt.Errorf("%w; S3 also says this of a missing key to those without s3:ListBucket, so grant that or set forbidden_is_missing", err)
 	}

@@ -100,8 +100,8 @@ func (e *encoder) result(w *want, index int) {
 	if w.stale {
 		e.text(`,"stale":true`)
 	}
-	if w.message != "" {
-		e.buffer = appendMember(e.buffer, "error", w.message)
+	if w.cause != nil {
+		e.buffer = appendMember(e.buffer, "error", w.cause.Error())
 	}
 	e.text("}")
 }

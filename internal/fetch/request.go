@@ -32,7 +32,10 @@ type Request struct {
 // Keys is a list of keys that is decoded only as far as the limit.
 type Keys []string
 
-var errTooManyKeys = route.Errorf(http.StatusRequestEntityTooLarge, "too_many_keys", "a batch may have at most %d keys; split it", MaxKeys)
+var (
+	errNoKeys      = invalid(`"keys" is required`)
+	errTooManyKeys = route.Errorf(http.StatusRequestEntityTooLarge, "too_many_keys", "a batch may have at most %d keys; split it", MaxKeys)
+)
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
 func (k *Keys) UnmarshalJSONFrom(d *jsontext.Decoder) error {
@@ -56,8 +59,20 @@ func (k *Keys) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	}
 }
 
+// A purpose is who a batch is for.
+type purpose uint8
+
+const (
+	forCaller purpose = iota
+	// forDownload takes only a small object.
+	forDownload
+	// forCache has nobody waiting, and shows in no count of batches or results.
+	forCache
+)
+
 // A query is a valid Request.
 type query struct {
+	purpose purpose
 	keys    []string
 	arrival time.Time
 	timeout time.Duration
@@ -71,7 +86,7 @@ func invalid(format string, args ...any) *route.Error {
 func (s *Store) newQuery(r Request, arrival time.Time) (*query, *route.Error) {
 	q := &query{keys: r.Keys, arrival: arrival, timeout: s.config.Timeout, noCache: r.NoCache}
 	if r.Keys == nil {
-		return nil, invalid(`"keys" is required`)
+		return nil, errNoKeys
 	}
 	if len(r.Keys) > MaxKeys {
 		return nil, errTooManyKeys
@@ -85,7 +100,8 @@ func (s *Store) newQuery(r Request, arrival time.Time) (*query, *route.Error) {
 	return q, nil
 }
 
-func decodeRequest(body io.Reader) (request Request, refusal *route.Error) {
+// decodeBody shows example to a caller whose JSON does not fit request.
+func decodeBody(body io.Reader, request any, example string) (refusal *route.Error) {
 	const byteOrderMark = "\ufeff"
 	in := bufio.NewReaderSize(body, len(byteOrderMark)) // Larger reads pass it by.
 	head, err := in.Peek(len(byteOrderMark))
@@ -93,7 +109,7 @@ func decodeRequest(body io.Reader) (request Request, refusal *route.Error) {
 		_, err = in.Discard(len(head))
 	}
 	if err == nil || errors.Is(err, io.EOF) {
-		err = json.UnmarshalRead(in, &request, json.RejectUnknownMembers(true))
+		err = json.UnmarshalRead(in, request, json.RejectUnknownMembers(true))
 	}
 	semantic, _ := errors.AsType[*json.SemanticError](err)
 	switch {
@@ -101,11 +117,11 @@ func decodeRequest(body io.Reader) (request Request, refusal *route.Error) {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		refusal = route.Errorf(http.StatusRequestTimeout, "body_timeout", "the request's body did not arrive in time")
 	case semantic != nil:
-		refusal = invalid(`the body must look like {"keys":["a","b"],"timeout_ms":1200,"no_cache":false}, but differs at %.100q`, "/"+semantic.JSONPointer.LastToken())
+		refusal = invalid("the body must look like %s, but differs at %.100q", example, "/"+semantic.JSONPointer.LastToken())
 	default:
 		refusal = invalid("the body is not valid JSON: %.200v", err)
 	}
-	return request, refusal
+	return refusal
 }
 
 // What a request takes from its store's memory, apart from objects.

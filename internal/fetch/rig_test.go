@@ -29,9 +29,10 @@ const (
 // An answer is how the fake store meets one request.
 type answer struct {
 	// wait passes before the headers, and stall between them and the end of the body.
-	wait, stall time.Duration
-	body        string
-	err         error
+	wait, stall  time.Duration
+	body         string
+	err          error
+	cacheControl string
 }
 
 // A rig is a Store on a fake back end. Most tests run it on synctest's clock, on which times are exact.
@@ -142,14 +143,45 @@ func (r *rig) Get(ctx context.Context, key string, options objstore.GetOptions) 
 	case a.err != nil:
 		return nil, a.err
 	case etag == options.IfNoneMatch:
-		return nil, objstore.ErrNotModified
+		return nil, &objstore.NotModified{CacheControl: a.cacheControl}
 	}
 	body, err := options.ReadBody(strings.NewReader(a.body), int64(len(a.body)))
 	if err == nil {
 		err = pass(a.stall)
 	}
-	return &objstore.Object{Body: body, ETag: etag, ContentType: "text/plain"}, err
+	return &objstore.Object{Body: body, Metadata: objstore.Metadata{ETag: etag, ContentType: "text/plain", CacheControl: a.cacheControl}}, err
 }
+
+// Stream is a Get, whose stall comes in the middle of the body.
+func (r *rig) Stream(ctx context.Context, key, _ string) (*objstore.Stream, error) {
+	r.lock.Lock()
+	script := r.script
+	r.lock.Unlock()
+	if a := script(key, 1); a.stall > 0 {
+		return &objstore.Stream{ReadSeekCloser: &stalling{ctx, strings.NewReader(a.body), true}}, nil
+	}
+	o, err := r.Get(ctx, key, objstore.GetOptions{MaxSize: 1 << 30})
+	if err != nil {
+		return nil, err
+	}
+	return &objstore.Stream{Metadata: o.Metadata, ReadSeekCloser: &stalling{ctx, strings.NewReader(string(o.Body)), false}}, nil
+}
+
+type stalling struct {
+	ctx context.Context
+	*strings.Reader
+	stalls bool
+}
+
+func (s *stalling) Read(p []byte) (int, error) {
+	if s.stalls && int64(s.Len()) < s.Size()/2 {
+		<-s.ctx.Done()
+		return 0, s.ctx.Err()
+	}
+	return s.Reader.Read(p)
+}
+
+func (*stalling) Close() error { return nil }
 
 // A trip is a batch from the caller's side.
 type trip struct {

@@ -48,37 +48,56 @@ func Start(ctx context.Context, c *Config, o Options) (*Service, error) {
 	return s, nil
 }
 
-// Routes lists, without handlers, the requests that Mount answers with more than a 404.
+// Routes lists, without handlers, the requests that the mounts answer with more than a 404.
 func (c *Config) Routes() (routes []route.Route) {
 	for _, store := range c.Stores {
-		routes = append(routes, route.Route{Methods: []string{http.MethodPost}, Path: pathPrefix + store.Name})
+		path := pathPrefix + store.Name
+		routes = append(routes,
+			route.Route{Methods: []string{http.MethodPost}, Path: path},
+			route.Route{Methods: []string{http.MethodGet, http.MethodHead}, Path: path + "/*"},
+			route.Route{Methods: []string{http.MethodPost}, Path: path + "/purge"},
+		)
 	}
 	return routes
 }
 
-// Mount is the public route.
-func (s *Service) Mount() route.Mount {
-	return route.Mount{Name: "fetch", Pattern: "POST " + pathPrefix + "{store}", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if refusal := s.serve(w, r); refusal != nil {
-			if refusal.Status == http.StatusUnauthorized {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-			}
-			refusal.Send(w)
-		}
-	})}
+// Mounts are the public routes.
+func (s *Service) Mounts() []route.Mount {
+	return []route.Mount{
+		{Name: "fetch", Pattern: "POST " + pathPrefix + "{store}", Handler: s.handler(s.serveBatch)},
+		{Name: "fetch_object", Pattern: "GET " + pathPrefix + "{store}/{key...}", Handler: s.handler(s.serveObject)},
+		{Name: "fetch_purge", Pattern: "POST " + pathPrefix + "{store}/purge", Handler: s.handler(s.servePurge)},
+	}
 }
 
-func (s *Service) serve(w http.ResponseWriter, r *http.Request) *route.Error {
+// A storeHandler answers a caller whose token opens the store, or returns a refusal.
+type storeHandler func(w http.ResponseWriter, r *http.Request, store *Store, memory *reservation) *route.Error
+
+func (s *Service) handler(serve storeHandler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		store, refusal := s.authorize(r.PathValue("store"), route.BearerToken(r))
+		if refusal == nil {
+			defer store.requests.Done()
+			memory := &reservation{store: store.Store}
+			defer memory.close()
+			refusal = serve(w, r, store.Store, memory)
+		}
+		if refusal == nil {
+			return
+		}
+		if refusal.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		refusal.Send(w)
+	})
+}
+
+func (s *Service) serveBatch(w http.ResponseWriter, r *http.Request, store *Store, memory *reservation) *route.Error {
+	const example = `{"keys":["a","b"],"timeout_ms":1200,"no_cache":false}`
 	arrival := time.Now()
-	store, refusal := s.authorize(r.PathValue("store"), route.BearerToken(r))
-	if refusal != nil {
-		return refusal
-	}
-	defer store.requests.Done()
-	reservation := &reservation{store: store.Store}
-	defer reservation.close()
-	request, refusal := decodeRequest(&chargedBody{body: r.Body, reservation: reservation})
-	if refusal != nil {
+	var request Request
+	if refusal := decodeBody(&chargedBody{body: r.Body, reservation: memory}, &request, example); refusal != nil {
 		return refusal
 	}
 	request.NoCache = request.NoCache || headerHas(r, "Cache-Control", "no-cache")
@@ -86,7 +105,7 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request) *route.Error {
 	if refusal != nil {
 		return refusal
 	}
-	if refusal := reservation.charge(costPerRequest + costPerKey*int64(len(q.keys))); refusal != nil {
+	if refusal := memory.charge(costPerRequest + costPerKey*int64(len(q.keys))); refusal != nil {
 		return refusal
 	}
 	b, refusal := store.begin(r.Context(), q)

@@ -26,9 +26,10 @@ import (
 
 // serve puts the rig on a real socket, and returns the URL of its store.
 func (r *rig) serve(writeTimeout time.Duration) string {
-	mount := r.service(writeTimeout).Mount()
 	mux := http.NewServeMux()
-	mux.Handle(mount.Pattern, mount.Handler)
+	for _, mount := range r.service(writeTimeout).Mounts() {
+		mux.Handle(mount.Pattern, mount.Handler)
+	}
 	server := httptest.NewServer(mux)
 	r.t.Cleanup(server.Close)
 	return server.URL + "/v1/fetch/test"
@@ -154,6 +155,7 @@ func TestAnyBodyArrivesAsItWasStored(t *testing.T) {
 			e.result(&want{outcome: outcome{status: StatusOK, object: newObject(&objstore.Object{Body: bytes.Clone(stored)})}}, -1)
 			assert.Equal(t, bufferSize, cap(e.buffer))
 		}))
+		assert.True(t, bytes.Equal(stored, newObject(&objstore.Object{Body: bytes.Clone(stored)}).stored()))
 		var got Result
 		require.NoError(t, json.Unmarshal(text.Bytes(), &got))
 		assert.True(t, bytes.Equal(stored, got.Bytes()))

@@ -1,10 +1,12 @@
 package fetch
 
 import (
+	"errors"
 	"net/http"
 	"time"
 
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/route"
 )
 
@@ -21,6 +23,8 @@ type StoreState struct {
 	Down        bool       `json:"down"`
 	LastError   string     `json:"last_error,omitzero"`
 	LastErrorAt time.Time  `json:"last_error_at,omitzero"`
+	// Channel is nil for a store that has none.
+	Channel *ChannelStatus `json:"channel,omitzero"`
 
 	Counts `json:",inline"`
 
@@ -44,14 +48,16 @@ type StoreState struct {
 // Counts are totals since the start. metrics.go says what each one counts.
 type Counts struct {
 	Batches         int64 `json:"batches"`
+	Streams         int64 `json:"streams"`
 	Refused         int64 `json:"refused"`
 	DeadlinesMissed int64 `json:"deadlines_missed"`
 
-	Keys          KeyCounts `json:"keys"`
-	CacheHits     int64     `json:"cache_hits"`
-	Stale         int64     `json:"stale"`
-	Revalidations int64     `json:"revalidations"`
-	SharedReads   int64     `json:"shared_reads"`
+	Keys                 KeyCounts `json:"keys"`
+	CacheHits            int64     `json:"cache_hits"`
+	Stale                int64     `json:"stale"`
+	StaleWhileRevalidate int64     `json:"stale_while_revalidate"`
+	Revalidations        int64     `json:"revalidations"`
+	SharedReads          int64     `json:"shared_reads"`
 
 	Reads     int64 `json:"reads"`
 	Hedges    int64 `json:"hedges"`
@@ -60,7 +66,8 @@ type Counts struct {
 	SlowDowns int64 `json:"slow_downs"`
 }
 
-// KeyCounts are results, by status.
+// KeyCounts are results, by status. OK leaves out stale copies, and Error the keys that are Invalid.
+// With Counts.Stale they add up to Total.
 type KeyCounts struct {
 	Total    int64 `json:"total"`
 	OK       int64 `json:"ok"`
@@ -68,6 +75,7 @@ type KeyCounts struct {
 	Timeout  int64 `json:"timeout"`
 	TooLarge int64 `json:"too_large"`
 	Error    int64 `json:"error"`
+	Invalid  int64 `json:"invalid"`
 }
 
 func (k *KeyCounts) of(status Status) *int64 {
@@ -86,10 +94,18 @@ func (k *KeyCounts) of(status Status) *int64 {
 
 func (c *Counts) add(o outcome, n int64) {
 	c.Keys.Total += n
-	*c.Keys.of(o.status) += n
-	if o.stale {
+	switch {
+	case o.stale:
 		c.Stale += n
-	} else if o.cached {
+	case errors.Is(o.cause, objstore.ErrInvalidKey):
+		c.Keys.Invalid += n
+	default:
+		*c.Keys.of(o.status) += n
+	}
+	if o.revalidating {
+		c.StaleWhileRevalidate += n
+	}
+	if o.revalidating || o.cached && !o.stale {
 		c.CacheHits += n
 	}
 }
@@ -129,7 +145,7 @@ func (s *Store) State() StoreState {
 	now := time.Now()
 	entries, bytes := s.cache.size()
 	return StoreState{
-		Name: s.config.Name, URL: s.config.URL, Counts: s.counts,
+		Name: s.config.Name, URL: s.config.URL, Counts: s.counts, Channel: s.channel.current(),
 		Health: s.health.state(), Down: s.health.state() == HealthDown, LastError: s.health.lastError, LastErrorAt: s.health.erredAt.UTC(),
 		BatchLatency: latencyOf(&s.batchTimes), ReadLatency: latencyOf(&s.hedging.times),
 		HedgeDelayMS: milliseconds(s.hedging.delay), HedgingPaused: now.Before(s.hedging.pausedUntil),

@@ -12,15 +12,17 @@ import (
 	"hotpath/internal/platform/objstore"
 )
 
-// A Store answers batches from one objstore.Reader.
+// A Store answers batches from one objstore.Streamer.
 //
 // A batch has one want for each distinct key. The cache settles some at once; the others wait on
 // flights, one to a key, which batches share. A flight makes attempts, each in a slot of the pool.
 // No batch ever waits for a goroutine: at its deadline a timer settles whatever is left.
 type Store struct {
 	config StoreConfig
-	reader objstore.Reader
+	reader objstore.Streamer
 	log    *slog.Logger
+	// channel is nil unless the store listens for purges.
+	channel *channel
 
 	metrics                   *prometheus.Registry
 	batchSeconds, readSeconds prometheus.Observer
@@ -42,6 +44,8 @@ type Store struct {
 	retries tokenBucket
 	health  storeHealth
 	counts  Counts
+	// streams counts the objects that are being streamed.
+	streams int
 	// batchTimes are from arrival to the last result.
 	batchTimes samples
 	trim       *time.Timer
@@ -49,7 +53,7 @@ type Store struct {
 }
 
 // NewStore returns a store that reads from reader.
-func NewStore(c StoreConfig, reader objstore.Reader, log *slog.Logger) *Store {
+func NewStore(c StoreConfig, reader objstore.Streamer, log *slog.Logger) *Store {
 	s := &Store{
 		config: c, reader: reader, log: log.With("part", "fetch", "store", c.Name),
 		flights: map[string]*flight{}, started: map[*flight]struct{}{},
@@ -92,6 +96,9 @@ func (s *Store) Close(ctx context.Context) error {
 		s.trim.Stop()
 	}
 	s.mu.Unlock()
+	if s.channel != nil {
+		s.channel.stop()
+	}
 
 	return await(ctx, &s.attempts) // A read from a dead network file system cannot be cancelled.
 }

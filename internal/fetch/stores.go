@@ -57,6 +57,9 @@ func (s *storeSet) Prepare(ctx context.Context, change *reload.Change, c *Config
 			}
 			served = &servedStore{Store: store}
 			change.OnAbort(func() { _ = store.Close(ctx) }) // It has read nothing.
+			if err := store.listen(); err != nil {
+				return err
+			}
 		}
 		next = append(next, served)
 	}

@@ -11,5 +11,5 @@ type BackEnd interface {
 	// Check validates them, and the url. at is the group that holds both.
 	Check(at config.Place, url config.URL)
 	// OpenReader touches no network, so that a store that is down cannot stop the start.
-	OpenReader(ctx context.Context, url config.URL) (Reader, error)
+	OpenReader(ctx context.Context, url config.URL) (Streamer, error)
 }

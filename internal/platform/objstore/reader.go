@@ -9,6 +9,7 @@ import (
 	"io"
 	"path"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"hotpath/internal/platform/config"
@@ -32,15 +33,32 @@ var (
 	ErrSlowDown = errors.New("the store asks for fewer requests")
 	// ErrInvalid is a request that can never succeed, such as a bad key or an unknown bucket.
 	ErrInvalid = errors.New("invalid request")
+	// ErrInvalidKey is the ErrInvalid that is the key's fault, and says nothing of the store.
+	ErrInvalidKey = fmt.Errorf("%w", ErrInvalid)
 )
+
+// NotModified is an ErrNotModified that has the object's Cache-Control, which can change while its
+// ETag does not. That is "" if the store did not repeat it.
+type NotModified struct{ CacheControl string }
+
+func (*NotModified) Error() string { return ErrNotModified.Error() }
+
+func (*NotModified) Unwrap() error { return ErrNotModified }
 
 // An Object has its bytes as they are stored, whatever its ContentEncoding.
 type Object struct {
 	Body []byte
-	// ETag changes when Body does. It includes its quotes.
+	Metadata
+}
+
+// Metadata is what a store says of an object. What it does not say is zero.
+type Metadata struct {
+	// ETag changes when the object's bytes do. It includes its quotes.
 	ETag            string
 	ContentType     string
 	ContentEncoding string
+	CacheControl    string
+	Modified        time.Time
 }
 
 // GetOptions qualify a Get.
@@ -95,23 +113,23 @@ func (o GetOptions) admit(size int64) error {
 // MaxKeyLength is S3's limit, in bytes.
 const MaxKeyLength = 1024
 
-// CheckKey returns ErrInvalid for a key that names no object, or that could lead out of its store.
+// CheckKey returns ErrInvalidKey for a key that names no object, or that could lead out of its store.
 // S3 itself gives ".." no meaning, but compatible servers and the proxies before them may.
 func CheckKey(key string) error {
 	switch {
 	case len(key) > MaxKeyLength:
-		return fmt.Errorf("%w: the key is over %d bytes long", ErrInvalid, MaxKeyLength)
+		return fmt.Errorf("%w: the key is over %d bytes long", ErrInvalidKey, MaxKeyLength)
 	case !utf8.ValidString(key) || strings.ContainsRune(key, 0):
-		return fmt.Errorf("%w: the key must be UTF-8 without NUL", ErrInvalid)
+		return fmt.Errorf("%w: the key must be UTF-8 without NUL", ErrInvalidKey)
 	}
 	for segment := range strings.FieldsFuncSeq(key, func(r rune) bool { return r == '/' || r == '\\' }) {
 		if segment == ".." {
-			return fmt.Errorf(`%w: the key has ".." as a segment`, ErrInvalid)
+			return fmt.Errorf(`%w: the key has ".." as a segment`, ErrInvalidKey)
 		}
 	}
 	// A GET of the bucket itself would list it.
 	if clean := path.Clean(key); clean == "." || clean == "/" {
-		return fmt.Errorf("%w: the key has no name in it", ErrInvalid)
+		return fmt.Errorf("%w: the key has no name in it", ErrInvalidKey)
 	}
 	return nil
 }

@@ -14,6 +14,6 @@ type Config struct{}
 func (*Config) Check(config.Place, config.URL) {}
 
 // OpenReader implements objstore.BackEnd.
-func (*Config) OpenReader(_ context.Context, url config.URL) (objstore.Reader, error) {
+func (*Config) OpenReader(_ context.Context, url config.URL) (objstore.Streamer, error) {
 	return NewReader(url.FilePath()), nil
 }

@@ -2,6 +2,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,14 +26,12 @@ func NewReader(dir string) *Reader { return &Reader{dir} }
 // Get implements objstore.Reader. The ETag is a hash of the content: unlike a modification time it
 // is the same on every node, and tells apart two writes within one tick of the clock.
 func (r *Reader) Get(ctx context.Context, key string, options objstore.GetOptions) (*objstore.Object, error) {
-	if err := errors.Join(ctx.Err(), objstore.CheckKey(key)); err != nil {
+	file, err := r.open(ctx, key)
+	if err != nil {
 		return nil, err
 	}
-	// "/a" and "a//b" are keys of their own, which no file has.
-	if !fs.ValidPath(key) {
-		return nil, objstore.ErrMissing
-	}
-	body, err := r.read(key, options)
+	defer file.Close()
+	body, err := file.readWhole(options)
 	if err != nil {
 		return nil, err
 	}
@@ -40,43 +39,65 @@ func (r *Reader) Get(ctx context.Context, key string, options objstore.GetOption
 	if etag == options.IfNoneMatch {
 		return nil, objstore.ErrNotModified
 	}
-	contentType := mime.TypeByExtension(path.Ext(key))
-	if contentType == "" {
-		contentType = "application/octet-stream"
-	}
-	return &objstore.Object{Body: body, ETag: etag, ContentType: contentType}, nil
+	return &objstore.Object{Body: body, Metadata: file.metadata(key, etag)}, nil
 }
 
 func etagOf(body []byte) string { return fmt.Sprintf(`"%x"`, xxh3.Hash128(body).Bytes()) }
 
-func (r *Reader) read(key string, options objstore.GetOptions) ([]byte, error) {
+// An openFile is a regular file, and how it was when it was opened.
+type openFile struct {
+	*os.File
+	opened fs.FileInfo
+}
+
+func (r *Reader) open(ctx context.Context, key string) (openFile, error) {
+	if err := errors.Join(ctx.Err(), objstore.CheckKey(key)); err != nil {
+		return openFile{}, err
+	}
+	// "/a" and "a//b" are keys of their own, which no file has.
+	if !fs.ValidPath(key) {
+		return openFile{}, objstore.ErrMissing
+	}
 	root, err := os.OpenRoot(r.dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the store's folder: %w", cause(err))
+		return openFile{}, fmt.Errorf("cannot open the store's folder: %w", cause(err))
 	}
 	defer root.Close()
 	// Without O_NONBLOCK, opening a named pipe waits for a writer.
 	file, err := root.OpenFile(key, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, classify(cause(err))
+		return openFile{}, classify(cause(err))
 	}
-	defer file.Close()
-	before, err := file.Stat()
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = objstore.ErrMissing
+	}
 	if err != nil {
-		return nil, cause(err)
+		_ = file.Close() // Nothing was written.
+		return openFile{}, cause(err)
 	}
-	if !before.Mode().IsRegular() {
-		return nil, objstore.ErrMissing
-	}
-	body, err := options.ReadBody(file, before.Size())
+	return openFile{file, info}, nil
+}
+
+func (f openFile) readWhole(options objstore.GetOptions) ([]byte, error) {
+	body, err := options.ReadBody(f.File, f.opened.Size())
 	if err != nil {
 		return nil, err
 	}
-	after, err := file.Stat()
-	if err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
-		return nil, errors.New("the file changed while it was read")
+	return body, f.checkUnchanged()
+}
+
+func (f openFile) checkUnchanged() error {
+	now, err := f.Stat()
+	if err != nil || now.Size() != f.opened.Size() || !now.ModTime().Equal(f.opened.ModTime()) {
+		return errors.New("the file changed while it was read")
 	}
-	return body, nil
+	return nil
+}
+
+func (f openFile) metadata(key, etag string) objstore.Metadata {
+	contentType := cmp.Or(mime.TypeByExtension(path.Ext(key)), "application/octet-stream")
+	return objstore.Metadata{ETag: etag, ContentType: contentType, Modified: f.opened.ModTime()}
 }
 
 // cause leaves out the path, which is no business of a remote caller's.
@@ -95,7 +116,7 @@ func classify(err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		return objstore.ErrForbidden
 	case !fromSystem, errors.Is(err, syscall.ELOOP): // os.Root has no exported error for a link that leads out.
-		return fmt.Errorf("%w: %w", objstore.ErrInvalid, err)
+		return fmt.Errorf("%w: %w", objstore.ErrInvalidKey, err)
 	}
 	return err
 }

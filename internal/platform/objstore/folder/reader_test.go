@@ -21,7 +21,7 @@ import (
 func TestAFolderKeepsTheContract(t *testing.T) {
 	dir := t.TempDir()
 	objstoretest.Run(t, objstoretest.Store{
-		Reader: folder.NewReader(dir), Writer: folder.NewWriter(disk.OS, dir, "test"),
+		Streamer: folder.NewReader(dir), Writer: folder.NewWriter(disk.OS, dir, "test"),
 		Replace: func(key, body string) { testbed.WriteFile(t, dir, key, body) },
 	})
 }

@@ -4,6 +4,7 @@ package objstoretest
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -21,13 +22,13 @@ var AwkwardKeys = []string{
 
 // A Store is an empty store under test.
 type Store struct {
-	objstore.Reader
+	objstore.Streamer
 	objstore.Writer
 	// Replace stores an object behind the implementation's back.
 	Replace func(key, body string)
 }
 
-// Run checks the contract of both objstore.Reader and objstore.Writer.
+// Run checks the contract of both objstore.Streamer and objstore.Writer.
 func Run(t *testing.T, s Store) {
 	ctx, plain := t.Context(), objstore.GetOptions{MaxSize: 1 << 20}
 	read := func(t *testing.T, key string) *objstore.Object {
@@ -71,7 +72,7 @@ func Run(t *testing.T, s Store) {
 	})
 	t.Run("no key leads out of the store", func(t *testing.T) {
 		for _, key := range []string{"", "/", ".", "./", "..", "../x", "a/../../x", `..\x`, "a/..", "a\x00", "\xff", strings.Repeat("k", 1025)} {
-			assert.ErrorIs(t, failure(key, plain), objstore.ErrInvalid, "%q", key)
+			assert.ErrorIs(t, failure(key, plain), objstore.ErrInvalidKey, "%q", key)
 		}
 	})
 	t.Run("an ETag is current until the content changes", func(t *testing.T) {
@@ -90,6 +91,36 @@ func Run(t *testing.T, s Store) {
 			assert.EqualValues(t, 5, size)
 			return noRoom
 		}}), noRoom)
+	})
+	t.Run("a stream gives any part, whatever range was foreseen", func(t *testing.T) {
+		for key, body := range map[string]string{"digits": "0123456789", "nothing": ""} {
+			s.Replace(key, body)
+			for _, likely := range []string{"", "bytes=2-4", "bytes=-3", "bytes=50-", "bytes=4-2", "nonsense"} {
+				stream, err := s.Stream(ctx, key, likely)
+				require.NoError(t, err, likely)
+				assert.Equal(t, read(t, key).Metadata, stream.Metadata)
+				for _, from := range []int{min(2, len(body)), 0} {
+					_, err = stream.Seek(int64(from), io.SeekStart)
+					require.NoError(t, err)
+					rest, err := io.ReadAll(stream)
+					require.NoError(t, err)
+					assert.Equal(t, body[from:], string(rest), likely)
+				}
+				require.NoError(t, stream.Close())
+			}
+		}
+		_, err := s.Stream(ctx, "absent", "bytes=0-1")
+		assert.ErrorIs(t, err, objstore.ErrMissing)
+	})
+	t.Run("a stream never mixes two versions", func(t *testing.T) {
+		s.Replace("replaced", "aaaa")
+		stream, err := s.Stream(ctx, "replaced", "bytes=0-1")
+		require.NoError(t, err)
+		defer stream.Close()
+		s.Replace("replaced", "bbbbbb")
+		all, err := io.ReadAll(stream)
+		assert.NotContains(t, string(all), "b")
+		assert.True(t, err != nil || string(all) == "aaaa")
 	})
 	t.Run("a cancelled Get fails", func(t *testing.T) {
 		cancelled, cancel := context.WithCancel(ctx)

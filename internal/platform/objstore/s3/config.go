@@ -20,6 +20,6 @@ func (c *Config) Check(at config.Place, url config.URL) {
 }
 
 // OpenReader implements objstore.BackEnd.
-func (c *Config) OpenReader(ctx context.Context, url config.URL) (objstore.Reader, error) {
+func (c *Config) OpenReader(ctx context.Context, url config.URL) (objstore.Streamer, error) {
 	return Open(ctx, url, c.AWS)
 }

@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"hotpath/internal/platform/objstore"
 )
@@ -22,7 +23,7 @@ func (b *Bucket) Get(ctx context.Context, key string, options objstore.GetOption
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusNotModified && options.IfNoneMatch != "" {
-		return nil, objstore.ErrNotModified
+		return nil, &objstore.NotModified{CacheControl: metadataOf(response).CacheControl}
 	}
 	if response.StatusCode != http.StatusOK {
 		return nil, readRefusal(response)
@@ -31,10 +32,17 @@ func (b *Bucket) Get(ctx context.Context, key string, options objstore.GetOption
 	if err != nil {
 		return nil, err
 	}
-	return &objstore.Object{
-		Body:            body,
-		ETag:            response.Header.Get("Etag"),
-		ContentType:     response.Header.Get("Content-Type"),
-		ContentEncoding: response.Header.Get("Content-Encoding"),
-	}, nil
+	return &objstore.Object{Body: body, Metadata: metadataOf(response)}, nil
+}
+
+func metadataOf(response *http.Response) objstore.Metadata {
+	h := response.Header
+	modified, _ := http.ParseTime(h.Get("Last-Modified")) // It is zero if there is none.
+	return objstore.Metadata{
+		ETag:            h.Get("Etag"),
+		ContentType:     h.Get("Content-Type"),
+		ContentEncoding: h.Get("Content-Encoding"),
+		CacheControl:    strings.Join(h.Values("Cache-Control"), ","),
+		Modified:        modified,
+	}
 }

@@ -48,6 +48,19 @@ func (r *refusal) isNotImplemented() bool {
 	return r.status == http.StatusNotImplemented || r.Code == "NotImplemented"
 }
 
+func (r *refusal) mayBeAboutRange() bool {
+	return r.status == http.StatusRequestedRangeNotSatisfiable || r.status == http.StatusBadRequest
+}
+
+// isAboutKey knows the codes with which S3, Google and MinIO refuse a name.
+func (r *refusal) isAboutKey() bool {
+	switch r.Code {
+	case "KeyTooLongError", "InvalidURI", "InvalidObjectName", "XMinioInvalidObjectName", "XMinioInvalidResourceName":
+		return true
+	}
+	return r.status == http.StatusRequestURITooLong
+}
+
 // Unwrap gives the contract's name for the refusal, or nil for one that may pass.
 func (r *refusal) Unwrap() error {
 	switch {
@@ -60,6 +73,8 @@ func (r *refusal) Unwrap() error {
 		return objstore.ErrSlowDown
 	case r.status >= http.StatusInternalServerError, r.status == http.StatusRequestTimeout, r.Code == "RequestTimeout":
 		return nil
+	case r.isAboutKey():
+		return objstore.ErrInvalidKey
 	}
 	return objstore.ErrInvalid
 }

@@ -23,7 +23,8 @@
  * @typedef {{p50_ms: number, p95_ms: number, p99_ms: number}} StoreLatency
  * @typedef {{
  *   name: string, url: string, health: 'unknown' | 'up' | 'down', last_error?: string, last_error_at: string, hedging_paused: boolean,
- *   batch_latency: StoreLatency, read_latency: StoreLatency, keys: Record<'total' | 'ok' | 'missing' | 'timeout' | 'too_large' | 'error', number>,
+ *   batch_latency: StoreLatency, read_latency: StoreLatency, keys: Record<'total' | 'ok' | 'missing' | 'timeout' | 'too_large' | 'error' | 'invalid', number>,
+ *   channel?: {listening: boolean, message?: string},
  * } & Record<
  *   'batches' | 'refused' | 'deadlines_missed' | 'cache_hits' | 'stale' | 'reads' | 'hedges' | 'hedges_won' | 'retries' | 'hedge_delay_ms' |
  *   'reads_in_flight' | 'reads_queued' | 'memory_bytes' | 'cache_bytes' | 'max_cache_bytes', number

@@ -42,9 +42,10 @@ const store = (s, state) =>
       ['Whole batches', ...quantiles(s.batch_latency)],
       ['Reads of the store', ...quantiles(s.read_latency)],
     ]),
-    table(['Results', ...numbers('OK', 'Stale', 'Missing', 'Timed out', 'Too large', 'Error')], [
-      ['Keys since the start', ...[s.keys.ok, s.stale, s.keys.missing, s.keys.timeout, s.keys.too_large, s.keys.error].map(count)],
+    table(['Results', ...numbers('OK', 'Stale', 'Missing', 'Timed out', 'Too large', 'Error', 'Invalid key')], [
+      ['Keys since the start', ...[s.keys.ok, s.stale, s.keys.missing, s.keys.timeout, s.keys.too_large, s.keys.error, s.keys.invalid].map(count)],
     ]),
+    s.channel ? h('p', {}, quiet('Purges from other nodes: '), s.channel.listening ? 'heard' : `not heard; ${s.channel.message}`) : null,
     s.last_error ? h('p', {}, quiet(`Last error, ${age(s.last_error_at, state.server.now)} ago: `), s.last_error) : null,
   );
 
