@@ -12,6 +12,7 @@ import (
 
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/certs"
 	"hotpath/internal/serve/console"
 )
 
@@ -33,6 +34,15 @@ func (a *App) bindAdmin(c *Config) (net.Listener, error) {
 }
 
 func (a *App) listenAdmin(c *Config) error {
+	var certificates certs.Source
+	if c.AdminTLS.Cert != "" {
+		metrics := prometheus.WrapRegistererWith(prometheus.Labels{"listener": "admin"}, a.adminCertificateMetrics)
+		files, err := certs.WatchFiles(c.AdminTLS.Cert, c.AdminTLS.Key, a.log, metrics)
+		if err != nil {
+			return fmt.Errorf("admin_tls: %w", err)
+		}
+		certificates, a.cleanups = files, append(a.cleanups, files.Close)
+	}
 	listener, err := a.bindAdmin(c)
 	if err != nil {
 		return err
@@ -40,12 +50,14 @@ func (a *App) listenAdmin(c *Config) error {
 	stopMonitor := a.startMonitor()
 	shared := admin.NewMux(prometheus.GathererFunc(a.gather))
 	a.register(shared)
+	a.registerFleet(shared)
 	stopConsole := console.Start(shared, console.Options{Parts: a.partNames, URL: a.URL(), Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations})
 
 	// A reload over the admin API waits until a.admin is set.
 	a.changing.Lock()
 	defer a.changing.Unlock()
-	a.admin = admin.Serve(listener, c.AdminToken, a.adminRoutes(shared), a.log)
+	a.admin = admin.Serve(listener, certificates, c.AdminToken, a.adminRoutes(shared), a.log)
+	a.useFleet(c)
 	a.admin.Publish(c.DataDir)
 	a.cleanups = append(a.cleanups, stopMonitor, stopConsole, a.admin.Close)
 	return nil
@@ -65,7 +77,7 @@ func (a *App) adminRoutes(shared http.Handler) http.Handler {
 }
 
 func (a *App) gather() ([]*dto.MetricFamily, error) {
-	all := prometheus.Gatherers{a.registry, a.certificateMetrics}
+	all := prometheus.Gatherers{a.registry, a.certificateMetrics, a.adminCertificateMetrics}
 	for _, p := range a.state.Load().parts {
 		all = append(all, p.env.registry)
 	}

@@ -17,6 +17,7 @@ import (
 	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/fleet"
 	"hotpath/internal/serve/server"
 	"hotpath/internal/serve/upgrade"
 )
@@ -28,9 +29,10 @@ type App struct {
 	logLevel slog.LevelVar
 	registry *prometheus.Registry
 	started  time.Time
+	version  string
 	monitor  *health.Monitor
 	// certificateMetrics are apart from the rest so that the monitor can read them cheaply.
-	certificateMetrics *prometheus.Registry
+	certificateMetrics, adminCertificateMetrics *prometheus.Registry
 
 	state    atomic.Pointer[state]
 	draining atomic.Bool
@@ -45,6 +47,7 @@ type App struct {
 	main        *server.Server
 	httpMetrics *server.Metrics
 	admin       *admin.Server
+	fleet       atomic.Pointer[fleet.Fleet]
 	// cleanups run in reverse once the listeners have closed.
 	cleanups []func()
 	// background has the work that a stop waits for last.
@@ -57,6 +60,8 @@ type App struct {
 type Options struct {
 	Mounts []route.Mount
 	Logs   io.Writer
+	// Version is that of the binary.
+	Version string
 	// Predecessor is set if this process was started by an upgrade.
 	Predecessor *upgrade.Predecessor
 }
@@ -66,7 +71,7 @@ func Start(ctx context.Context, c *Config, o Options) (*App, error) {
 	a := &App{
 		mounts: o.Mounts, registry: prometheus.NewRegistry(), predecessor: o.Predecessor,
 		listeners: o.Predecessor.Listeners(), servers: map[string]*server.Server{},
-		started: time.Now(), certificateMetrics: prometheus.NewRegistry(),
+		started: time.Now(), version: o.Version, certificateMetrics: prometheus.NewRegistry(), adminCertificateMetrics: prometheus.NewRegistry(),
 	}
 	a.logLevel.Set(c.LogLevel)
 	a.log = newLogger(o.Logs, c.LogFormat, &a.logLevel)

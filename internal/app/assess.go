@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"hotpath/internal/platform/health"
 	"hotpath/internal/serve/console"
 	"hotpath/internal/serve/server"
@@ -65,7 +67,7 @@ func (a *App) assess(found *health.Assessment) {
 }
 
 func (a *App) assessCertificates(found *health.Assessment) {
-	families, _ := a.certificateMetrics.Gather() // It returns what it could read.
+	families, _ := prometheus.Gatherers{a.certificateMetrics, a.adminCertificateMetrics}.Gather() // It returns what it could read.
 	for _, family := range families {
 		if family.GetName() != "hotpath_tls_certificate_expiry_timestamp_seconds" {
 			continue

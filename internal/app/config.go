@@ -10,6 +10,8 @@ import (
 	"hotpath/internal/fetch"
 	"hotpath/internal/live"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/fleet"
 	"hotpath/internal/serve/server"
 )
 
@@ -22,8 +24,14 @@ const (
 type Config struct {
 	Listen string `yaml:"listen" reload:"restart"`
 	// AdminListen is "" for the default address or, if that is taken, any free port.
-	AdminListen     string        `yaml:"admin_listen" reload:"restart"`
-	AdminToken      config.Secret `yaml:"admin_token"`
+	AdminListen string        `yaml:"admin_listen" reload:"restart"`
+	AdminToken  config.Secret `yaml:"admin_token"`
+	// AdminTLS has the admin listener's certificate, and what to expect of the peers'.
+	AdminTLS admin.TLSConfig `yaml:"admin_tls"`
+	// Peers are the admin URLs of the nodes that commands and the console cover, such as http://10.0.0.11:8089.
+	// With dns+http:// or dns+https://, each address of the name is a node. This node may be among them. All
+	// must have the same admin_token.
+	Peers           []config.URL  `yaml:"peers"`
 	DataDir         string        `yaml:"data_dir" reload:"restart"`
 	LogLevel        slog.Level    `yaml:"log_level"`
 	LogFormat       string        `yaml:"log_format" reload:"restart"`
@@ -69,6 +77,8 @@ func (c *Config) check(at config.Place) {
 			at.Key("admin_listen").Failf("%q is reachable from other machines, so admin_token must be set", c.AdminListen)
 		}
 	}
+	c.AdminTLS.Check(at.Key("admin_tls"))
+	fleet.CheckPeers(at.Key("peers"), c.Peers, c.AdminToken)
 	c.DataDir = at.Path(c.DataDir)
 	if c.DataDir == "" {
 		at.Key("data_dir").Failf("must name a folder")

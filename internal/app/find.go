@@ -21,7 +21,7 @@ func Dial(ctx context.Context, file string) (*admin.Client, error) {
 	if c == nil {
 		return nil, mistake
 	}
-	client, err := admin.Dial(ctx, c.identity(), cmp.Or(c.AdminListen, defaultAdminListen), c.AdminToken)
+	client, err := admin.Dial(ctx, c.identity(), c.AdminTLS.Scheme(), cmp.Or(c.AdminListen, defaultAdminListen), c.AdminToken)
 	if err != nil && mistake != nil {
 		err = errors.Join(err, fmt.Errorf("the settings also have a mistake, which may be why:\n%w", mistake))
 	}

@@ -119,6 +119,7 @@ func (a *App) prepareState(change *reload.Change, next *state) error {
 		a.state.Store(next)
 		a.logLevel.Set(next.config.LogLevel)
 		a.admin.SetToken(next.config.AdminToken)
+		a.useFleet(next.config)
 	})
 	return nil
 }

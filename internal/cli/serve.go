@@ -56,7 +56,7 @@ func (g *globals) start(cmd *cobra.Command) (running *app.App, err error) {
 	}
 	c, err := g.load()
 	if err == nil {
-		running, err = app.Start(cmd.Context(), c, app.Options{Mounts: g.mounts, Logs: cmd.ErrOrStderr(), Predecessor: predecessor})
+		running, err = app.Start(cmd.Context(), c, app.Options{Mounts: g.mounts, Logs: cmd.ErrOrStderr(), Version: version(), Predecessor: predecessor})
 	}
 	if err != nil {
 		predecessor.Fail(err)

@@ -97,15 +97,15 @@ var ErrNoServer = errors.New("no server is running")
 
 // Dial finds a server by what it left in its data folder. Failing that, it asks at the address
 // listen, and takes a server that has the same data folder or settings file.
-func Dial(ctx context.Context, want Identity, listen string, token config.Secret) (*Client, error) {
+func Dial(ctx context.Context, want Identity, scheme, listen string, token config.Secret) (*Client, error) {
 	if url := readText(want.DataDir, addressFile); url != "" {
-		return newClient(url, token, readText(want.DataDir, keyFile)), nil
+		return newLocalClient(url, token, readText(want.DataDir, keyFile)), nil
 	}
 	if address, err := net.ResolveTCPAddr("tcp", listen); err == nil && address.Port != 0 {
 		if address.IP == nil {
 			address.IP = net.IPv4zero
 		}
-		client := newClient("http://"+server.LocalAddress(address), token, "")
+		client := newLocalClient(scheme+"://"+server.LocalAddress(address), token, "")
 		if client.reaches(ctx, want) {
 			return client, nil
 		}

@@ -5,7 +5,7 @@ package admin
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,10 +20,14 @@ import (
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/serve/certs"
 	"hotpath/internal/serve/server"
 )
 
 const maxRequestBody = 1 << 20
+
+// ProcessHeader is in each reply to a request that was let in. No two servers give it the same value.
+const ProcessHeader = "Hotpath-Process"
 
 // NewMux returns the routes that every admin listener has. Parts add theirs under /api/.
 func NewMux(metrics prometheus.Gatherer) *http.ServeMux {
@@ -49,6 +53,8 @@ type Server struct {
 	log      *slog.Logger
 	token    atomic.Pointer[config.Secret]
 	key      config.Secret
+	process  string
+	scheme   string
 	dataDir  string // set by Publish
 
 	closed <-chan struct{}
@@ -56,11 +62,14 @@ type Server struct {
 	done   sync.WaitGroup
 }
 
-// Serve answers on listener until Close.
-func Serve(listener net.Listener, token config.Secret, routes http.Handler, log *slog.Logger) *Server {
+// Serve answers on listener until Close, over TLS if certificates is not nil.
+func Serve(listener net.Listener, certificates certs.Source, token config.Secret, routes http.Handler, log *slog.Logger) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{listener: listener, log: log, key: config.Secret(rand.Text()), closed: ctx.Done(), cancel: cancel}
+	s := &Server{listener: listener, log: log, key: config.Secret(rand.Text()), process: rand.Text(), scheme: "http", closed: ctx.Done(), cancel: cancel}
 	s.SetToken(token)
+	if certificates != nil {
+		s.scheme, listener = "https", tls.NewListener(listener, &tls.Config{GetCertificate: certificates.GetCertificate})
+	}
 	s.http = &http.Server{
 		Handler:           s.guard(route.LimitBodies(routes, maxRequestBody)),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -84,8 +93,14 @@ func (s *Server) StopAccepting() {
 
 // URL reaches the listener from this machine.
 func (s *Server) URL() string {
-	return fmt.Sprintf("http://%s", server.LocalAddress(s.listener.Addr()))
+	return s.scheme + "://" + server.LocalAddress(s.listener.Addr())
 }
+
+// Address is the one that the listener is bound to.
+func (s *Server) Address() string { return s.listener.Addr().String() }
+
+// Client reaches the listener from this process.
+func (s *Server) Client() *Client { return newLocalClient(s.URL(), *s.token.Load(), string(s.key)) }
 
 // Close ends open streams, gives them a second to say so, and stops.
 func (s *Server) Close() {
@@ -121,6 +136,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			route.Errorf(http.StatusForbidden, "cross_origin", "the admin listener takes no changes from other sites' pages").Send(w)
 		default:
 			w.Header().Set("X-Content-Type-Options", "nosniff")
+			w.Header().Set(ProcessHeader, s.process)
 			next.ServeHTTP(w, r)
 		}
 	})

@@ -20,7 +20,7 @@ import (
 func serve(t *testing.T, token config.Secret) *admin.Server {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	s := admin.Serve(listener, token, admin.NewMux(prometheus.NewRegistry()), slog.New(slog.DiscardHandler))
+	s := admin.Serve(listener, nil, token, admin.NewMux(prometheus.NewRegistry()), slog.New(slog.DiscardHandler))
 	t.Cleanup(s.Close)
 	return s
 }
@@ -46,12 +46,12 @@ func TestCommandsFindTheServerThroughTheDataFolderWhateverTheirToken(t *testing.
 	where := admin.Identity{DataDir: t.TempDir()}
 	s := serve(t, "s3cret")
 	s.Publish(where.DataDir)
-	client, err := admin.Dial(t.Context(), where, "127.0.0.1:0", "not yet reloaded")
+	client, err := admin.Dial(t.Context(), where, "http", "127.0.0.1:0", "not yet reloaded")
 	require.NoError(t, err)
 	require.ErrorContains(t, client.Call(t.Context(), http.MethodGet, "/api/carve", nil, new(any)), "is carve configured?")
 
 	s.Close()
-	_, err = admin.Dial(t.Context(), where, "127.0.0.1:0", "s3cret")
+	_, err = admin.Dial(t.Context(), where, "http", "127.0.0.1:0", "s3cret")
 	assert.ErrorIs(t, err, admin.ErrNoServer)
 }
 

@@ -97,10 +97,14 @@ func (c *contents) report(q Query) *Report {
 			}
 		}
 	}
+	r.sort()
+	return r
+}
+
+func (r *Report) sort() {
 	slices.SortFunc(r.Events, func(a, b Event) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Title(), b.Title()), cmp.Compare(a.Type, b.Type))
 	})
-	return r
 }
 
 // describe fills in an Event.
