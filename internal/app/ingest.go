@@ -8,6 +8,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/deliver/send"
+	"hotpath/internal/events/erase"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/node"
 	"hotpath/internal/events/sink"
@@ -75,6 +76,7 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		return nil, err
 	}
 	n.Register(env.admin)
+	n.Erasures().RegisterPeer(env.admin, func() erase.Options { return node.EraseOptions(env.current().nodeOptions(env.log)) })
 	return &part{
 		node: n, routes: n.Intake.Routes(), ready: n.Intake.Ready, assess: n.Assess,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {

@@ -15,10 +15,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hotpath/internal/app"
 	"hotpath/internal/events/watch/catalog"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
+	"hotpath/internal/serve/fleet"
 )
 
 func catalogCommand(g *globals) *cobra.Command {
@@ -31,7 +33,8 @@ func catalogCommand(g *globals) *cobra.Command {
 		Use:   "catalog [NAME]",
 		Short: "List the events that have arrived, or one event's properties",
 		Long: "List each source's events with their counts, or the properties and types of the event NAME, which\n" +
-			"for events without a name is their type. Counts go by whole days of UTC, of which 90 are kept.",
+			"for events without a name is their type. Counts go by whole days of UTC, of which 90 are kept. With\n" +
+			"peers, they are those of all nodes.",
 		Example: "  hotpath catalog --since 7d\n  hotpath catalog 'Order Completed'\n  hotpath catalog --changes --since 2h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,26 +47,38 @@ func catalogCommand(g *globals) *cobra.Command {
 			if !changes {
 				query.Since = since
 			}
-			report, err := g.askCatalog(cmd, query)
+			answers, err := g.askCatalogs(cmd, query)
 			if err != nil {
 				return err
 			}
-			if query.Name != "" && len(report.Events) == 0 {
-				return fmt.Errorf("the catalog has no event called %q in that time; `hotpath catalog` lists the names", query.Name)
+			unanswered := fleet.Errors(answers)
+			if !slices.ContainsFunc(answers, func(a fleet.Answer[*catalog.Report]) bool { return a.Error == nil }) {
+				return unanswered
 			}
+			report := app.MergeCatalogs(answers)
 			out := cmd.OutOrStdout()
 			switch {
+			case query.Name != "" && len(report.Events) == 0:
+				err = fmt.Errorf("the catalog has no event called %q in that time; `hotpath catalog` lists the names", query.Name)
 			case changes:
 				since = cmp.Or(since, now.Add(-24*time.Hour))
-				return printChanges(out, report.Changes(since), since, asJSON)
+				err = printChanges(out, report.Changes(since), since, asJSON)
+			case asJSON && answers[0].Name == "":
+				err = printJSONLine(out, answers[0].Reply)
 			case asJSON:
-				return printJSONLine(out, report)
+				err = printJSONLine(out, report)
 			case query.Name != "":
-				return printProperties(out, report.Events)
+				err = printProperties(out, report.Events)
+			default:
+				err = printCatalog(out, report.Events)
 			}
-			return printCatalog(out, report.Events)
+			if unanswered != nil {
+				return errors.Join(err, unanswered, errors.New("the catalog is incomplete, since it has only the other nodes' events"))
+			}
+			return err
 		},
 	}
+	g.addLocalFlag(cmd)
 	cmd.Flags().StringVar(&query.Source, "source", "", "only the source with this `name`")
 	cmd.Flags().StringVar(&sinceText, "since", "", "only what was seen since "+timeUsage)
 	cmd.Flags().BoolVar(&changes, "changes", false, "show what is new, has stopped, changed type or is spelled two ways (default: since 24h)")
@@ -72,22 +87,43 @@ func catalogCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-// askCatalog asks the server or, if none runs, reads its data folder.
-func (g *globals) askCatalog(cmd *cobra.Command, query catalog.Query) (report *catalog.Report, err error) {
-	client, unanswered := g.dial()
-	if unanswered == nil {
-		unanswered = client.Call(cmd.Context(), http.MethodGet, query.Path(), nil, &report)
+// askCatalogs asks each node. If this one is not running, it reads its data folder.
+func (g *globals) askCatalogs(cmd *cobra.Command, query catalog.Query) ([]fleet.Answer[*catalog.Report], error) {
+	roster, unanswered := g.findIngestNodes()
+	if unanswered != nil {
+		report, err := g.readCatalog(cmd, query)
+		if report == nil {
+			return nil, cmp.Or(err, unanswered)
+		}
+		return []fleet.Answer[*catalog.Report]{{Reply: report}}, err
 	}
-	if unanswered == nil {
-		return report, nil
+	answers := fleet.Each(roster, func(node *fleet.Answer[fleet.Info]) (report *catalog.Report, err error) {
+		err = node.Client.Call(cmd.Context(), http.MethodGet, query.Path(), nil, &report)
+		return report, err
+	})
+	for i := range answers {
+		if own := &answers[i]; own.Self && own.IsSilent() {
+			report, err := g.readCatalog(cmd, query)
+			if err != nil {
+				return nil, err
+			}
+			if report != nil {
+				own.Reply, own.Error = report, nil
+			}
+		}
 	}
+	return answers, nil
+}
+
+// readCatalog returns nil if no node has used the data folder, or one has it now.
+func (g *globals) readCatalog(cmd *cobra.Command, query catalog.Query) (*catalog.Report, error) {
 	c, err := g.load()
 	if err != nil || c.Folder().CheckUsed() != nil {
-		return nil, unanswered
+		return nil, nil //nolint:nilerr // Why no server answered says more.
 	}
-	report, err = c.ReadCatalog(cmd.Context(), query, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	report, err := c.ReadCatalog(cmd.Context(), query, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})))
 	if errors.Is(err, disk.ErrLocked) {
-		return nil, unanswered
+		return nil, nil
 	}
 	return report, err
 }

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"hotpath/internal/app"
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/sink/archive/rewrite"
@@ -32,7 +34,7 @@ func eraseCommand(g *globals) *cobra.Command {
 		Long: "Remove users' events from archives, Postgres, ClickHouse, rejected and set-aside files and the spool, with the\n" +
 			"anonymous events of their devices. Their later events are acknowledged and dropped. The receipt says what could\n" +
 			"not be reached, and the status is non-zero if a place failed. It works with the server running or stopped. If it\n" +
-			"is killed, run it again.",
+			"is killed, run it again. With peers, it covers every node and gives one receipt.",
 		Example: "  hotpath erase --user u123 --dry-run\n  hotpath erase --from ids.txt --json > receipt.json\n  hotpath erase --lift --user u123",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := g.load()
@@ -46,6 +48,11 @@ func eraseCommand(g *globals) *cobra.Command {
 			}
 			if err := c.Folder().CheckNotRoot(); err != nil && f.export == "" { // An export only reads.
 				return err
+			}
+			if f.export == "" {
+				if err := g.addPeers(c, &o); err != nil {
+					return err
+				}
 			}
 			o.DryRun, o.Aliases = f.dryRun, f.aliases
 			o.Waiting = func(what string) { fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(what)) }
@@ -63,6 +70,7 @@ func eraseCommand(g *globals) *cobra.Command {
 	flags.StringVar(&f.export, "export", "", "only write the list of erased ids to a `file`, for a backup, or a node that cannot read a sink's")
 	flags.StringVar(&f.load, "load", "", "only merge an exported `file` into this node's list")
 	flags.DurationVar(&f.wait, "wait", rewrite.DefaultWait, "how long to wait for another command, or for a sink to end its attempt")
+	g.addLocalFlag(cmd)
 	for _, other := range []string{"user", "anonymous-id", "from", "dry-run", "json", "lift", "aliases"} {
 		cmd.MarkFlagsMutuallyExclusive("export", "load", other)
 	}
@@ -71,6 +79,29 @@ func eraseCommand(g *globals) *cobra.Command {
 	cmd.MarkFlagsOneRequired("user", "anonymous-id", "from", "export", "load")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"from": completeFiles, "export": completeFiles, "load": completeFiles})
 	return cmd
+}
+
+// addPeers adds the other nodes that take events. This one need not be running.
+func (g *globals) addPeers(c *app.Config, o *erase.Options) error {
+	roster, err := g.findIngestNodes()
+	if err != nil && (g.isLocal || len(c.Peers) == 0) || err == nil && !roster.IsFleet {
+		return nil //nolint:nilerr // A node by itself is erased from through its data folder.
+	}
+	if err != nil {
+		return fmt.Errorf("cannot find the peers: %w", err)
+	}
+	o.Name = "here"
+	for _, node := range roster.Nodes {
+		switch {
+		case node.Self:
+			o.Name = node.Name
+		case node.Error != nil:
+			o.Peers = append(o.Peers, erase.Peer{Name: node.Name, Err: fmt.Errorf("it did not answer: %w", node.Error)})
+		case slices.Contains(node.Reply.Parts, "ingest"):
+			o.Peers = append(o.Peers, erase.Peer{Name: node.Name, API: node.Client})
+		}
+	}
+	return nil
 }
 
 func (f *eraseFlags) run(cmd *cobra.Command, o erase.Options, args []string) error {

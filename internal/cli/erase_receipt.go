@@ -46,6 +46,9 @@ func printReceipt(out io.Writer, r *erase.Receipt, asJSON bool) error {
 	var notReached, writers, failed []string
 	for _, place := range r.Places {
 		name := strings.TrimSpace(place.Kind + " " + place.Name)
+		if place.Node != "" {
+			name += " on " + place.Node
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", name, countErased(place, r.DryRun), stateOf(place), terminal.Text(whereErased(place)))
 		for _, remark := range place.NotReached {
 			notReached = append(notReached, name+": "+remark)

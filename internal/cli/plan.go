@@ -18,6 +18,7 @@ import (
 	"hotpath/internal/events/step"
 	"hotpath/internal/events/step/plan"
 	"hotpath/internal/events/watch/catalog"
+	"hotpath/internal/serve/fleet"
 )
 
 func planCommand(g *globals) *cobra.Command {
@@ -42,10 +43,11 @@ func planInitCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := g.askCatalog(cmd, query)
-			if err != nil {
+			answers, err := g.askCatalogs(cmd, query)
+			if err := cmp.Or(err, fleet.Errors(answers)); err != nil {
 				return err
 			}
+			report := app.MergeCatalogs(answers)
 			if len(report.Events) == 0 {
 				return errors.New("the catalog has no events of that source and time to write a plan from")
 			}
@@ -63,6 +65,7 @@ func planInitCommand(g *globals) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&query.Source, "source", "", "only the events of the source with this `name`")
 	cmd.Flags().StringVar(&sinceText, "since", "", "only what was seen since "+timeUsage)
+	g.addLocalFlag(cmd)
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"source": g.fromIngest(sourceNames)})
 	return cmd
 }

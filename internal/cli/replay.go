@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 	"time"
@@ -12,7 +11,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/platform/terminal"
-	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/fleet"
 )
 
 func replayCommand(g *globals) *cobra.Command {
@@ -22,7 +21,8 @@ func replayCommand(g *globals) *cobra.Command {
 		Use:   "replay --sink NAME --since TIME [--until TIME]",
 		Short: "Deliver kept events to a sink again",
 		Long: "Have the running server send a sink the events that it received from TIME on, as far as the spool\n" +
-			"still has them. The replay runs beside normal delivery and goes on after a restart.",
+			"still has them. The replay runs beside normal delivery and goes on after a restart. With peers,\n" +
+			"every node replays what it has.",
 		Example: "  hotpath replay --sink lake --since 2h\n  hotpath replay --sink lake --since 2026-03-01T09:00:00Z --until 2026-03-02",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -33,14 +33,14 @@ func replayCommand(g *globals) *cobra.Command {
 			if !cancel && from.IsZero() {
 				return errors.New("--since needs a time, such as 2h")
 			}
-			client, err := g.dial()
+			roster, err := g.findIngestNodes()
 			if err != nil {
 				return err
 			}
 			if !cancel {
-				return startReplay(cmd, g, client, sink, deliver.ReplayRequest{Since: from, Until: to})
+				return startReplay(cmd, g, roster, sink, deliver.ReplayRequest{Since: from, Until: to})
 			}
-			if err := client.Call(cmd.Context(), http.MethodDelete, sinkPath(sink, "replay"), nil, &struct{}{}); err != nil {
+			if err := cancelReplay(cmd.Context(), roster, sink); err != nil {
 				return err
 			}
 			fmt.Fprintf(cmd.OutOrStdout(), "cancelled the replay to %s\n", sink)
@@ -51,6 +51,7 @@ func replayCommand(g *globals) *cobra.Command {
 	cmd.Flags().StringVar(&since, "since", "", "where to start: "+timeUsage)
 	cmd.Flags().StringVar(&until, "until", "", "where to stop, exclusive: "+timeUsage)
 	cmd.Flags().BoolVar(&cancel, "cancel", false, "end the sink's running replay")
+	g.addLocalFlag(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("sink"))
 	cmd.MarkFlagsOneRequired("since", "cancel")
 	cmd.MarkFlagsMutuallyExclusive("since", "cancel")
@@ -59,26 +60,36 @@ func replayCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-func startReplay(cmd *cobra.Command, g *globals, client *admin.Client, sink string, request deliver.ReplayRequest) error {
-	var sinks []deliver.Status
-	if err := client.Call(cmd.Context(), http.MethodGet, "/api/sinks", nil, &sinks); err != nil {
-		return err
-	}
-	var reply deliver.ReplayReply
-	if err := client.Call(cmd.Context(), http.MethodPost, sinkPath(sink, "replay"), request, &reply); err != nil {
-		return err
-	}
+func startReplay(cmd *cobra.Command, g *globals, roster *fleet.Roster, sink string, request deliver.ReplayRequest) error {
+	starts := fleet.Each(roster, func(node *fleet.Answer[fleet.Info]) (replayStart, error) {
+		return askForReplay(cmd.Context(), roster, &node.Node, sink, request)
+	})
 	out := cmd.OutOrStdout()
-	if problem, until := missingPart(request, reply, time.Now()); problem != "" {
-		words := []string{"hotpath", "import", "--sink", sink, "--since", exactTime(request.Since), "--until", exactTime(until)}
-		if g.configFile != "" {
-			words = append(words, "--config", g.configFile)
+	var started []string
+	for _, start := range starts {
+		if start.Error != nil || start.Reply.lacksSink != nil {
+			continue
 		}
-		fmt.Fprintf(out, "%s, run\n  %s\n", problem, terminal.Text(shellCommand(append(words, archivePath(sinks, sink)))))
+		started = append(started, start.Name)
+		if problem, until := missingPart(request, start.Reply.ReplayReply, time.Now()); problem != "" {
+			words := []string{"hotpath", "import", "--sink", sink, "--since", exactTime(request.Since), "--until", exactTime(until)}
+			if g.configFile != "" {
+				words = append(words, "--config", g.configFile)
+			}
+			fmt.Fprintf(out, "%s%s, run\n  %s\n", about(&start.Node), problem, terminal.Text(shellCommand(append(words, archivePath(start.Reply.sinks, sink)))))
+		}
+	}
+	if gaps := replayGaps(starts); gaps != nil && started != nil {
+		return fmt.Errorf("%w\nthe replay is incomplete, since it runs only on %s; mend each other node, and run this there with --local", gaps, strings.Join(started, ", "))
+	} else if gaps != nil {
+		return gaps
 	}
 	span := "from " + request.Since.UTC().Format(time.RFC3339)
 	if !request.Until.IsZero() {
 		span += " until " + request.Until.UTC().Format(time.RFC3339)
+	}
+	if roster.IsFleet {
+		span += " on " + strings.Join(started, ", ")
 	}
 	fmt.Fprintf(out, "replaying to %s %s; `hotpath status` shows how far it is\n", sink, span)
 	return nil

@@ -24,6 +24,7 @@ type globals struct {
 	ctx        context.Context // of the command
 	configFile string
 	mounts     []route.Mount
+	isLocal    bool // --local
 }
 
 func (g *globals) load() (*app.Config, error) {

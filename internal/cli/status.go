@@ -17,9 +17,9 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/health"
-	"hotpath/internal/platform/route"
 	"hotpath/internal/platform/terminal"
 	"hotpath/internal/serve/admin"
+	"hotpath/internal/serve/fleet"
 )
 
 // A serverStatus is what `status --json` prints. Only a server with ingest has the first two.
@@ -35,33 +35,33 @@ func statusCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the server's health, and each sink's backlog and last error",
-		Args:  cobra.NoArgs,
+		Long: "Show the server's health, and each sink's backlog and last error. With peers, show a row for each node\n" +
+			"and the sums of all. The status is non-zero if a node does not answer.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := g.dial()
+			roster, err := g.findNodes()
 			if err != nil {
 				return err
 			}
-			status, err := askStatus(cmd.Context(), client)
-			if err != nil {
-				return err
+			answers := fleet.Each(roster, func(node *fleet.Answer[fleet.Info]) (*serverStatus, error) {
+				return askStatus(cmd.Context(), node.Client)
+			})
+			out, unanswered := cmd.OutOrStdout(), fleet.Errors(answers)
+			switch {
+			case roster.IsFleet && asJSON:
+				err = printJSONLine(out, newFleetStatus(roster, answers))
+			case roster.IsFleet:
+				err = printFleet(out, newFleetStatus(roster, answers))
+			case unanswered != nil:
+			case asJSON:
+				err = printJSONLine(out, answers[0].Reply)
+			default:
+				err = printNode(out, answers[0].Reply)
 			}
-			out := cmd.OutOrStdout()
-			if asJSON {
-				fmt.Fprintln(out, terminal.Text(string(route.Marshal(status))))
-				return nil
-			}
-			if status.Status != nil {
-				printSpool(out, status.Status)
-				if err := printSinks(out, status.Sinks, status.Health); err != nil {
-					return err
-				}
-				fmt.Fprintln(out)
-			}
-			fmt.Fprintln(out, "parts:", terminal.Text(strings.Join(status.Parts, ", ")))
-			printHealth(out, status.Health)
-			return nil
+			return cmp.Or(unanswered, err)
 		},
 	}
+	g.addLocalFlag(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }
@@ -87,6 +87,20 @@ func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error)
 		return nil, err
 	}
 	return status, nil
+}
+
+// printNode also prints the sum of several.
+func printNode(out io.Writer, status *serverStatus) error {
+	if status.Status != nil {
+		printSpool(out, status.Status)
+		if err := printSinks(out, status.Sinks, status.Health); err != nil {
+			return err
+		}
+		fmt.Fprintln(out)
+	}
+	fmt.Fprintln(out, "parts:", terminal.Text(strings.Join(status.Parts, ", ")))
+	printHealth(out, status.Health)
+	return nil
 }
 
 func printHealth(out io.Writer, report *health.Report) {

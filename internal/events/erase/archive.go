@@ -42,7 +42,7 @@ func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *
 	default:
 		a.staging = &stagingFolder{erasure: e, root: sink.URL.FilePath(), report: report}
 	}
-	if !e.DryRun {
+	if !e.DryRun && !e.onlyReads {
 		waiting := func(holder rewrite.Holder) { e.Waiting(fmt.Sprintf("%v, which has the sink %s", holder, sink.Name)) }
 		a.lease, err = files.Acquire(ctx, rewrite.Options{Command: "erase", Wait: e.Wait, Waiting: waiting})
 		if err != nil {

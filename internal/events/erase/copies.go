@@ -13,11 +13,12 @@ import (
 	"hotpath/internal/platform/backoff"
 )
 
-// lists are the node's list of erased ids and the copies that its sinks keep, as one command sees them.
+// lists are the node's list of erased ids, its peers' and the copies that its sinks keep, as one command sees them.
 type lists struct {
 	// Store has all of them, merged.
 	*erased.Store
 	copies []*sinkCopy
+	peers  []*peer
 	// settled is when no writer can still commit what it chose before the last push.
 	settled time.Time
 }
@@ -39,7 +40,11 @@ func (o *Options) openLists(ctx context.Context) (*lists, error) {
 	}
 	l := &lists{Store: erased.InMemory(own.Ignoring(o.Placeholders))}
 	quiet := slog.New(slog.DiscardHandler)
+	l.peers = o.meetPeers(ctx, l.Store)
 	for i := range o.Sinks {
+		if o.skips(o.Sinks[i].Name) {
+			continue
+		}
 		c := &sinkCopy{sink: o.Sinks[i].Name}
 		c.Mirror, c.err = o.Sinks[i].Mirror(ctx, l.Store, quiet)
 		if c.Mirror != nil {
@@ -80,8 +85,9 @@ func (l *lists) settle(ctx context.Context, waiting func(what string)) error {
 	return backoff.Sleep(ctx, left)
 }
 
-// failures is nil if every copy is up to date.
+// failures is nil if every copy and every peer is up to date.
 func (l *lists) failures() (err error) {
+	err = peersFailures(l.peers)
 	for _, c := range l.copies {
 		if c.err != nil {
 			err = errors.Join(err, fmt.Errorf("sink %s: %w", c.sink, c.err))

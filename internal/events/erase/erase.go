@@ -1,6 +1,6 @@
 // Package erase removes users' events from everywhere that Hotpath has put them.
 //
-// An erasure first puts the ids on the list, at the node and in the sinks, from when on nothing writes
+// An erasure first puts the ids on the list, at the nodes and in the sinks, from when on nothing writes
 // their events. It then finds the users' devices and earlier ids, and saves those too. Only then does it
 // delete, so a run that is killed has lost nothing that the next one needs.
 package erase
@@ -25,12 +25,16 @@ import (
 // Options say where to erase.
 type Options struct {
 	Node Node
+	// Peers are erased from too. Name is this node's among them, and "" for a node by itself.
+	Peers []Peer
+	Name  string
 	// DataDir has the list of erased ids, and the folders that follow.
 	DataDir, SpoolDir, RejectedDir, SetAsideDir string
 	Spool                                       spool.Config
 	Sinks                                       []deliver.Config
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
-	Forms func(id string) []string
+	// IntakeForms does so for the rules before the spool.
+	Forms, IntakeForms func(id string) []string
 	// SentAs returns those forms of a userId that a sink is sent. No other may be named to its destination.
 	SentAs func(sink *deliver.Config, user string) []string
 	// Placeholders are never followed, in any form.
@@ -39,10 +43,15 @@ type Options struct {
 	Aliases bool
 	// DryRun counts, and changes nothing.
 	DryRun bool
-	// Wait is how long to wait for each thing that is in the way, and Waiting is told what that is.
+	// Wait is how long to wait for each thing that is in the way, and Waiting is told what that is,
+	// from any goroutine.
 	Wait    time.Duration
 	Waiting func(what string)
 	Log     *slog.Logger
+
+	// skip and onlyReads are for a [Task]. The latter takes no lock and no lease.
+	skip      []string
+	onlyReads bool
 }
 
 // A place holds events that can be deleted. After an error it is only closed.
@@ -74,6 +83,8 @@ type erasure struct {
 	targets []*target
 	ahead   stamps
 	receipt Receipt
+	// unlock is nil while the lock is not held.
+	unlock func() error
 }
 
 // Run erases the events of these ids. With an error, which means that it could not go on at all,
@@ -84,25 +95,12 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 			return nil, fmt.Errorf("%.100q is a placeholder, which many people share; leave it out, or see ingest.placeholder_ids", id)
 		}
 	}
-	if !o.DryRun {
-		unlock, err := o.lock(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer unlock() //nolint:errcheck // The lock also ends with the process.
-	}
-	lists, err := o.openLists(ctx)
+	e, err := o.begin(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	defer lists.close()
-	e := &erasure{Options: o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}, lists: lists}
-	err = e.run(ctx)
-	for _, t := range e.targets {
-		if err := t.close(); err != nil {
-			t.report.fail(err)
-		}
-	}
+	defer e.end()
+	atPeers, err := e.run(ctx)
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
@@ -110,7 +108,51 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 		return nil, err
 	}
 	e.reportCopies()
+	e.reportNode()
+	e.reportPeers(atPeers)
 	return e.finishReceipt(), nil
+}
+
+// begin is followed by end, unless it fails.
+func (o *Options) begin(ctx context.Context, ids IDs) (e *erasure, err error) {
+	e = &erasure{Options: *o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}}
+	if !o.DryRun && !o.onlyReads {
+		if e.unlock, err = o.lock(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if e.lists, err = o.openLists(ctx); err != nil {
+		e.leave()
+		return nil, err
+	}
+	return e, nil
+}
+
+// enter changes the list, and opens the places once nothing can add to them what it hides.
+func (e *erasure) enter(ctx context.Context, edit func(*erased.Change)) error {
+	if err := e.save(ctx, time.Now(), edit); err != nil {
+		return err
+	}
+	e.openPlaces(ctx)
+	return e.lists.settle(ctx, e.Waiting)
+}
+
+// leave closes the places and gives up the lock. It may be repeated.
+func (e *erasure) leave() {
+	for _, t := range e.targets {
+		if err := t.close(); err != nil {
+			t.report.fail(err)
+		}
+	}
+	if e.unlock != nil {
+		_ = e.unlock() // The lock also ends with the process.
+	}
+	e.targets, e.unlock = nil, nil
+}
+
+func (e *erasure) end() {
+	e.leave()
+	e.lists.close()
 }
 
 // lock keeps two commands from rewriting one file, when each would bring back what the other removed.
@@ -122,34 +164,38 @@ func (o *Options) lock(ctx context.Context) (unlock func() error, err error) {
 	return unlock, err
 }
 
-func (e *erasure) run(ctx context.Context) error {
-	if err := e.save(ctx, time.Now(), e.addGiven); err != nil {
-		return err
-	}
-	e.openPlaces(ctx)
-	if err := e.lists.settle(ctx, e.Waiting); err != nil {
-		return err
+// run returns the reports of the peers' places.
+func (e *erasure) run(ctx context.Context) (atPeers []*Report, err error) {
+	if err := e.enter(ctx, e.addGiven); err != nil {
+		return nil, err
 	}
 	finder := newFinder(e)
 	subjects, err := finder.findSubjects(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if subjects.isNews(e.given) {
 		if err := cmp.Or(e.save(ctx, subjects.found, subjects.addTo), e.lists.settle(ctx, e.Waiting)); err != nil {
-			return err
+			return nil, err
 		}
 	}
 
 	e.users = slices.Sorted(maps.Keys(subjects.users))
-	selection := subjects.selection(&e.Options, e.given.Anonymous)
-	e.eachPlace(func(t *target) error { return t.remove(ctx, selection) })
-	e.reportSpool(ctx, selection)
+	chosen := subjects.choose(e.given.Anonymous)
+	e.clear(ctx, chosen)
+	e.leave()
+	atPeers = e.clearPeers(ctx, chosen)
 	e.reportSubjects(&subjects, finder.seenAt)
 	if len(e.ahead.all) == 0 {
-		return nil
+		return atPeers, nil
 	}
-	return e.save(ctx, time.Now(), finder.addAhead)
+	return atPeers, e.save(ctx, time.Now(), finder.addAhead)
+}
+
+func (e *erasure) clear(ctx context.Context, c chosen) {
+	selection := c.selection(&e.Options)
+	e.eachPlace(func(t *target) error { return t.remove(ctx, selection) })
+	e.reportSpool(ctx, selection)
 }
 
 func (e *erasure) eachPlace(step func(*target) error) {

@@ -10,7 +10,7 @@ import (
 	"hotpath/internal/events/people"
 )
 
-// A finder is the [people.Source] of the spool and all places together. It gives every id in its plain
+// A finder is the [people.Source] of the spool, the places and the peers. It gives every id in its plain
 // form, as far as that is known, so that a user whom one sink has as a hash does not count as two.
 type finder struct {
 	*erasure
@@ -76,6 +76,7 @@ func (f *finder) Sightings(ctx context.Context, ids []string, visit func(people.
 		return err
 	}
 	f.eachPlace(func(t *target) error { return t.sightings(ctx, wanted, noteAt(t.report)) })
+	f.peersSightings(ctx, forms, func(p *peer, s people.Sighting) { noteAt(p.report)(s) })
 
 	for s := range earliest {
 		f.learn(s.user)

@@ -34,23 +34,24 @@ func Lift(ctx context.Context, o Options, ids IDs) (lifted int, err error) {
 	return lifted, nil
 }
 
-// spread merges changes into the node's list, and then into the sinks' copies.
+// spread merges changes into the node's list, and then into the peers' and the sinks' copies.
 func (o *Options) spread(ctx context.Context, lists *lists, changes *erased.List) (Applied, error) {
 	if err := lists.Merge(changes); err != nil {
 		return Applied{}, err
 	}
-	applied, err := o.apply(ctx, changes)
+	applied, err := o.apply(ctx, o.Node.Apply, changes)
 	if err == nil {
+		o.givePeers(ctx, lists.peers, lists.List())
 		lists.push(ctx)
 	}
 	return applied, err
 }
 
 // apply asks again while sinks are busy, for as long as it may wait.
-func (o *Options) apply(ctx context.Context, changes *erased.List) (Applied, error) {
+func (o *Options) apply(ctx context.Context, to func(context.Context, *erased.List) (Applied, error), changes *erased.List) (Applied, error) {
 	deadline := time.Now().Add(o.Wait)
 	for {
-		applied, err := o.Node.Apply(ctx, changes)
+		applied, err := to(ctx, changes)
 		if err != nil || len(applied.Busy) == 0 || time.Now().After(deadline) {
 			return applied, err
 		}
@@ -58,10 +59,10 @@ func (o *Options) apply(ctx context.Context, changes *erased.List) (Applied, err
 	}
 }
 
-// Load merges another node's list into this one's, and waits until no sink can write what it hides.
+// Load merges another node's list into this one's and its peers', and waits until no sink can write what it hides.
 // It deletes nothing. It returns what the list then has.
 func Load(ctx context.Context, o Options, other *erased.List) (erased.Summary, error) {
-	applied, err := o.apply(ctx, other)
+	applied, err := o.apply(ctx, o.Node.Apply, other)
 	if err != nil {
 		return erased.Summary{}, err
 	}
@@ -72,5 +73,7 @@ func Load(ctx context.Context, o Options, other *erased.List) (erased.Summary, e
 	if err != nil {
 		return erased.Summary{}, err
 	}
-	return list.Summary(), nil
+	peers := o.meetPeers(ctx, erased.InMemory(list))
+	o.givePeers(ctx, peers, list)
+	return list.Summary(), peersFailures(peers)
 }

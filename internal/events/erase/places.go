@@ -38,7 +38,7 @@ func (e *erasure) openPlaces(ctx context.Context) {
 	archives := map[string]bool{}
 	for i := range sinks {
 		sink := &sinks[i]
-		if archives[archiveAddress(sink)] {
+		if archives[archiveAddress(sink)] || e.skips(sink.Name) {
 			continue // Its files are another sink's too, whose report covers them.
 		}
 		report := e.newReport("sink", sink.Name, sink.URL.String())
@@ -199,11 +199,15 @@ func (e *erasure) reportSubjects(s *subjects, seenAt map[string][]*Report) {
 	}
 }
 
-func (e *erasure) finishReceipt() *Receipt {
+// reportNode fails the sinks of which the node's last answer raises a doubt.
+func (e *erasure) reportNode() {
 	e.compareSinks()
 	for _, name := range e.applied.Busy {
 		e.reportOf(name).fail(fmt.Errorf("after %v it was still writing a batch from before the erasure", e.Wait))
 	}
+}
+
+func (e *erasure) finishReceipt() *Receipt {
 	r := &e.receipt
 	r.Version, r.Time, r.DryRun = 1, time.Now().UTC().Truncate(time.Second), e.DryRun
 	r.Users, r.AnonymousIDs = len(e.given.Users), len(e.given.Anonymous)

@@ -26,6 +26,8 @@ type Receipt struct {
 	// them for whoever runs the command, and is no part of the receipt.
 	UsersNotFound int      `json:"users_not_found"`
 	NotFound      []string `json:"-"`
+	// Nodes names those that were to be covered, where there are peers.
+	Nodes []string `json:"nodes,omitempty"`
 	// Complete says that no place has failed, and no earlier userId is left.
 	Complete bool      `json:"complete"`
 	Places   []*Report `json:"places"`
@@ -52,9 +54,12 @@ const (
 
 // A Report is one place's part of a receipt.
 type Report struct {
-	// Kind is spool, rejected, set-aside, sink or spool/damaged. Only a sink has a Name.
+	// Kind is spool, rejected, set-aside, sink, spool/damaged, or node for a peer that failed as a whole. Only a
+	// sink and a node have a Name.
 	Kind string `json:"kind"`
 	Name string `json:"name,omitzero"`
+	// Node is the one that searched the place, where there are peers.
+	Node string `json:"node,omitzero"`
 	// Location is a folder, or a URL without its secrets.
 	Location string `json:"location,omitzero"`
 	Status   Status `json:"status"`

@@ -39,7 +39,7 @@ func (s *Server) serveApply(w http.ResponseWriter, r *http.Request) {
 		route.Errorf(http.StatusBadRequest, "invalid_body", "%v", err).Send(w)
 		return
 	}
-	applied, err := s.apply(r.Context(), changes)
+	applied, err := s.Apply(r.Context(), changes)
 	switch {
 	case errors.Is(err, erased.ErrClosed):
 		route.Errorf(http.StatusServiceUnavailable, "draining", "%v", err).Send(w)
@@ -50,7 +50,8 @@ func (s *Server) serveApply(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *Server) apply(ctx context.Context, changes *erased.List) (applied Applied, err error) {
+// Apply implements [Node].
+func (s *Server) Apply(ctx context.Context, changes *erased.List) (applied Applied, err error) {
 	before := s.List.List()
 	if err := s.List.Merge(changes); err != nil {
 		return applied, err
@@ -74,6 +75,11 @@ func (s *Server) apply(ctx context.Context, changes *erased.List) (applied Appli
 	return applied, nil
 }
 
+// Search implements [Node].
+func (s *Server) Search(ctx context.Context, search Search) (Found, error) {
+	return SearchSpool(ctx, s.Spool, search)
+}
+
 func (s *Server) serveSearch(w http.ResponseWriter, r *http.Request) {
 	var search Search
 	route.SetBodyLimit(w, r, erased.MaxSize)
@@ -82,7 +88,7 @@ func (s *Server) serveSearch(w http.ResponseWriter, r *http.Request) {
 		route.Errorf(http.StatusBadRequest, "invalid_body", `the body must be like {"users":["ID"],"anonymous_ids":[],"from":0}: %v`, err).Send(w)
 		return
 	}
-	found, err := SearchSpool(r.Context(), s.Spool, search)
+	found, err := s.Search(r.Context(), search)
 	if err != nil {
 		route.Errorf(http.StatusServiceUnavailable, "spool_failed", "%v", err).Send(w)
 		return

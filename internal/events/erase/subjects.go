@@ -195,20 +195,35 @@ func (s *subjects) devicesWith(r reach) (devices []string) {
 	return devices
 }
 
-// selection has each id in all its forms.
-func (s *subjects) selection(o *Options, anonymous []string) *Selection {
-	allForms := func(ids []string, listed func(string) string) (all []string) {
+// chosen are the ids whose events are to go, as in [sink.Selection] but that none is shortened.
+type chosen struct {
+	Users        []string  `json:"users"`
+	Anonymous    []string  `json:"anonymous_ids"`
+	Shared       []string  `json:"shared_ids"`
+	SharedBefore time.Time `json:"shared_before"`
+}
+
+func (s *subjects) choose(anonymous []string) chosen {
+	return chosen{slices.Collect(maps.Keys(s.users)), append(s.devicesWith(forGood), anonymous...), s.devicesWith(soFar), s.found}
+}
+
+func (c chosen) inAllForms(forms func(id string) []string) chosen {
+	all := func(ids []string) (all []string) {
 		for _, id := range ids {
-			for _, form := range o.Forms(id) {
-				all = append(all, listed(form))
-			}
+			all = append(all, forms(id)...)
 		}
-		return all
+		return distinct(all)
 	}
-	return newSelection(sink.Selection{
-		Users:     allForms(slices.Collect(maps.Keys(s.users)), func(id string) string { return id }),
-		Anonymous: allForms(append(s.devicesWith(forGood), anonymous...), erased.Shorten),
-		Shared:    allForms(s.devicesWith(soFar), erased.Shorten), SharedBefore: s.found,
-		Placeholders: o.Placeholders,
-	})
+	return chosen{all(c.Users), all(c.Anonymous), all(c.Shared), c.SharedBefore}
+}
+
+// selection has each id in all its forms.
+func (c chosen) selection(o *Options) *Selection {
+	c = c.inAllForms(o.Forms)
+	for _, devices := range [][]string{c.Anonymous, c.Shared} {
+		for i, device := range devices {
+			devices[i] = erased.Shorten(device)
+		}
+	}
+	return newSelection(sink.Selection{Users: c.Users, Anonymous: c.Anonymous, Shared: c.Shared, SharedBefore: c.SharedBefore, Placeholders: o.Placeholders})
 }

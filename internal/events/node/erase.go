@@ -24,7 +24,13 @@ func EraseOptions(o Options) erase.Options {
 		Node: stopped{f, o.Log}, DataDir: string(f), SpoolDir: f.spool(), RejectedDir: f.rejected(), SetAsideDir: f.setAside(),
 		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, SentAs: o.Config.sentAs,
 		Placeholders: o.Config.Placeholders(), Log: o.Log,
+		IntakeForms: privacy.NewIDHasher(o.Config.PrivacyGroups(), nil).Forms,
 	}
+}
+
+// Erasures is the running node's half of an erasure.
+func (n *Node) Erasures() *erase.Server {
+	return &erase.Server{List: n.folder.erased, Spool: n.folder.spool, Sinks: n.Sinks, Rejected: n.rejected, Log: n.folder.Log}
 }
 
 // idHasher knows what the privacy rules may have turned a user's id into.

@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/events/deliver"
-	"hotpath/internal/events/erase"
 	"hotpath/internal/events/erase/erased"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/ingest/rejected"
@@ -111,8 +110,7 @@ func (n *Node) Register(admin *http.ServeMux) {
 	n.Sinks.Register(admin)
 	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused})
 	admin.Handle("GET /api/catalog", n.catalog)
-	erasures := &erase.Server{List: f.erased, Spool: f.spool, Sinks: n.Sinks, Rejected: n.rejected, Log: f.Log}
-	erasures.Register(admin)
+	n.Erasures().Register(admin)
 }
 
 // Assess judges intake, the spool and the sinks.

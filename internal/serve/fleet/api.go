@@ -24,7 +24,11 @@ const (
 // Register adds the admin API, by which a browser or a command reaches every node through this one.
 func Register(admin *http.ServeMux, current func() *Fleet) {
 	admin.HandleFunc("GET /api/fleet/all/{path...}", func(w http.ResponseWriter, r *http.Request) { current().serveAll(w, r) })
-	admin.HandleFunc("/api/fleet/nodes/{name}/{path...}", func(w http.ResponseWriter, r *http.Request) { current().serveOne(w, r) })
+	one := func(w http.ResponseWriter, r *http.Request) { current().serveOne(w, r) }
+	admin.HandleFunc("GET /api/fleet/nodes/{name}/{path...}", one)
+	for _, method := range []string{http.MethodPost, http.MethodDelete} {
+		admin.HandleFunc(method+" /api/fleet/nodes/{name}/{path...}", one)
+	}
 }
 
 // onward returns the path and query to ask a node for, which follow so many segments of the request's.
