@@ -832,6 +832,104 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/MountsState"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/node:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getNode
+      tags: [admin]
+      summary: What this node runs, for comparing it with its peers
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/NodeInfo"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /api/fleet/all/{path}:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: askAllNodes
+      tags: [admin]
+      summary: Ask this node and each of its peers, for up to 5 s
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: path, in: path, required: true, description: "What follows `/api/` in the route to ask. It may have slashes, and the query is passed on.", schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FleetAnswers"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`not_found`: the path is not passed on."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/fleet/nodes/{name}/{path}:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: askOneNode
+      tags: [admin]
+      summary: Ask one node, and pass on its reply or its refusal. POST and DELETE work alike.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+        - {name: path, in: path, required: true, description: "What follows `/api/` in the route to ask. It may have slashes, and the query is passed on.", schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404":
+          description: "`unknown_node`, or `not_found`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "502":
+          description: "`no_answer`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  /api/fleet/catalog:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getFleetCatalog
+      tags: [admin]
+      summary: The sum of all nodes' catalogs. It takes the query of `/api/catalog`.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FleetCatalog"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /api/erased/layout:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getErasureLayout
+      tags: [admin]
+      summary: For a peer's `hotpath erase`, which sinks are shared, and the list of erased ids. Its form may change with any release.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {type: object}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /api/erased/task:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    post:
+      operationId: runErasureTask
+      tags: [admin]
+      summary: For a peer's `hotpath erase`, find links between ids, or delete events. Its form may change with any release.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/x-ndjson: {schema: {type: array, items: {type: object}}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "400":
+          description: "`invalid_body`."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/server:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -973,6 +1071,34 @@ components:
         error: {$ref: "#/components/schemas/Refusal"}
         code: {type: string, description: "Ingest repeats `error.code` here, for older SDKs."}
         message: {type: string, description: "Likewise for `error.message`."}
+    NodeInfo:
+      type: object
+      required: [host, version, parts, has_peers, settings]
+      properties:
+        host: {type: string}
+        version: {type: string}
+        parts: {type: array, items: {type: string}}
+        has_peers: {type: boolean}
+        settings: {type: object, additionalProperties: {type: string}, description: "A digest of each group of settings, but for those that are one node's own."}
+    FleetNode:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, description: Its admin address.}
+        self: {type: boolean}
+        reply: {description: Absent after an error.}
+        error: {allOf: [{$ref: "#/components/schemas/Refusal"}], description: "The node's refusal, or `no_answer`."}
+    FleetAnswers:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/FleetNode"}}
+    FleetCatalog:
+      type: object
+      required: [events, nodes]
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/CatalogEvent"}}
+        nodes: {type: array, items: {$ref: "#/components/schemas/FleetNode"}, description: "Those with ingest, and those that did not answer."}
     ServerStatus:
       type: object
       required: [data_dir, pid, parts]

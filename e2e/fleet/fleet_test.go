@@ -54,7 +54,7 @@ func sortedIDs(lines []string) []string {
 
 func TestAReplayFillsTheRowsOfEveryNode(t *testing.T) {
 	t.Parallel()
-	nodes, peers := startFleet(t, "", "", "live: {documents: [{name: a, source: 'file://a.json'}]}")
+	nodes, peers := startFleet(t, "", "", "live: {documents: [{name: a, url: 'file://a.json'}]}")
 	a, b, lake := nodes[0], nodes[1], t.TempDir()
 	a.Send(testbed.Track("ann", "m1"), testbed.Track("bob", "m2"))
 	b.Send(testbed.Track("ann", "m3"))
@@ -189,12 +189,12 @@ func TestPeersSpeakTLS(t *testing.T) {
 	assert.Contains(t, testbed.Do(t, http.MethodGet, "https://"+nameOf(a)+"/metrics", "", token...).Body, `expiry_timestamp_seconds{listener="admin"}`)
 }
 
-func TestThePagesGetAnEventsOwnBytesFromEveryNode(t *testing.T) {
+func TestEachNodesReplyIsPassedOnUnchanged(t *testing.T) {
 	t.Parallel()
 	nodes, _ := startFleet(t, "", "")
-	const properties = `{"10":12345678901234567890.10,"2":"\u00e9<"}`
-	nodes[1].Send(`{"type":"page","userId":"ann","properties":` + properties + `}`)
+	nodes[1].Send(`{"type":"page","userId":"ann","properties":{"10":12345678901234567890.10,"2":"\u00e9<"}}`)
 	body := testbed.Do(t, http.MethodGet, nodes[0].AdminURL+"/api/fleet/all/ingest/recent?user=ann", "", token...).Body
-	assert.Equal(t, properties, gjson.Get(body, "nodes.1.reply.stored.0.event.properties").Raw)
+	assert.Equal(t, testbed.Do(t, http.MethodGet, nodes[1].AdminURL+"/api/ingest/recent?user=ann", "", token...).Body, gjson.Get(body, "nodes.1.reply").Raw)
+	assert.Contains(t, body, "12345678901234567890.10")
 	assert.True(t, gjson.Get(body, "nodes.0.self").Bool())
 }

@@ -43,6 +43,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 	askInTrouble(c)
 	askOverLimits(c)
 	askHooks(c)
+	askFleet(c)
 	askReload(c, r)
 	r.WaitFor("the first point of history", func() bool {
 		return gjson.Get(c.expect(r, 200, "GET /api/console?route=ping", ""), "points.0").Exists()
@@ -82,7 +83,7 @@ func TestEveryAdminRouteIsDescribed(t *testing.T) {
 		text, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for _, m := range regexp.MustCompile(`admin\.Handle\w*\("(\w+ /api/[^"]+)"`).FindAllSubmatch(text, -1) {
-			handled = append(handled, string(m[1]))
+			handled = append(handled, strings.ReplaceAll(string(m[1]), "...}", "}"))
 		}
 	}
 	for pattern := range loadContract(t).routes {
@@ -200,6 +201,20 @@ func askErased(c *contract, r *rig) {
 	c.expect(r, 200, "POST /api/erased", r.CLI("erase", "--export", "-").Output(c.t))
 	c.expect(r, 400, "POST /api/erased", `{}`)
 	c.expect(r, 200, "GET /api/erased", "")
+}
+
+func askFleet(c *contract) {
+	silent := testbed.FreeAddress(c.t)
+	r := &rig{Hotpath: testbed.StartHotpath(c.t, "peers: [http://"+silent+"]"), cert: testbed.WriteCert(c.t, c.t.TempDir())}
+	r.Send(testbed.Track("u1", "m1"))
+	for _, path := range []string{"node", "fleet/all/health", "fleet/catalog", "erased/layout", "fleet/nodes/" + strings.TrimPrefix(r.AdminURL, "http://") + "/health"} {
+		c.expect(r, 200, "GET /api/"+path, "")
+	}
+	c.expect(r, 404, "GET /api/fleet/all/fleet", "")
+	c.expect(r, 404, "GET /api/fleet/nodes/other/health", "")
+	c.expect(r, 502, "GET /api/fleet/nodes/"+silent+"/health", "")
+	c.expect(r, 200, "POST /api/erased/task", `{"find":["u1"]}`)
+	c.expect(r, 400, "POST /api/erased/task", `{"user":"u1"}`)
 }
 
 func askOverLimits(c *contract) {

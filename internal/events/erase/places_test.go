@@ -30,6 +30,7 @@ func TestAReceiptIsCompleteOnlyIfTheNodesSinksWereThoseSearched(t *testing.T) {
 		"still busy there": {Applied{Sinks: []string{"lake"}, Busy: []string{"lake"}}, "still writing"},
 	} {
 		e := erasure{Options: Options{Sinks: []deliver.Config{{Name: "lake", URL: config.FileURL(dir)}}}, applied: c.applied}
+		e.reportNode()
 		receipt := e.finishReceipt()
 		require.Equal(t, c.failure == "", receipt.Complete, name)
 		if !receipt.Complete {
