@@ -61,7 +61,7 @@ linters:
         event:
           files: ["**/internal/events/event/**", "!$test"]
           list-mode: lax
-          allow: [hotpath/internal/platform/rawjson]
+          allow: [hotpath/internal/platform/rawjson, hotpath/internal/platform/avx2]
           deny: [{pkg: hotpath/}, {pkg: os$, desc: event does no I/O}]
         examples:
           files: ["**/examples/**", "!$test"]

@@ -88,6 +88,15 @@ type outline struct {
 
 // outline scans the value at i into o. If batch is not nil, it scans the items of a batch array.
 func (s *scanner) outline(i int, o *outline, batch func(int) int) int {
+	if batch == nil && s.at(i) == '{' {
+		if end := s.plainOutline(i, o); end > 0 {
+			return end
+		}
+	}
+	return s.anyOutline(i, o, batch)
+}
+
+func (s *scanner) anyOutline(i int, o *outline, batch func(int) int) int {
 	outer, end := s.flaws, 0
 	s.flaws, o.b = 0, s.b
 	if s.at(i) != '{' {

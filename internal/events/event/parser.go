@@ -53,6 +53,7 @@ func (p *Parser) Scan(body []byte, mayBeBatch bool) error {
 func (p *Parser) ScanWithin(body []byte, mayBeBatch bool, reserve func(bytes int) bool) error {
 	s := &p.scanner
 	s.b = bytes.TrimPrefix(body, []byte("\ufeff"))
+	s.marks.fill(s.b)
 	var item func(int) int
 	var overLimit error
 	room := 8

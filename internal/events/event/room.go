@@ -48,14 +48,14 @@ func (p *Parser) Reset() {
 	if p.hugeRoom != nil {
 		hugeRooms.Put(p.hugeRoom)
 	}
-	if p.hugeRoom != nil || cap(p.outlines) > 4*len(p.outlines)+spare || cap(p.builder.scratch) > spare<<8 {
+	if p.hugeRoom != nil || cap(p.outlines) > 4*len(p.outlines)+spare || cap(p.builder.scratch) > spare<<8 || cap(p.scanner.marks.bits) > spare<<10 {
 		*p = Parser{}
 		return
 	}
 	clear(p.events)
 	clear(p.rejected)
 	*p = Parser{
-		scanner: scanner{keys: p.scanner.keys[:0]}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
+		scanner: scanner{keys: p.scanner.keys[:0], marks: marks{bits: p.scanner.marks.bits[:0]}}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
 		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0], lastLibrary: p.builder.lastLibrary},
 	}
 }

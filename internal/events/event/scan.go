@@ -37,6 +37,7 @@ type scanner struct {
 	b     []byte
 	flaws flaws
 	keys  []seenKey // of the objects that are open
+	marks marks     // of b, or empty
 }
 
 type seenKey struct {

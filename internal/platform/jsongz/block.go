@@ -122,7 +122,7 @@ func (t *codeTable) add(w bitWriter, token []byte) bitWriter {
 	return bitWriter{w.at, w.pending | uint64(t.bits[i])<<(w.width&63), w.width + uint(t.widths[i])}
 }
 
-func (t *codeTable) write(out []byte, w bitWriter, tokens []byte) bitWriter {
+func (t *codeTable) writePortable(out []byte, w bitWriter, tokens []byte) bitWriter {
 	for i := 0; i <= len(tokens)-8; i += 8 {
 		four := (*[8]byte)(tokens[i : i+8 : i+8])
 		w = t.add(w, four[0:])

@@ -9,7 +9,7 @@ const (
 	// window is how far back deflate can refer.
 	window = 1 << 15
 	// overrun is how far beyond its text a read may go. What it finds there never counts.
-	overrun = 16
+	overrun = 64
 
 	hashBytes, hashBits = 6, 13
 )
@@ -41,7 +41,11 @@ func (f *finder) reset() {
 
 // find adds the first size bytes of the current half to b, and turns to the other half.
 func (f *finder) find(size int, b *block) {
-	covered, end := f.start, f.start+size
+	f.findBetween(f.start, f.start+size, b)
+	f.start ^= window
+}
+
+func (f *finder) findPortable(covered, end int, b *block) {
 	for {
 		at, from := f.nextRepeat(covered, end)
 		if at >= end {
@@ -60,7 +64,6 @@ func (f *finder) find(size int, b *block) {
 		covered = at + length
 	}
 	b.addLiterals(&f.text, covered, end)
-	f.start ^= window
 }
 
 // nextRepeat returns the first token from at on whose first four bytes also stand at from, within a

@@ -12,6 +12,8 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"hotpath/internal/platform/avx2"
 )
 
 func compress(w *Writer, lines [][]byte) []byte {
@@ -21,10 +23,20 @@ func compress(w *Writer, lines [][]byte) []byte {
 	return w.Finish()
 }
 
-// requireIntact has the standard library read the file, which also checks its checksum and size.
+// compressPortably uses a copy of w, since the text left in its ring can change which repeats are found.
+func compressPortably(w *Writer, lines [][]byte) []byte {
+	defer func(was bool) { avx2.Available = was }(avx2.Available)
+	avx2.Available = false
+	return compress(&Writer{finder: w.finder}, lines)
+}
+
+// requireIntact has the standard library read the file, which also checks its checksum and size. The file
+// must be the same with the assembly and without.
 func requireIntact(t *testing.T, w *Writer, lines ...[]byte) {
 	t.Helper()
-	file := bytes.NewReader(compress(w, lines))
+	portable, compressed := compressPortably(w, lines), compress(w, lines)
+	require.True(t, bytes.Equal(portable, compressed), "the portable code makes another file")
+	file := bytes.NewReader(compressed)
 	r, err := gzip.NewReader(file)
 	require.NoError(t, err)
 	r.Multistream(false)
@@ -70,11 +82,23 @@ func TestARepeatOfEveryLengthComesThrough(t *testing.T) {
 	}
 }
 
+func TestLiteralsAndRepeatsOfEveryShortLengthComeThroughAtEveryAlignment(t *testing.T) {
+	rng, w := rand.New(rand.NewPCG(1, 2)), new(Writer)
+	repeat := append([]byte(`"`), noise(rng, 2*overrun+8, 90)...)
+	for offset := range overrun {
+		text := append(noise(rng, offset, 90), repeat...)
+		for length := range repeat {
+			text = append(append(text, noise(rng, (offset+length)%(overrun+8), 90)...), repeat[:length]...)
+		}
+		requireIntact(t, w, text)
+	}
+}
+
 // Behind the ring lie zeros, which are not the text that follows its last byte.
 func TestARepeatDoesNotRunOnBeyondTheRingsEnd(t *testing.T) {
 	filler := noise(rand.New(rand.NewPCG(1, 2)), 2*window, 256)
 	for size := 1; size <= overrun; size++ {
-		token := []byte(`"abcdefghijklmnop`)[:size]
+		token := bytes.Repeat([]byte(`"abcdefg`), overrun)[:size]
 		requireIntact(t, new(Writer), slices.Concat(filler[size:], token, []byte("next"), token, make([]byte, overrun)))
 	}
 }
