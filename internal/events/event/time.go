@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"hotpath/internal/platform/rawjson"
 )
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
@@ -70,9 +72,9 @@ func readTime(v value) (ms int64, ok bool) {
 }
 
 // UsualTime reads a JSON string in the form of JavaScript's toISOString, which stored times have too. It is
-// a fast path, and takes only the days that every month has.
-func UsualTime(v []byte) (ms int64, ok bool) {
-	if len(v) != len(timeLayout)+2 || string([]byte{v[0], v[5], v[8], v[11], v[14], v[17], v[20], v[24]}) != `"--T::.Z` {
+// a fast path, and takes only the years from 100 on.
+func UsualTime[T rawjson.JSON](v T) (ms int64, ok bool) {
+	if len(v) != len(timeLayout)+2 || [...]byte{v[0], v[5], v[8], v[11], v[14], v[17], v[20], v[24]} != [...]byte{'"', '-', '-', 'T', ':', ':', '.', 'Z'} {
 		return 0, false
 	}
 	ok = true
@@ -82,10 +84,10 @@ func UsualTime(v []byte) (ms int64, ok bool) {
 		ok = ok && tens <= 9 && units <= 9 && least <= n && n <= most
 		return int(n)
 	}
-	year, month, day := two(1, 1, 99)*100+two(3, 0, 99), two(6, 1, 12), two(9, 1, 28)
+	year, month, day := two(1, 1, 99)*100+two(3, 0, 99), two(6, 1, 12), two(9, 1, 31)
 	t := time.Date(year, time.Month(month), day, two(12, 0, 23), two(15, 0, 59), two(18, 0, 59), 0, time.UTC)
 	milli := two(21, 0, 99)*10 + two(22, 0, 99)%10
-	return t.UnixMilli() + int64(milli), ok
+	return t.UnixMilli() + int64(milli), ok && (day <= 28 || t.Day() == day)
 }
 
 func readOtherTime(text string) (ms int64, ok bool) {

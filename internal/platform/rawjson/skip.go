@@ -62,8 +62,11 @@ func StringEnd[T JSON](text T, start int) (end int, escaped bool) {
 // containerEnd counts the brackets that are outside strings. Between brackets and backslashes, only
 // whether the number of quotes is odd matters, so it takes eight bytes at a time.
 func containerEnd[T JSON](text T, start int) int {
-	depth, quotes := 0, 0
-	for i := start; i < len(text); i++ {
+	i, depth, quotes := skipAhead(text, start)
+	if depth == 0 {
+		return i
+	}
+	for ; i < len(text); i++ {
 		for ; i+8 < len(text); i += 8 {
 			quoteBits, specialBits := classify(wordAt(text, i))
 			if specialBits != 0 {

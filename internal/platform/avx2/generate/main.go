@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	of := flag.String("for", "", "the package: event or jsongz")
+	of := flag.String("for", "", "the package: event, jsongz or rawjson")
 	flag.Parse()
 	ConstraintExpr("!purego")
 	switch *of {
@@ -23,6 +23,8 @@ func main() {
 	case "jsongz":
 		findRepeats()
 		writeTokens()
+	case "rawjson":
+		skipContainer()
 	default:
 		log.Fatalf("there is no assembly for %q", *of)
 	}
