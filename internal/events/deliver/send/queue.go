@@ -25,8 +25,8 @@ type queue struct {
 	added []sink.Record
 	lanes []*lane
 	dealt bool
-	// laneEvents is how many events it takes to use one more lane.
-	laneEvents int
+	// perLane is how many events, or else how many bytes, it takes to use one more lane.
+	perLane extent
 }
 
 func newQueue(p sink.Policy) queue {
@@ -36,9 +36,9 @@ func newQueue(p sink.Policy) queue {
 		lanes[i] = &lane{most: most, limit: most}
 	}
 	if p.UsesAllLanes {
-		return queue{lanes: lanes, laneEvents: 1}
+		return queue{lanes: lanes, perLane: extent{1, most.bytes}}
 	}
-	return queue{lanes: lanes, laneEvents: most.events} // A full request costs least.
+	return queue{lanes: lanes, perLane: most} // A full request costs least.
 }
 
 func (q *queue) add(r sink.Record) {
@@ -64,7 +64,8 @@ func (q *queue) inLanes() []*lane {
 		return q.lanes
 	}
 	q.dealt = true
-	used := min(len(q.lanes), 1+len(q.added)/q.laneEvents)
+	size := extentOf(q.added)
+	used := min(len(q.lanes), 1+max(size.events/q.perLane.events, size.bytes/q.perLane.bytes))
 	if used == 1 {
 		q.lanes[0].records = q.added
 		return q.lanes[:1]
@@ -103,7 +104,7 @@ func (q *queue) clear() {
 		l.records, l.limit.events = nil, l.most.events
 	}
 	clear(q.added)
-	*q = queue{added: q.added[:0], lanes: q.lanes, laneEvents: q.laneEvents}
+	*q = queue{added: q.added[:0], lanes: q.lanes, perLane: q.perLane}
 }
 
 // An extent is the size of a request.

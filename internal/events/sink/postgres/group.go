@@ -1,41 +1,37 @@
 package postgres
 
-import "hotpath/internal/events/sink"
+import (
+	"slices"
 
-// Each COPY has a cost of its own, which speaks for large groups. Their limit in events bounds the
-// NULLs in the rows of a wide table.
-const (
-	maxGroupSize   = 6 << 20
-	maxGroupEvents = 10_000
+	"hotpath/internal/events/sink"
 )
 
-// A group is a request's events of one source that are tried in one transaction.
+// A group is a request's events of one source, which are tried in one transaction.
 type group struct {
-	source  string
-	request []sink.Record
-	places  []int
-	size    int
+	source string
+	lines  []string
+	places []int
 }
 
 func groupsOf(request []sink.Record) (groups []*group) {
-	open := map[string]*group{}
+	bySource := map[string]*group{}
 	for place, r := range request {
 		source := r.Line.Source()
-		g := open[source]
-		if g == nil || g.size+len(r.Line) > maxGroupSize || len(g.places) == maxGroupEvents {
-			g = &group{source: source, request: request}
-			groups, open[source] = append(groups, g), g
+		g := bySource[source]
+		if g == nil {
+			g = &group{source: source}
+			groups, bySource[source] = append(groups, g), g
 		}
-		g.places = append(g.places, place)
-		g.size += len(r.Line)
+		g.lines, g.places = append(g.lines, string(r.Line)), append(g.places, place)
 	}
 	return groups
 }
 
-func (g *group) lines() []string {
-	lines := make([]string, len(g.places))
-	for i, place := range g.places {
-		lines[i] = string(g.request[place].Line)
+// placesOf lists in order where the groups' events are in their request.
+func placesOf(groups []*group) (places []int) {
+	for _, g := range groups {
+		places = append(places, g.places...)
 	}
-	return lines
+	slices.Sort(places)
+	return places
 }

@@ -78,16 +78,16 @@ func (db *database) shareLists(ctx context.Context, schemas []string) ([]listCop
 
 // confirmList is the last step of a load, unless that has failed. Whoever writes the list waits for its
 // lock, so either the load is committed before an erasure searches, or it sees the new version here.
-func (s *Sink) confirmList(ctx context.Context, loadErr error) error {
+func (s *Sink) confirmList(ctx context.Context, l *load, loadErr error) error {
 	schemas, err := s.config.schemas()
 	if err := cmp.Or(loadErr, err); err != nil {
 		return err
 	}
-	copies, err := s.db.shareLists(ctx, schemas)
+	copies, err := l.db.shareLists(ctx, schemas)
 	switch {
 	case errors.Is(err, sink.ErrListDenied):
 		return nil
-	case err == nil && versionOf(copies) != s.listVersion:
+	case err == nil && versionOf(copies) != l.listVersion:
 		return sink.ErrListChanged
 	}
 	return err

@@ -16,6 +16,9 @@ const maxAttempts = 4
 type load struct {
 	plan *warehouse.Plan
 	db   *database
+	// events counts the plan's, and listVersion is their request's.
+	events      int
+	listVersion string
 	// skipPresent looks for each id before it inserts. A plain COPY is faster, and fails on a repeat.
 	skipPresent bool
 
@@ -24,27 +27,30 @@ type load struct {
 	extras             int
 }
 
-// write stores all the rows of a plan for that many events, or none.
-func (s *Sink) write(ctx context.Context, p *warehouse.Plan, events int) (err error) {
-	for _, set := range p.Sets() {
+// write stores all the rows of a load's plan, or none.
+func (s *Sink) write(ctx context.Context, untried load) (err error) {
+	s.loads.RLock()
+	defer s.loads.RUnlock()
+	for _, set := range untried.plan.Sets() {
 		if !set.Table.Keyed {
 			s.warnOnce("a table has no unique index on id; without any index on id, every batch reads all of it", set.Table.String())
 		}
 	}
+	untried.skipPresent = s.expectRepeats.Load()
 	for range maxAttempts {
-		l := &load{plan: p, db: &s.db, skipPresent: s.expectRepeats}
-		err = s.db.transact(ctx, func() error { return s.confirmList(ctx, l.run(ctx)) })
+		l := untried
+		err = l.db.transact(ctx, func() error { return s.confirmList(ctx, &l, l.run(ctx)) })
 		if err == nil {
-			s.expectRepeats = l.repeats > 0
-			s.duplicates += events - l.newEvents
+			s.expectRepeats.Store(l.repeats > 0)
+			s.duplicates.Add(int64(l.events - l.newEvents))
 			s.extra.CountExtra(l.extras)
-			s.planner.Findings.Add(p)
+			s.planner.Findings.Add(l.plan)
 			return nil
 		}
 		if codeOf(err) != uniqueViolation {
 			break
 		}
-		s.expectRepeats = true
+		untried.skipPresent = true
 	}
 	if isRowFault(err) {
 		return &warehouse.RowError{Err: err}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,12 +26,15 @@ const (
 type catalog struct {
 	*database
 	config       Config
+	loads        *sync.RWMutex
 	columnsAdded prometheus.Counter
 }
 
 // Migrate changes one table in a transaction of its own. It never waits for a table while it holds
 // another that others can see, so it cannot deadlock with a node that loads or migrates.
 func (db catalog) Migrate(ctx context.Context, t *warehouse.Table) error {
+	db.loads.Lock()
+	defer db.loads.Unlock()
 	change, action := db.create, "create"
 	if t.Exists {
 		change, action = db.addColumns, "add a column to"

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"hotpath/internal/events/event"
 )
 
 // A Kind is a family of types that take the same values.
@@ -68,6 +70,9 @@ func (t Type) convert(f *field) (text string, ok bool) {
 			return t.convertNumber(f.text)
 		}
 	case Time:
+		if _, isUsual := event.UsualTime(f.raw); isUsual && t.Scale >= 3 {
+			return f.text, true
+		}
 		return t.convertTime(f.text)
 	case Date:
 		date, err := time.Parse(time.DateOnly, f.text)
@@ -159,11 +164,8 @@ func parseTime(text string, layouts ...string) (_ time.Time, ok bool) {
 // convertTime returns a time in UTC, since a column without a zone ignores an offset.
 func (t Type) convertTime(text string) (_ string, ok bool) {
 	parsed, ok := parseTime(text, timeLayouts...)
-	switch {
-	case !ok:
+	if !ok {
 		return "", false
-	case isUsualTime(text) && t.Scale >= 3:
-		return text, true
 	}
 	return formatTime(parsed), decimalsOf(text) <= t.Scale
 }
@@ -175,11 +177,6 @@ func (t Type) cutTime(text string) (_ string, ok bool) {
 	}
 	parsed, ok := parseTime(text, timeLayouts...)
 	return formatTime(parsed.Truncate(time.Duration(math.Pow10(9 - t.Scale)))), ok
-}
-
-// isUsualTime reports whether a valid time is in UTC and in milliseconds, as nearly all are.
-func isUsualTime(text string) bool {
-	return len(text) == len("2006-01-02T15:04:05.000Z") && text[19] == '.' && text[23] == 'Z'
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }

@@ -44,7 +44,21 @@ func (f *flattener) root(l *layout) *path {
 	return f.roots[l]
 }
 
+// child first tries the key that followed the last one before, since events mostly have their keys in one order.
 func (f *flattener) child(parent *path, key string) *path {
+	previous := parent.lastChild
+	if previous != nil && previous.next != nil && previous.next.key == key {
+		parent.lastChild = previous.next
+		return previous.next
+	}
+	parent.lastChild = f.findChild(parent, key)
+	if previous != nil {
+		previous.next = parent.lastChild
+	}
+	return parent.lastChild
+}
+
+func (f *flattener) findChild(parent *path, key string) *path {
 	if known := parent.children[key]; known != nil {
 		return known
 	}

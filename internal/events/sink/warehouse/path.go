@@ -30,6 +30,8 @@ type path struct {
 	parent   *path
 	key      string
 	children map[string]*path
+	// lastChild is the last that was asked for, and next the sibling that was asked for after this path.
+	lastChild, next *path
 	// depth counts the keys that lead here, and size their bytes.
 	depth, size int
 

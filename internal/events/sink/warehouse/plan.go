@@ -19,7 +19,7 @@ const (
 type Plan struct {
 	planner  *Planner
 	loadedAt string
-	known    KnownTables
+	known    knownTables
 	// sets has the tables that get rows. Each is a copy, in which the plan notes missing columns.
 	sets map[string]*RowSet
 	size int
@@ -44,7 +44,7 @@ var ErrTooManyRows = errors.New("the rows would take too much memory")
 var errUnknownTable = errors.New("a table is not known")
 
 // plan decides where each value goes. It does not use the catalog, and changes nothing but its result.
-func (pl *Planner) plan(lines []string, known KnownTables) (*Plan, error) {
+func (pl *Planner) plan(lines []string, known knownTables) (*Plan, error) {
 	p := &Plan{
 		planner: pl, loadedAt: formatTime(time.Now().Truncate(time.Millisecond)), known: known,
 		sets: map[string]*RowSet{}, observed: map[observation]int{}, flattener: flattener{dialect: pl.Dialect},

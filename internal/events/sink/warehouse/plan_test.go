@@ -154,24 +154,16 @@ func TestAFixedTableOfAnotherShapeIsNoRowsFault(t *testing.T) {
 	}
 }
 
-func TestPlanningAheadNeedsEveryTableAndColumn(t *testing.T) {
-	w, known := newMemory(), KnownTables{}
-	_, err := w.Prepare(t.Context(), "web", []string{track("1", "Paid", `{"a":1}`)}, known)
+func TestRowsComeInOneOrderOfTablesAndIDs(t *testing.T) {
+	p, err := newMemory().prepare(track("3", "Paid", `{"a":2}`), track("123456782", "Paid", "{}"), track("123456781", "Paid", "{}"))
 	require.NoError(t, err)
-	w.Catalog = nil
-
-	for _, event := range []string{track("2", "Paid", `{"b":1}`), track("2", "Left", "{}"), line("page", "2", `"a":1`)} {
-		assert.Nil(t, w.PlanAhead([]string{event}, known), event)
-	}
-	p := w.PlanAhead([]string{track("3", "Paid", `{"a":2}`), track("2", "Paid", "{}")}, known)
-	require.NotNil(t, p)
 	var order []string
 	for _, set := range p.Sets() {
 		for _, r := range set.Rows {
 			order = append(order, set.Table.Name+" "+r.ID)
 		}
 	}
-	assert.Equal(t, []string{"paid 2", "paid 3", "tracks 2", "tracks 3"}, order)
+	assert.Equal(t, []string{"paid 123456781", "paid 123456782", "paid 3", "tracks 123456781", "tracks 123456782", "tracks 3"}, order)
 }
 
 type forgetfulCatalog struct{ *memory }

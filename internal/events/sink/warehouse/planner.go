@@ -29,7 +29,7 @@ type RefusedChange struct{ Err error }
 func (e *RefusedChange) Error() string { return e.Err.Error() }
 func (e *RefusedChange) Unwrap() error { return e.Err }
 
-// A Planner turns events into rows for one warehouse. Prepare must not run beside another of its methods.
+// A Planner turns events into rows for one warehouse. It makes one plan at a time, but may while others are loaded.
 type Planner struct {
 	Dialect *Dialect
 	Catalog Catalog
@@ -54,37 +54,26 @@ func wideningOf(t *Table, messageID string) widening {
 	return widening{t.Schema, t.Name, xxh3.HashString(messageID)}
 }
 
-// KnownTables has what the catalog said of one schema's tables. A nil is a table that events cannot have.
-// Keep it no longer than a batch, since another node, or somebody who drops a table, can make it stale.
-type KnownTables map[string]*Table
+// knownTables has what the catalog said of one schema's tables. A nil is a table that events cannot have.
+type knownTables map[string]*Table
 
-// Size counts the names of tables and columns in it.
-func (k KnownTables) Size() (names int) {
-	for _, t := range k {
-		if t != nil {
-			names += len(t.Columns)
-		}
-	}
-	return names + len(k)
-}
-
-// Prepare reads the catalog into known, has the tables and columns made that some stored lines need, and
+// Prepare reads the catalog, has the tables and columns made that some stored lines need, and
 // returns their plan. A line that can never be stored is a *RowError.
-func (pl *Planner) Prepare(ctx context.Context, schema string, lines []string, known KnownTables) (*Plan, error) {
+func (pl *Planner) Prepare(ctx context.Context, schema string, lines []string) (*Plan, error) {
 	if pl.reserved == nil {
 		pl.reserved, pl.widenings = map[string]*reservedNames{}, map[widening]bool{}
 	}
 	if pl.reserved[schema] == nil {
 		pl.reserved[schema] = reserveNames(pl.Dialect, pl.Declared[schema])
 	}
-	s := &survey{Planner: pl, schema: schema, known: known, names: pl.tableNames(lines), frozen: map[string]bool{}}
+	s := &survey{Planner: pl, schema: schema, known: knownTables{}, names: pl.tableNames(lines), frozen: map[string]bool{}}
 	// This many plans outdated mean that other nodes are at work, and the group is better tried later.
 	const maxPlans = 10
 	for range maxPlans {
 		if err := s.learn(ctx); err != nil {
 			return nil, err
 		}
-		p, err := pl.plan(lines, known)
+		p, err := pl.plan(lines, s.known)
 		if err != nil || len(p.incomplete()) == 0 {
 			return p, err
 		}
@@ -104,16 +93,6 @@ func (pl *Planner) noteWidenings(set *RowSet) {
 	for _, id := range set.widenedBy {
 		pl.widenings[wideningOf(set.Table, id)] = true
 	}
-}
-
-// PlanAhead returns the plan for some lines, or nil if that takes Prepare. It does not use the catalog,
-// so it can run while another plan is loaded.
-func (pl *Planner) PlanAhead(lines []string, known KnownTables) *Plan {
-	p, err := pl.plan(lines, known)
-	if err != nil || len(p.incomplete()) > 0 {
-		return nil
-	}
-	return p
 }
 
 // tableNames lists the tables that events may be for, in the order in which they first appear.

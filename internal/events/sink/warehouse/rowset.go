@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"cmp"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ type Row struct {
 	Inserted bool
 	// arrival orders the rows of a set as their events came.
 	arrival int
+	// idStart is the first bytes of ID as a number, by which rows are sorted without reading their lines again.
+	idStart uint64
 }
 
 // A RowSet is the rows for one table. It names only the columns that they use, so others get their defaults.
@@ -87,7 +90,12 @@ func (s *RowSet) add(id string, cells []Cell, extras int) *Row {
 	}
 	*s.buffer = s.Table.dialect.AppendRow((*s.buffer)[:0], s.line)
 	clear(s.line) // which would keep a large value in memory
-	row := &Row{ID: id, Text: slices.Clone(*s.buffer), Width: len(s.line), Extras: extras, arrival: len(s.Rows)}
+	var idStart [8]byte
+	copy(idStart[:], id)
+	row := &Row{
+		ID: id, Text: slices.Clone(*s.buffer), Width: len(s.line), Extras: extras,
+		arrival: len(s.Rows), idStart: binary.BigEndian.Uint64(idStart[:]),
+	}
 	s.Rows = append(s.Rows, row)
 	return row
 }
@@ -107,6 +115,11 @@ func (s *RowSet) placeOf(c *Column) int {
 // sortByID keeps the first row of each id. Two nodes that insert the same ids wait for each other,
 // and would deadlock if they went in different orders.
 func (s *RowSet) sortByID() {
-	slices.SortFunc(s.Rows, func(a, b *Row) int { return cmp.Or(strings.Compare(a.ID, b.ID), a.arrival-b.arrival) })
-	s.Rows = slices.CompactFunc(s.Rows, func(a, b *Row) bool { return a.ID == b.ID })
+	slices.SortFunc(s.Rows, func(a, b *Row) int {
+		if a.idStart != b.idStart {
+			return cmp.Compare(a.idStart, b.idStart)
+		}
+		return cmp.Or(strings.Compare(a.ID, b.ID), a.arrival-b.arrival)
+	})
+	s.Rows = slices.CompactFunc(s.Rows, func(a, b *Row) bool { return a.idStart == b.idStart && a.ID == b.ID })
 }

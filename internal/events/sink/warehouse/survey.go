@@ -15,7 +15,7 @@ import (
 type survey struct {
 	*Planner
 	schema string
-	known  KnownTables
+	known  knownTables
 	// names has the tables that the events are for. One that they cannot have leaves it for good, so that
 	// no choice of names keeps the plan from settling.
 	names []string

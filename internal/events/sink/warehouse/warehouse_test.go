@@ -108,7 +108,7 @@ func (w *memory) inherit(name string, columns map[string]Type) *Table {
 }
 
 func (w *memory) prepare(lines ...string) (*Plan, error) {
-	return w.Prepare(context.Background(), "web", lines, KnownTables{})
+	return w.Prepare(context.Background(), "web", lines)
 }
 
 // load stores lines as a sink would.
