@@ -496,6 +496,11 @@ paths:
         - $ref: "#/components/parameters/Type"
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/User"
+        - {name: property, in: query, schema: {type: string}, description: "Only events with this path of the catalog's."}
+        - {name: property_type, in: query, schema: {type: string}, description: "Its value must have this JSON type."}
+        - {name: violation, in: query, schema: {type: string}, description: "Only events that violate their plan at this field."}
+        - {name: blocked, in: query, schema: {type: boolean}, description: "Only blocked events."}
+        - {name: as, in: query, schema: {type: string, enum: [line]}, description: "Gives each event as `line`, in place of `event`."}
         - {name: after, in: query, schema: {type: integer, format: int64}, description: "Only events with a higher `seq`."}
         - {name: until, in: query, schema: {type: integer, format: int64}, description: "The `seq` to start at, in place of the newest."}
       responses:
@@ -550,6 +555,38 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/pipeline:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getPipeline
+      tags: [admin]
+      summary: The sources, steps and sinks, with what has become of events at each since the start
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pipeline"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+  /api/sinks/{name}/set-aside:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getSetAside
+      tags: [admin]
+      summary: The last 50 events that were set aside for a sink
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SetAside"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503":
+          description: "`folder_failed`: the folder cannot be read."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /api/ingest/tail:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -1307,11 +1344,42 @@ components:
         times: {type: integer, description: How many of the strings were RFC 3339 times.}
         first_seen: {type: string, format: date-time}
         last_seen: {type: string, format: date-time}
+    Pipeline:
+      type: object
+      required: [now, sources, steps, sinks, violations]
+      properties:
+        now: {type: string, format: date-time}
+        sources: {type: array, items: {$ref: "#/components/schemas/Stage"}}
+        steps: {type: array, items: {$ref: "#/components/schemas/Stage"}, description: "Those before the spool, in order."}
+        sinks: {type: array, items: {$ref: "#/components/schemas/Stage"}}
+        violations: {type: array, items: {type: object}, description: "Each has `source`, `event`, `field`, `type` and `count`."}
+    Stage:
+      type: object
+      required: [name, events]
+      properties:
+        name: {type: string}
+        events: {type: object, additionalProperties: {type: integer}, description: "By what became of them."}
+        action: {type: string, description: "A step's."}
+        source: {type: string, description: "The step is for this source alone."}
+        withheld: {type: object, additionalProperties: {type: integer}, description: "A sink's, by reason."}
+        steps: {type: array, items: {type: object}, description: "A sink's own, in this same form."}
+    SetAside:
+      type: object
+      required: [events, total]
+      properties:
+        events: {type: array, items: {type: object}, description: "Newest first. Each has `file`, `time`, `reason` and `line`."}
+        total: {type: integer}
+    SinkErrors:
+      description: "The last ten that differ, the latest first. Each has `message`, `count` and `last`."
+      type: array
+      items: {type: object}
     TurnedAway:
       type: object
-      required: [rejected, refused]
+      required: [rejected, matches, unsearched_sources, refused]
       properties:
-        rejected: {type: array, items: {$ref: "#/components/schemas/Observation"}, description: "Oldest first."}
+        rejected: {type: array, items: {$ref: "#/components/schemas/Observation"}, description: "Oldest first, and shared fairly among sources."}
+        matches: {type: integer, description: "How many of the 1,000 in memory match."}
+        unsearched_sources: {type: array, items: {type: string}, description: "Those that have had more than memory keeps."}
         refused: {type: array, items: {$ref: "#/components/schemas/RefusedRequests"}, description: "Latest first."}
     RefusedRequests:
       description: The requests that one route has refused for one reason since the start.
@@ -1333,6 +1401,8 @@ components:
       properties:
         seq: {type: integer, format: int64, description: "Stored and rejected events are numbered apart."}
         event: {type: object, description: "As stored."}
+        line: {type: string, description: "The stored bytes, in place of `event`."}
+        body_base64: {type: string, description: "A rejected body that is not UTF-8."}
         rejected: {$ref: "#/components/schemas/RejectedEvent"}
         skipped: {type: integer, format: int64, description: "Rejections that went by unseen."}
         name: {type: string, description: "A rejected event's `event` or `name`."}
@@ -1358,6 +1428,8 @@ components:
         url: {type: string, description: "Without secrets."}
         required: {type: boolean}
         backlog_events: {type: integer, format: int64}
+        unchecked_events: {type: integer, format: int64, description: "Those of them that the filter or the steps may still leave out."}
+        errors: {$ref: "#/components/schemas/SinkErrors"}
         backlog_bytes: {type: integer, format: int64}
         oldest_waiting: {type: string, format: date-time}
         failing: {type: boolean}
@@ -1386,6 +1458,8 @@ components:
       required: [backlog_events, backlog_bytes, failing]
       properties:
         backlog_events: {type: integer, format: int64}
+        unchecked_events: {type: integer, format: int64, description: "Those of them that the filter or the steps may still leave out."}
+        errors: {$ref: "#/components/schemas/SinkErrors"}
         backlog_bytes: {type: integer, format: int64}
         oldest_waiting: {type: string, format: date-time}
         failing: {type: boolean}

@@ -16,6 +16,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has restarted {{ $value }} times in 15 minutes"
+      - alert: HotpathCrashed
+        expr: hotpath_health_problem{check="Crashed"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has started after a process that did not stop cleanly"
       - alert: HotpathReloadFailed
         expr: hotpath_health_problem{check="ReloadFailed"} > 0
         for: 5m

@@ -54,6 +54,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"DELETE /api/sinks/{name}/replay 503",
 		"GET /api/ingest/recent 503",
 		"GET /api/ingest/search 503",
+		"GET /api/sinks/{name}/set-aside 503",
 		"GET /v1/fetch/{store}/{key} 502",
 		"GET /v1/fetch/{store}/{key} 503",
 		"GET /v1/fetch/{store}/{key} 504",
@@ -150,7 +151,10 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 400, "GET /api/catalog?since=yesterday", "")
 	c.expect(r, 200, "GET /api/ingest/search?after=1&until=5", "")
 	c.expect(r, 400, "GET /api/ingest/search?until=-1", "")
+	c.expect(r, 200, "GET /api/ingest/search?as=line&blocked=true", "")
 	c.expect(r, 200, "GET /api/ingest/rejected", "")
+	c.expect(r, 200, "GET /api/pipeline", "")
+	c.expect(r, 200, "GET /api/sinks/hook/set-aside", "")
 	c.expect(r, 200, "GET /api/ingest/recent", "")
 	c.expect(r, 200, "GET /api/ingest/recent?type=page&user=nobody&name=none", "")
 }

@@ -31,6 +31,10 @@ type App struct {
 	started  time.Time
 	version  string
 	monitor  *health.Monitor
+	// lastRun is how the process before this one left data_dir.
+	lastRun lastRun
+	// strays counts the requests with events that came while ingest is off.
+	strays atomic.Int64
 	// certificateMetrics are apart from the rest so that the monitor can read them cheaply.
 	certificateMetrics, adminCertificateMetrics *prometheus.Registry
 
@@ -95,6 +99,7 @@ func (a *App) start(ctx context.Context, c *Config) error {
 	if err != nil {
 		return err
 	}
+	a.lastRun.hasRun = exists(c.DataDir)
 	// Parts come before listeners: ingest may wait for the last process to leave the data folder,
 	// and that process still has the ports. Ingest comes last of them, so that in an upgrade events
 	// wait for no other part.
@@ -113,6 +118,8 @@ func (a *App) start(ctx context.Context, c *Config) error {
 	if err := a.listen(c); err != nil {
 		return err
 	}
+	// By now a process that was still stopping has left the folder.
+	a.lastRun.hasCrashed = admin.IsPublishedIn(c.DataDir)
 	if err := a.listenAdmin(c); err != nil {
 		return err
 	}

@@ -2,11 +2,14 @@ package app
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/health"
+	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/console"
 	"hotpath/internal/serve/server"
 )
@@ -61,8 +64,39 @@ func (a *App) assess(found *health.Assessment) {
 	if upgrade := a.upgrades.last.Load(); upgrade != nil && upgrade.Error != "" {
 		found.Warn("ReloadFailed", "upgrade", "The last upgrade failed %v ago, so the old process still runs: %s", found.Age(upgrade.Time), upgrade.Error)
 	}
-	if a.predecessor != nil {
-		found.Note("Upgraded", "", "This process took over in an upgrade %v ago.", found.Age(a.started))
+	a.assessStart(found)
+	if strays := found.Recent("strays", a.strays.Load()); strays > 0 {
+		found.Warn("EventsRefused", "off", "%s with events got a 404 in the last 5 minutes, since ingest is off. Add `ingest:` to the settings.", health.Count(strays, "request"))
+	}
+}
+
+type lastRun struct{ hasRun, hasCrashed bool }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// assessStart tells of a restart, which may have been too quick for anyone to see.
+func (a *App) assessStart(found *health.Assessment) {
+	age := found.Age(a.started)
+	switch {
+	case a.predecessor != nil:
+		found.Note("Upgraded", "", "This process took over in an upgrade %v ago.", age)
+	case age > health.Window:
+	case a.lastRun.hasCrashed:
+		found.Warn("Crashed", "", "This process started %v ago, and the one before it did not stop cleanly. It may have been killed for lack of memory.", age)
+	case a.lastRun.hasRun:
+		found.Note("Started", "", "This process started %v ago. Counts and charts begin then.", age)
+	}
+}
+
+// noteUnserved looks among the 404s and 405s for events, which their senders will drop.
+func (a *App) noteUnserved(r *route.Request, refusal *route.Error) {
+	if p := a.state.Load().parts[&ingestPart]; p != nil {
+		p.node.Intake.NoteUnserved(r, refusal)
+	} else if ingest.IsStray(r) {
+		a.strays.Add(1)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/node"
+	"hotpath/internal/events/pipeline"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/goruntime"
@@ -77,6 +78,10 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	}
 	n.Register(env.admin)
 	n.Erasures().RegisterPeer(env.admin, func() erase.Options { return node.EraseOptions(env.current().nodeOptions(env.log)) })
+	pipeline.Register(env.admin, env.registry, func() (*ingest.Config, []deliver.Config) {
+		current := env.current().Ingest
+		return &current.Config, current.Sinks
+	})
 	return &part{
 		node: n, routes: n.Intake.Routes(), ready: n.Intake.Ready, assess: n.Assess,
 		prepare: func(_ context.Context, change *reload.Change, next *Config) error {

@@ -104,6 +104,7 @@ func (a *App) serve(setting string, options server.Options) error {
 	current := a.state.Load()
 	options.Config, options.Metrics, options.Log = current.config.Server, a.httpMetrics, a.log
 	options.Routes, options.Mounts = a.routesOf(setting, current)
+	options.Unserved = a.noteUnserved
 	options.Address = current.config.publicAddresses()[setting]
 	options.Bind = func(_, address string) (net.Listener, error) { return a.bind(setting, address) }
 	s, err := server.Listen(options)

@@ -36,7 +36,7 @@ func TestDelivery(t *testing.T) {
 		down.fail(nil)
 		time.Sleep(4 * time.Second)
 		assert.Equal(t, []string{"a", "b", "c"}, down.got())
-		assert.Equal(t, deliver.Backlog{LastError: errDown.Error(), LastErrorTime: n.Status()[1].LastErrorTime}, n.Status()[1].Backlog)
+		assert.Equal(t, deliver.Backlog{LastError: errDown.Error(), LastErrorTime: n.Status()[1].LastErrorTime, Errors: n.Status()[1].Errors}, n.Status()[1].Backlog)
 	})
 
 	inBubble(t, "a destination's request to stay away is obeyed", func(t *testing.T) {

@@ -10,7 +10,11 @@ import (
 const (
 	lateAfter = 15 * time.Minute
 	// lingerGrace is for a sink that holds events back for longer on purpose, as an archive may.
-	lingerGrace      = 5 * time.Minute
+	lingerGrace = 5 * time.Minute
+	// A sink is overdue once an event has waited this long beyond twice its linger, which leaves a batch as
+	// long to be stored as to be gathered. It is falling behind if its backlog has grown by leastFall too.
+	overdueGrace     = 10 * time.Second
+	leastFall        = 100
 	replayStuckAfter = 10 * time.Minute
 )
 
@@ -44,8 +48,20 @@ func assessProgress(a *health.Assessment, s Status, linger time.Duration) {
 	if !s.Failing {
 		limit = max(lateAfter, linger+lingerGrace)
 	}
-	if !s.OldestWaiting.IsZero() && a.Age(s.OldestWaiting) > limit {
-		a.Warn("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, a.Age(s.OldestWaiting), waiting).As("behind")
+	var late time.Duration
+	if !s.OldestWaiting.IsZero() {
+		late = a.Age(s.OldestWaiting)
+	}
+	grown, within := a.Growth("backlog of "+s.Name, int64(s.Events))
+	isOverdue := !s.Failing && late > 2*linger+overdueGrace
+	switch {
+	case late > limit:
+		a.Warn("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, late, waiting).As("behind")
+	case isOverdue && grown >= leastFall:
+		a.Warn("SinkBehind", s.Name, "The sink “%s” is falling behind. It has %s waiting, %d more than %v ago, and the oldest came %v ago.",
+			s.Name, waiting, grown, within, late).As("falling behind")
+	case isOverdue:
+		a.Note("SinkBehind", s.Name, "The sink “%s” is %v behind, with %s waiting.", s.Name, late, waiting)
 	}
 	if s.Removed {
 		a.Note("SinkRemoved", s.Name, "The sink “%s” has been removed from the settings, and has %s from before then to deliver.", s.Name, waiting)

@@ -156,7 +156,7 @@ func TestARemovedSinkThatIsDown(t *testing.T) {
 		time.Sleep(time.Minute)
 		status := n.status("old")
 		require.True(t, status.Removed && status.Failing)
-		require.EqualValues(t, 2, status.Events)
+		require.EqualValues(t, 1, status.Events)
 		return n, old, next
 	}
 

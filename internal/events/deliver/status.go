@@ -24,9 +24,12 @@ type Status struct {
 	Replay *Backlog `json:"replay,omitzero"`
 }
 
-// A Backlog is what a worker has yet to do. Its counts include events that a filter will pass over.
+// A Backlog is what a worker has yet to do.
 type Backlog struct {
-	Events        uint64    `json:"backlog_events"`
+	// Events leaves out those that the sink's filter or steps will. Unchecked of them have not been read yet, and may still go.
+	Events    uint64 `json:"backlog_events"`
+	Unchecked uint64 `json:"unchecked_events,omitzero"`
+	// Bytes is how much of the spool the worker holds, whatever it will send of that.
 	Bytes         uint64    `json:"backlog_bytes"`
 	OldestWaiting time.Time `json:"oldest_waiting,omitzero"`
 	Failing       bool      `json:"failing"`
@@ -35,9 +38,18 @@ type Backlog struct {
 	// LastError stays after the sink has recovered.
 	LastError     string    `json:"last_error,omitzero"`
 	LastErrorTime time.Time `json:"last_error_time,omitzero"`
+	// Errors has the last few that differ, the latest first.
+	Errors []PastError `json:"errors,omitzero"`
 	// Lost counts the events that were missing from the spool. It and GivenUp count from the start.
 	Lost    uint64  `json:"lost_events,omitzero"`
 	GivenUp GivenUp `json:"given_up,omitzero"`
+}
+
+// A PastError is how some attempts in a row have failed.
+type PastError struct {
+	Message string    `json:"message"`
+	Count   int       `json:"count"`
+	Last    time.Time `json:"last"`
 }
 
 // Status reports on every sink, in the order of the settings, and then on the removed ones.
@@ -72,7 +84,8 @@ func backlogOf(w *worker) Backlog {
 		b.OldestWaiting = time.UnixMilli(oldest).UTC()
 	}
 	if at := w.ledger.Progress().At; at.Before(until) {
-		b.Events, b.Bytes = until.Seq-at.Seq, w.service.spool.Bytes(at, until)
+		unwanted, unchecked := w.survey.count(at, until)
+		b.Events, b.Unchecked, b.Bytes = until.Seq-at.Seq-unwanted, unchecked, w.service.spool.Bytes(at, until)
 	}
 	return b
 }

@@ -10,7 +10,10 @@ import (
 	"hotpath/internal/events/deliver/send"
 )
 
-const logEvery = time.Minute
+const (
+	logEvery      = time.Minute
+	maxPastErrors = 10
+)
 
 // trouble is what has gone wrong for a worker. Others only read its report.
 type trouble struct {
@@ -81,12 +84,22 @@ func (t *trouble) fail(err error) {
 	t.update(func(r *Backlog) {
 		r.Failing, r.BlockedBy = true, blockedBy
 		r.LastError, r.LastErrorTime = err.Error(), time.Now().UTC()
+		r.Errors = withError(r.Errors, PastError{r.LastError, 1, r.LastErrorTime})
 	})
 	t.counters.failures.Inc()
 	if isNews || time.Since(t.logged) >= logEvery {
 		t.logged = time.Now()
 		t.log.Warn("delivery failed and will be retried; the events wait in the spool", "error", err)
 	}
+}
+
+// withError returns a new list, since readers may have the old one.
+func withError(past []PastError, latest PastError) []PastError {
+	if len(past) > 0 && past[0].Message == latest.Message {
+		latest.Count += past[0].Count
+		past = past[1:]
+	}
+	return append([]PastError{latest}, past[:min(len(past), maxPastErrors-1)]...)
 }
 
 // isOnlyLocal is true if the worker is marked as failing for no fault of its present destination,

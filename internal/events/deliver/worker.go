@@ -32,6 +32,7 @@ type worker struct {
 	batcher  *batch.Batcher
 	schedule *schedule
 	trouble  *trouble
+	survey   *survey
 	skips    chan skipRequest
 
 	// ctx ends at a halt, which leaves a request in flight alone. stopped ends the request too.
@@ -65,6 +66,7 @@ func (s *Service) newWorker(p *pipeline, d *destination, account *ledger.Ledger,
 	}
 	w.trouble = &trouble{log: w.log, counters: p.counters, ctx: w.ctx, givingUp: s.givingUp}
 	w.batcher = batch.NewBatcher(s.spool, account, w.trouble.lose)
+	w.survey = &survey{worker: w, asks: make(chan chan struct{})}
 	w.erasure.Store(new(step.Erasure))
 	return w
 }
@@ -72,6 +74,7 @@ func (s *Service) newWorker(p *pipeline, d *destination, account *ledger.Ledger,
 func (w *worker) isReplay() bool { return w.ledger.Replay().Run != "" }
 
 func (w *worker) start() {
+	w.service.running.Go(w.survey.run)
 	w.service.running.Go(func() {
 		defer close(w.done)
 		defer w.schedule.close()
@@ -197,11 +200,16 @@ func (w *worker) missesErasure() bool { return w.erasure.Load().List != w.servic
 
 // chain is for the records from a position on.
 func (w *worker) chain(filters filter.History, from spool.Position) step.Chain {
+	return sinkChain(w.choice(filters, from), *w.erasure.Load(), w.steps, w.rules)
+}
+
+// choice is the start of that chain, which chooses the events. Any goroutine may ask.
+func (w *worker) choice(filters filter.History, from spool.Position) step.Chain {
 	choice := step.Join(byBlocking(filters), filters.Chain(from.Seq, w.schedule.current().settings.recipient()))
 	if replay := w.ledger.Replay(); w.isReplay() {
 		choice = step.Join(step.Of(filter.Period{Since: replay.Since, Until: replay.Until}), choice)
 	}
-	return sinkChain(choice, *w.erasure.Load(), w.steps, w.rules)
+	return choice
 }
 
 // matchFormat sees to it that a promised batch is written in the format in which it was begun, and

@@ -22,13 +22,13 @@ func (c *Config) Chain(source string, list *erased.List) step.Chain {
 	if !own.MayBlock() {
 		return chain
 	}
-	hide := edit.ForBlocked(slices.Concat(c.stepsOf(source), c.Steps).Built(), rules)
+	hide := edit.ForBlocked(slices.Concat(c.StepsOf(source), c.Steps).Built(), rules)
 	return chain.WhenBlocked(erasure.Around(step.Of(hide)))
 }
 
 // StepsBeforePlan is the source's steps, and then ingest's.
 func (c *Config) StepsBeforePlan(source string) step.Chain {
-	return step.Join(c.stepsOf(source).Chain(), c.Steps.Chain())
+	return step.Join(c.StepsOf(source).Chain(), c.Steps.Chain())
 }
 
 func (c *Config) checkSteps(at config.Place) {
@@ -48,7 +48,7 @@ func (c *Config) CheckMoves(sources []string, whose string, atSink step.Chain, s
 	for _, source := range sources {
 		own := c.rulesFor(source)
 		rules := step.Join(own.AtIntake(), atSink)
-		c.stepsOf(source).CheckPrivacy(whose, rules, groups...)
+		c.StepsOf(source).CheckPrivacy(whose, rules, groups...)
 		if !checked[own] {
 			c.Steps.CheckPrivacy(whose, rules, groups...)
 		}
@@ -56,7 +56,8 @@ func (c *Config) CheckMoves(sources []string, whose string, atSink step.Chain, s
 	}
 }
 
-func (c *Config) stepsOf(source string) steps.List {
+// StepsOf returns a source's own steps.
+func (c *Config) StepsOf(source string) steps.List {
 	for i := range c.Sources {
 		if c.Sources[i].Name == source {
 			return c.Sources[i].Steps

@@ -81,6 +81,9 @@ func (s *Service) assessRefusals(a *health.Assessment) {
 	if requests, found := recent(causeForwarded); found {
 		a.Warn("EventsRefused", "proxy", "%s came through a proxy in the last 5 minutes, and got a 503 since there is no write key. Set ingest.sources.", requests)
 	}
+	if requests, found := recent(causePath); found {
+		a.Warn("EventsRefused", "path", "%s with events had a wrong path or method in the last 5 minutes, the last for %s. SDKs drop those events: check their host.", requests, s.lastWrongPath())
+	}
 	if requests, found := recent(causeRate); found {
 		a.Warn("RateLimited", "", "%s went over a rate limit in the last 5 minutes, and got a 429.", requests)
 	}

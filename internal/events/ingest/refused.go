@@ -11,7 +11,8 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-const maxRefusedKinds = 100
+// Anyone can invent paths, so those get only some of the room.
+const maxRefusedKinds, maxWrongPaths = 100, 20
 
 // A Refused is the requests that one route turned away for one reason. Nothing of them was stored.
 // It has no key, address or body, so no privacy rule bears on it.
@@ -27,6 +28,8 @@ type Refused struct {
 	// Reason and Origin are those of the last request.
 	Reason string `json:"reason"`
 	Origin string `json:"origin,omitzero"`
+
+	cause refusalCause
 }
 
 type refusalCause int
@@ -41,6 +44,7 @@ const (
 	causeRate
 	causeHook
 	causeForwarded
+	causePath
 	causeCount
 )
 
@@ -105,9 +109,9 @@ func (l *refusedLog) add(cause refusalCause, kind Refused, r *route.Request, ref
 		return k.Route == kind.Route && k.Code == refusal.Code && k.Source == kind.Source
 	})
 	if at < 0 {
-		l.makeRoom()
+		l.makeRoom(cause)
 		at = len(l.kinds)
-		l.kinds = append(l.kinds, Refused{Route: clip(kind.Route, 200), Status: refusal.Status, Code: refusal.Code, Source: kind.Source, First: now})
+		l.kinds = append(l.kinds, Refused{Route: clip(kind.Route, 200), Status: refusal.Status, Code: refusal.Code, Source: kind.Source, First: now, cause: cause})
 	}
 	k := &l.kinds[at]
 	k.Count++
@@ -119,11 +123,27 @@ func clip(text string, length int) string { return strings.Clone(text[:min(len(t
 
 func latestFirst(a, b Refused) int { return b.Last.Compare(a.Last) }
 
-func (l *refusedLog) makeRoom() {
-	if len(l.kinds) == maxRefusedKinds {
-		slices.SortFunc(l.kinds, latestFirst)
-		l.kinds = l.kinds[:maxRefusedKinds-1]
+func (l *refusedLog) makeRoom(cause refusalCause) {
+	slices.SortFunc(l.kinds, latestFirst)
+	paths := 0
+	l.kinds = slices.DeleteFunc(l.kinds, func(k Refused) bool {
+		if cause != causePath || k.cause != causePath {
+			return false
+		}
+		paths++
+		return paths >= maxWrongPaths
+	})
+	l.kinds = l.kinds[:min(len(l.kinds), maxRefusedKinds-1)]
+}
+
+// lastWrongPath is for a log that has had one. A flood of other refusals may have pushed it out.
+func (s *Service) lastWrongPath() string {
+	for _, kind := range s.Refused() {
+		if kind.cause == causePath {
+			return kind.Route
+		}
 	}
+	return "a path that is no longer listed"
 }
 
 // Refused lists the requests that were turned away, the latest first.

@@ -58,8 +58,8 @@ func TestRejectedEventsAreKeptWithTheirReasonWithinACap(t *testing.T) {
 	n.post("/v1/track", `{"no key`)
 	assert.JSONEq(t, `[
 		["web", "the event has neither a \"userId\" nor an \"anonymousId\" that is text or a number", "{\"type\":\"page\"}"],
-		["ios", "the body is not valid JSON: it ends too soon", "{\"writeKey\": \"[redacted]\",\"cut"],
-		["web", "the body is not valid JSON: unexpected \"\\xff\" at byte 1, on line 1", "/w=="]
+		["web", "the body is not valid JSON: unexpected \"\\xff\" at byte 1, on line 1", "/w=="],
+		["ios", "the body is not valid JSON: it ends too soon", "{\"writeKey\": \"[redacted]\",\"cut"]
 	]`, gjson.Get(kept(), "..#.[sourceName,reason,body,body_base64]").Raw)
 
 	n.post("/v1/batch", `{"batch":[{"writeKey":"test-key"},{"writeKey":"other-key","appId":"new-key"},{"appId":"shop"}]}`)

@@ -108,7 +108,7 @@ func (n *Node) Register(admin *http.ServeMux) {
 	f := n.folder
 	n.Intake.Register(admin)
 	n.Sinks.Register(admin)
-	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused})
+	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused, SetAsideDir: f.Folder.setAside()})
 	admin.Handle("GET /api/catalog", n.catalog)
 	n.Erasures().Register(admin)
 }

@@ -16,6 +16,8 @@ type Event struct {
 	SkipsSteps bool
 	// Trace, if set, is told what each of the user's steps does. It outlasts Reset.
 	Trace func(Note)
+	// IsUncounted keeps a look ahead out of the steps' metrics. It outlasts Reset.
+	IsUncounted bool
 
 	ids    event.IDs
 	hasIDs bool

@@ -97,7 +97,7 @@ func (e *Event) settle() (changed bool) {
 }
 
 func (n *Named) note(e *Event, outcome Outcome, reason string) {
-	if counters := n.counters.Load(); counters != nil {
+	if counters := n.counters.Load(); counters != nil && !e.IsUncounted {
 		counters[outcome].Inc()
 	}
 	if e.Trace != nil {

@@ -77,6 +77,11 @@ func (s *watcher) serveSearch(w http.ResponseWriter, r *http.Request) {
 		route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot read the spool: %v", err).Send(w)
 		return
 	}
+	if r.URL.Query().Get("as") == "line" {
+		for i, seen := range result.Stored {
+			result.Stored[i] = Observation{Seq: seen.Seq, Line: string(seen.Event)}
+		}
+	}
 	route.SendJSON(w, result)
 }
 

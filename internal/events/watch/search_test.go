@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,12 +27,21 @@ func get(t *testing.T, admin *http.ServeMux, path string) gjson.Result {
 	return gjson.Parse(w.Body.String())
 }
 
-func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
+func watchLines(t *testing.T, lines ...string) *http.ServeMux {
 	log, err := spool.Open(spool.Options{Config: *config.Defaults[spool.Config](), FS: disktest.New(), Dir: "/spool", Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)
-	defer log.Close()
+	t.Cleanup(func() { log.Close() })
+	require.NoError(t, log.Append(func(group *spool.Group) {
+		for _, line := range lines {
+			group.Add(spool.Record{Data: []byte(line)})
+		}
+	}))
 	admin := http.NewServeMux()
 	watch.Register(admin, watch.Options{Spool: log})
+	return admin
+}
+
+func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
 	var events, want []string
 	for i := range 1500 {
 		user, id := fmt.Sprint("u", i%3), fmt.Sprint("m", i)
@@ -40,11 +50,7 @@ func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
 			want = append(want, id)
 		}
 	}
-	require.NoError(t, log.Append(func(group *spool.Group) {
-		for _, line := range events {
-			group.Add(spool.Record{Data: []byte(line)})
-		}
-	}))
+	admin := watchLines(t, events...)
 
 	var found []string
 	for until, isComplete := int64(9999), false; !isComplete; {
@@ -58,4 +64,29 @@ func TestPagesOfASearchHaveEveryMatchOnce(t *testing.T) {
 		until, isComplete = page.Get("after").Int(), page.Get("complete").Bool()
 	}
 	assert.Equal(t, want, found)
+}
+
+func TestASearchFindsExamplesOfWhatTheCatalogLists(t *testing.T) {
+	long := strings.Repeat("n", 200)
+	admin := watchLines(t,
+		`{"type":"track","event":"a","properties":{"price":1,"items":[{"sku":"x"}],"a.b":null,"by":{"ann@example.com":1}},"sourceName":"web"}`,
+		`{"type":"track","event":"`+long+`er","properties":{"price":"1","priced":1},"sourceName":"web"}`,
+		`{"type":"track","event":"c","context":{"protocols":{"violations":[{"field":"properties.price"}],"omitted":["debug"]}},"sourceName":"web"}`,
+		`{"type":"track","event":"d","_blocked":{"reason":"properties.id is required; properties.price must be number"},"sourceName":"web"}`,
+	)
+	for query, want := range map[string]string{
+		"property=properties.price":                      "[1,2]",
+		"property=properties.price&property_type=string": "[2]",
+		"property=properties.items[*].sku":               "[1]",
+		"property=properties[%22a.b%22]":                 "[1]",
+		"property=properties.by.*":                       "[1]",
+		"property=properties.pric":                       "[]",
+		"violation=properties.price":                     "[3,4]",
+		"violation=properties.debug":                     "[3]",
+		"violation=properties.i":                         "[]",
+		"blocked=true":                                   "[4]",
+		"name=" + long + "%E2%80%A6":                     "[2]",
+	} {
+		assert.Equal(t, want, get(t, admin, "/api/ingest/search?"+query).Get("stored.#.seq").Raw, query)
+	}
 }

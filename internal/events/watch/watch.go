@@ -1,15 +1,13 @@
-// Package watch shows the events that a node has stored and rejected: tail, the recent ones, and search.
+// Package watch shows the events that a node has stored, rejected and set aside: tail, the recent ones, and search.
 package watch
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/event"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/events/spool"
@@ -35,22 +33,20 @@ type Observation struct {
 	User string `json:"user,omitzero"`
 	// CutFrom is the size of that body, if Rejected has only its start.
 	CutFrom int `json:"cut_from_bytes,omitzero"`
-}
-
-// TurnedAway is the reply of GET /api/ingest/rejected.
-type TurnedAway struct {
-	// Rejected has the oldest first, and Refused the latest.
-	Rejected []Observation    `json:"rejected"`
-	Refused  []ingest.Refused `json:"refused"`
+	// Bytes is Rejected's body, if that is not UTF-8 and so cannot be given as it is.
+	Bytes []byte `json:"body_base64,omitzero"`
+	// Line stands in for Event where the stored bytes are asked for, which JSON within JSON would not keep.
+	Line string `json:"line,omitzero"`
 }
 
 // Options are what is watched.
 type Options struct {
 	Spool *spool.Log
 	// Erased has the users whose events are not shown. It may be nil.
-	Erased   *erased.Store
-	Rejected *rejected.Log
-	Refused  func() []ingest.Refused
+	Erased      *erased.Store
+	Rejected    *rejected.Log
+	Refused     func() []ingest.Refused
+	SetAsideDir string
 }
 
 type watcher struct {
@@ -64,23 +60,20 @@ func Register(admin *http.ServeMux, o Options) {
 	admin.HandleFunc("GET /api/ingest/tail", s.tail)
 	admin.HandleFunc("GET /api/ingest/recent", s.recent)
 	admin.HandleFunc("GET /api/ingest/search", s.serveSearch)
-	admin.HandleFunc("GET /api/ingest/rejected", func(w http.ResponseWriter, r *http.Request) {
-		route.SendJSON(w, TurnedAway{Rejected: s.lastRejected(r), Refused: s.Refused()})
-	})
+	admin.HandleFunc("GET /api/ingest/rejected", s.serveTurnedAway)
+	admin.HandleFunc("GET /api/sinks/{name}/set-aside", s.serveSetAside)
 }
 
-// An observer follows the events that match a request's source, type, name and user parameters.
+// An observer follows the events that match a request's parameters.
 type observer struct {
 	watcher  *watcher
-	filter   event.Filter
+	filter   *filter
 	reader   *spool.Reader
 	rejected int // how many have been seen
 }
 
 func (s *watcher) observe(r *http.Request, from spool.Position) *observer {
-	q := r.URL.Query()
-	filter := event.Filter{Sources: q["source"], Types: q["type"], Names: q["name"], Users: q["user"]}
-	return &observer{watcher: s, filter: filter, reader: s.Spool.NewReader(from)}
+	return &observer{watcher: s, filter: readFilter(r.URL.Query()), reader: s.Spool.NewReader(from)}
 }
 
 // stored shows the events up to head, while show returns true. An Event lasts only for the call.
@@ -90,7 +83,7 @@ func (o *observer) stored(head spool.Position, show func(Observation) bool) erro
 		if !ok {
 			return err
 		}
-		if !o.filter.Matches(e.Data) || o.watcher.Erased.List().Hides(e.Data, e.Time) {
+		if !o.filter.matches(e.Data) || o.watcher.Erased.List().Hides(e.Data, e.Time) {
 			continue
 		}
 		if !show(Observation{Seq: e.Seq + 1, Event: e.Data}) {
@@ -106,8 +99,8 @@ func (o *observer) newlyRejected() (seen []Observation, grown <-chan struct{}) {
 	}
 	o.rejected = total
 	for _, r := range latest {
-		if r.Matches(&o.filter) {
-			seen = append(seen, Observation{Seq: uint64(r.Seq), Rejected: &r.Record, Name: r.Name(), User: r.User(), CutFrom: r.CutFrom})
+		if o.filter.matchesRejected(&r) {
+			seen = append(seen, observeRejected(r))
 		}
 	}
 	return seen, grown
@@ -156,14 +149,6 @@ func (s *watcher) recent(w http.ResponseWriter, r *http.Request) {
 		route.Errorf(http.StatusServiceUnavailable, "spool_failed", "cannot read the spool: %v", err).Send(w)
 		return
 	}
-	route.SendJSON(w, map[string][]Observation{"stored": lastFew(stored), "rejected": s.lastRejected(r)})
+	rejections, _ := s.lastRejected(readFilter(r.URL.Query()))
+	route.SendJSON(w, map[string][]Observation{"stored": stored[max(0, len(stored)-recentCount):], "rejected": rejections})
 }
-
-func (s *watcher) lastRejected(r *http.Request) []Observation {
-	o := s.observe(r, spool.Position{})
-	defer o.reader.Close()
-	rejected, _ := o.newlyRejected()
-	return lastFew(slices.DeleteFunc(rejected, func(seen Observation) bool { return seen.Rejected == nil }))
-}
-
-func lastFew(all []Observation) []Observation { return all[max(0, len(all)-recentCount):] }

@@ -1,7 +1,9 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,6 +37,10 @@ func (c *counters) record(name string, total int64, now time.Time) []sample {
 	if isNewOrReset {
 		samples = []sample{{now.Add(-sampleEvery), 0}}
 	}
+	return c.extend(name, samples, total, now)
+}
+
+func (c *counters) extend(name string, samples []sample, total int64, now time.Time) []sample {
 	if now.Sub(samples[len(samples)-1].time) >= sampleEvery {
 		samples = append(samples, sample{now, total})
 	}
@@ -55,6 +61,19 @@ func since(samples []sample, start time.Time) []sample {
 // must ask, or the counter will seem to be new.
 func (a *Assessment) Recent(name string, total int64) int64 {
 	return total - a.counters.record(a.part+" "+name, total, a.Now)[0].total
+}
+
+// Growth returns how far a gauge is above its lowest value of the last minute, and how long ago it had that.
+// Every assessment must ask.
+func (a *Assessment) Growth(name string, value int64) (by int64, within time.Duration) {
+	name = a.part + " gauge " + name
+	samples := a.counters.previous[name]
+	if len(samples) == 0 {
+		samples = []sample{{a.Now, value}}
+	}
+	samples = since(a.counters.extend(name, samples, value, a.Now), a.Now.Add(-time.Minute))
+	lowest := slices.MinFunc(samples, func(x, y sample) int { return cmp.Or(cmp.Compare(x.total, y.total), y.time.Compare(x.time)) })
+	return max(0, value-lowest.total), a.Age(lowest.time)
 }
 
 // A Share is how many of some things went wrong lately.

@@ -67,7 +67,7 @@ func (s *Server) attempt(x *exchange, peer netip.Addr) (taken bool) {
 			s.opts.Metrics.unlisted.add(peer)
 		}
 	}()
-	return !e.admits(w, r) || e.Attempt(w, r)
+	return !s.admits(e, w, r) || e.Attempt(w, r)
 }
 
 // mustWait reports whether an attempted exchange needs a round. Writing to the log can block, too.

@@ -22,7 +22,7 @@ func (s *Server) handler(routes table, mounts []route.Mount) (http.Handler, erro
 	if err != nil {
 		return nil, err
 	}
-	unmatched := s.metered(s.opts.Metrics.meter("unmatched"), refuser(mux))
+	unmatched := s.metered(s.opts.Metrics.meter("unmatched"), s.refuser(mux))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 {
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(s.opts.BodyTimeout))
@@ -38,7 +38,7 @@ func (s *Server) handler(routes table, mounts []route.Mount) (http.Handler, erro
 }
 
 // refuser gives the 404s and 405s of mux in our own form.
-func refuser(mux *http.ServeMux) http.Handler {
+func (s *Server) refuser(mux *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var allowed []string
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
@@ -46,12 +46,12 @@ func refuser(mux *http.ServeMux) http.Handler {
 				allowed = append(allowed, method)
 			}
 		}
+		refusal := route.Errorf(http.StatusNotFound, "not_found", "no route has the path %.200q", r.URL.Path)
 		if allow := strings.Join(allowed, ", "); allow != "" {
 			w.Header().Set("Allow", allow)
-			wrongMethod(r.Method, allow).Send(w)
-			return
+			refusal = wrongMethod(r.Method, allow)
 		}
-		route.Errorf(http.StatusNotFound, "not_found", "no route has the path %.200q", r.URL.Path).Send(w)
+		s.noteUnserved(&route.Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Fields: fields(r.Header)}, refusal).Send(w)
 	})
 }
 

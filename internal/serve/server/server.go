@@ -46,6 +46,8 @@ type Options struct {
 	// CatchAll, if set, gets every request as it was sent, in place of Routes and Mounts. Its
 	// Pattern is ignored, and it sets its own deadlines for bodies.
 	CatchAll *route.Mount
+	// Unserved, if set, is told of each request that gets a 404 or a 405 for want of a handler. It has no body.
+	Unserved func(*route.Request, *route.Error)
 	// Descriptors, if set, stand in for the pool that all listeners of the process share.
 	Descriptors *Descriptors
 	// Memory, if set, does the same for the memory of heads and stalled streams.

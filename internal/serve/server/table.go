@@ -56,7 +56,7 @@ func (s *Server) dispatch(e *entry, w *route.Reply, r *route.Request) {
 		}
 		e.allowOrigin(w, r)
 	}()
-	if e.admits(w, r) {
+	if s.admits(e, w, r) {
 		e.Handler(w, r)
 	}
 }
@@ -74,7 +74,7 @@ func failAfterPanic(w *route.Reply) {
 }
 
 // admits reports whether the request is for the handler. If not, it has answered.
-func (e *entry) admits(w *route.Reply, r *route.Request) bool {
+func (s *Server) admits(e *entry, w *route.Reply, r *route.Request) bool {
 	w.Status = http.StatusOK
 	switch {
 	case slices.Contains(e.Methods, r.Method):
@@ -90,9 +90,17 @@ func (e *entry) admits(w *route.Reply, r *route.Request) bool {
 		w.Add("Vary", "Access-Control-Request-Headers")
 	default:
 		w.Add("Allow", e.allow)
-		w.Fail(wrongMethod(r.Method, e.allow))
+		w.Fail(s.noteUnserved(r, wrongMethod(r.Method, e.allow)))
 	}
 	return false
+}
+
+// noteUnserved returns the refusal.
+func (s *Server) noteUnserved(r *route.Request, refusal *route.Error) *route.Error {
+	if s.opts.Unserved != nil {
+		s.opts.Unserved(r, refusal)
+	}
+	return refusal
 }
 
 // allowOrigin names the request's origin where credentials are allowed, since browsers then refuse a "*".

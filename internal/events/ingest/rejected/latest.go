@@ -3,9 +3,10 @@ package rejected
 import (
 	"bytes"
 	"cmp"
+	"maps"
 	"slices"
-	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -52,10 +53,14 @@ func briefOf(r *Rejection) Brief {
 		return strings.Clone(label[:min(len(label), maxLabel)])
 	}
 	b := Brief{Record: r.record(), labels: labels{get("type"), get("event"), get("name"), get("userId"), get("anonymousId")}}
-	b.Record.Body = string(r.Body[:min(len(r.Body), maxLatestBody)])
-	if len(r.Body) > maxLatestBody {
-		b.CutFrom = len(r.Body)
+	end := len(r.Body)
+	if end > maxLatestBody {
+		b.CutFrom, end = end, maxLatestBody
+		for end > maxLatestBody-utf8.UTFMax && !utf8.RuneStart(r.Body[end]) {
+			end--
+		}
 	}
+	b.Record.Body = string(r.Body[:end])
 
 	ids, isEvent := erased.SenderOf(r.Body)
 	switch {
@@ -84,51 +89,73 @@ func (b *Brief) Matches(filter *event.Filter) bool {
 func (l *Log) Since(seen int) (_ []Brief, total int, grown <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	first := sort.Search(len(l.latest), func(i int) bool { return l.latest[i].Seq > seen })
-	return slices.Clone(l.latest[first:]), l.total, l.grown
+	return l.latest.after(seen), l.total, l.grown
+}
+
+// SourcesCutShort names those that have had more rejections than memory keeps.
+func (l *Log) SourcesCutShort() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Sorted(maps.Keys(l.latest.isCut))
 }
 
 // remember is called with the lock held.
 func (l *Log) remember(b Brief) {
 	l.total++
 	b.Seq = l.total
-	l.latest = append(l.latest[max(0, len(l.latest)-maxLatest+1):], b)
+	l.latest.add(b, maxLatest)
 }
 
 // screenLatest also forgets those of which too little was kept to tell. It is called with the lock held.
 func (l *Log) screenLatest() {
 	list := l.erased.List()
-	var kept []Brief
-	for _, b := range l.latest {
+	kept := newLatest()
+	kept.isCut = l.latest.isCut
+	for _, b := range l.latest.after(0) {
 		switch {
 		case len(b.sender.User) > 0 && !list.HidesIDs(b.sender, b.Record.ReceivedAt.UnixMilli()):
-			kept = append(kept, b)
+			kept.add(b, maxLatest)
 		case b.whole != nil && b.whole.screen(list):
 			screened := briefOf(b.whole)
 			screened.Seq = b.Seq
-			kept = append(kept, screened)
+			kept.add(screened, maxLatest)
 		}
 	}
 	l.latest = kept
 }
 
-// restore reads the latest rejections from the end of the files, before the log is in use. The files
-// may still have erased users' events, if an erasure was interrupted.
+// restore reads each source's latest rejections from the end of its files, before the log is in use.
 func (l *Log) restore() {
-	var newestFirst []Brief
-	for text := range l.files.backward(restoreBytes) {
+	files, _ := l.files.bySource() // There is no folder before the first line.
+	var all []Brief
+	for _, names := range files {
+		all = append(all, l.readLatest(names, restoreBytes/int64(len(files)))...)
+	}
+	slices.SortStableFunc(all, func(a, b Brief) int { return a.Record.ReceivedAt.Compare(b.Record.ReceivedAt) })
+	for _, b := range all {
+		l.remember(b)
+	}
+}
+
+// readLatest has the oldest first. The files may still have erased users' events, if an erasure was interrupted.
+func (l *Log) readLatest(names []string, limit int64) (found []Brief) {
+	var read int64
+	for text := range l.files.backward(names, limit) {
+		read += int64(len(text))
 		r, err := Parse(text) // A crash or the limit on reading may have cut the line.
 		if err != nil || !r.screen(l.erased.List()) {
 			continue
 		}
 		// These would keep the whole line in memory.
 		r.SourceName, r.Reason, r.Type = strings.Clone(r.SourceName), strings.Clone(r.Reason), strings.Clone(r.Type)
-		newestFirst = append(newestFirst, briefOf(&r))
-		if len(newestFirst) == maxLatest {
+		found = append(found, briefOf(&r))
+		if len(found) > maxLatest { // The one too many is dropped, which marks its source as cut short.
 			break
 		}
 	}
-	for _, b := range slices.Backward(newestFirst) {
-		l.remember(b)
+	if read == limit && len(found) > 0 {
+		l.latest.isCut[found[0].Record.SourceName] = true
 	}
+	slices.Reverse(found)
+	return found
 }

@@ -4,6 +4,7 @@ package rejected
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"sync"
@@ -20,7 +21,7 @@ type Log struct {
 
 	mu     sync.Mutex
 	files  rollingFiles
-	latest []Brief
+	latest latest
 	total  int // ever added
 	grown  chan struct{}
 	// guard is set once the process has given up the data folder, and isBehind once that has failed to hold.
@@ -30,8 +31,8 @@ type Log struct {
 
 // Open reads the latest rejections in dir. It writes none until it has a limit. list may be nil.
 func Open(dir string, list *erased.Store, log *slog.Logger) *Log {
-	files := rollingFiles{fs: disk.WithTimeout(disk.OS, disk.Patience), dir: dir, log: log}
-	l := &Log{erased: list, files: files, grown: make(chan struct{})}
+	files := rollingFiles{fs: disk.WithTimeout(disk.OS, disk.Patience), dir: dir, log: log, open: map[string]*openFile{}}
+	l := &Log{erased: list, files: files, latest: newLatest(), grown: make(chan struct{})}
 	l.restore()
 	return l
 }
@@ -120,7 +121,7 @@ func (l *Log) write(r *Rejection, screened *erased.List) {
 		brief, line = briefOf(r), r.line()
 	}
 	l.remember(brief)
-	line.writeTo(l.files.reserve)
+	line.writeTo(func(length int) io.Writer { return l.files.reserve(r.SourceName, length) })
 }
 
 // Seal readies the log for an erasure, whose ids are on the list by now. It returns the names of the

@@ -163,3 +163,27 @@ func TestARequestThatIsBeingScreenedHoldsUpNoOneAndMissesNoErasure(t *testing.T)
 	assert.Contains(t, lines[0], "bob")
 	assertWithheld(t, `{"userId":"ann"}`, lines[1])
 }
+
+func TestAFloodFromOneSourceCostsNoOtherItsRejections(t *testing.T) {
+	r := newRig(t)
+	r.SetLimit(256 << 10)
+	rare := request("", `{"n":"first"}`, `{"n":"second"}`)
+	rare.SourceName = "ios"
+	r.Add(rare)
+	for range 4 {
+		r.Add(request("", slices.Repeat([]string{`{"n":"flood"}`}, 1050)...))
+	}
+	kept := strings.Join(r.lines(), "")
+	assert.LessOrEqual(t, len(kept), 256<<10)
+	assert.Contains(t, kept, "first")
+
+	for _, when := range []string{"at once", "after a restart"} {
+		latest, _, _ := r.Since(0)
+		require.Len(t, latest, 1000, when)
+		shown := rejected.FairShare(latest, 100)
+		require.Len(t, shown, 100, when)
+		assert.Len(t, slices.DeleteFunc(shown, func(b rejected.Brief) bool { return b.Record.SourceName != "ios" }), 2, when)
+		assert.Equal(t, []string{"web"}, r.SourcesCutShort(), when)
+		r.open()
+	}
+}

@@ -4,6 +4,7 @@ package steps
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"reflect"
 	"slices"
 	"strings"
@@ -48,6 +49,8 @@ type Config struct {
 	// Files lets a reload notice that a file has changed under its name.
 	Files config.Fingerprint `diff:"(its files)"`
 	built *step.Named
+	// actionKey is the action's setting, such as set.
+	actionKey string
 }
 
 // A List is steps in order.
@@ -69,7 +72,7 @@ func (l List) Check(at config.Place, owner string, scope step.Scope) {
 		}
 		own := scope
 		c.built = &step.Named{Name: cmp.Or(c.Name, fmt.Sprint(key, "-", i+1)), Owner: owner, Action: action.Build(at.Key(key), &own)}
-		c.Files = own.Files
+		c.Files, c.actionKey = own.Files, key
 		at.Key("name").CheckName(c.built.Name, names)
 		if !c.If.IsZero() || !c.Unless.IsZero() {
 			c.built.When = func(e *step.Event) bool { return match.Chooses(e, &c.If, &c.Unless) }
@@ -109,6 +112,17 @@ func (l List) Chain() step.Chain {
 		}
 	}
 	return step.Of(all...)
+}
+
+// Outline yields each step's name and action, for a list that has been checked.
+func (l List) Outline() iter.Seq2[string, string] {
+	return func(yield func(name, action string) bool) {
+		for i := range l {
+			if !yield(l[i].built.Name, l[i].actionKey) {
+				return
+			}
+		}
+	}
 }
 
 // Built has what the steps' actions have made.
