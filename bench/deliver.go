@@ -15,6 +15,7 @@ import (
 var deliverBenchmarks = []benchmark{
 	{"deliver-backlog", "memory and time to start, on backlogs of 250,000 and 2.5 million events", deliverBacklog},
 	{"deliver-kafka", "events a second from the spool to Kafka, beside a bare franz-go producer", deliverKafka},
+	{"deliver-loader", "events a second from Kafka into an archive, beside batches over HTTP", deliverLoader},
 	{"deliver-kinesis", "latency and delivered events, beside Node awaiting one PutRecord a request", deliverKinesis},
 }
 

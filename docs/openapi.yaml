@@ -605,6 +605,19 @@ paths:
           content: {application/x-ndjson: {schema: {type: array, items: {$ref: "#/components/schemas/Observation"}}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/inputs:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: listInputs
+      tags: [admin]
+      summary: The state and lag of each input, on this node's partitions
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Input"}}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /api/sinks:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -1419,6 +1432,24 @@ components:
         type: {type: string, description: "The route's, if it has one."}
         body: {type: string, description: "Its first 2 KiB."}
         withheld_bytes: {type: integer, format: int64, description: "The size of a body that privacy rules kept from being stored."}
+    Input:
+      type: object
+      required: [name, url, group, state, partitions, lag_records, unread_records, lag_seconds, read_records, rejected_records, lost_records]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        group: {type: string}
+        state: {type: string, enum: [joining, reading, paused, failing], description: "The lag is known only while it is reading or paused."}
+        partitions: {type: array, items: {type: integer}}
+        paused_by: {type: string}
+        lag_records: {type: integer, format: int64, description: "Records beyond the committed offsets."}
+        unread_records: {type: integer, format: int64, description: "Those of them that are not in the spool yet."}
+        lag_seconds: {type: number, description: "About how long the oldest unread record has waited."}
+        read_records: {type: integer, format: int64}
+        rejected_records: {type: integer, format: int64}
+        lost_records: {type: integer, format: int64, description: "Removed by the topic's retention before they were read."}
+        last_error: {type: string, description: "It stays after the input has recovered."}
+        last_error_time: {type: string, format: date-time}
     Sinks: {type: array, items: {$ref: "#/components/schemas/Sink"}}
     Sink:
       type: object

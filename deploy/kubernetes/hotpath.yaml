@@ -1,4 +1,7 @@
-# Write keys and sinks come from the Secret called hotpath.
+# The token, write keys and sinks come from the Secret called hotpath.
+admin_listen: ":8089"
+admin_token: "${ADMIN_TOKEN}"
+peers: ["dns+http://hotpath-admin:8089"]
 log_format: json
 # Kubernetes goes on routing to a pod for a moment after SIGTERM. These two together must stay
 # under terminationGracePeriodSeconds.

@@ -35,6 +35,7 @@ spec:
             - secretRef: {name: hotpath}
           ports:
             - {name: http, containerPort: 8080}
+            - {name: admin, containerPort: 8089}
           # The port opens only after the spool has been recovered.
           startupProbe:
             httpGet: {path: /healthz, port: http}

@@ -95,6 +95,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Part of the spool of {{ $labels.instance }} is unreadable or has been deleted"
+      - alert: HotpathInputDown
+        expr: hotpath_health_problem{check="InputDown"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The input {{ $labels.subject }} of {{ $labels.instance }} is failing"
+      - alert: HotpathInputBehind
+        expr: hotpath_health_problem{check="InputBehind"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Records have waited over 15 minutes for the input {{ $labels.subject }} of {{ $labels.instance }}"
+      - alert: HotpathInputGap
+        expr: hotpath_health_problem{check="InputGap"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Retention removed records before the input {{ $labels.subject }} of {{ $labels.instance }} read them"
       - alert: HotpathSinkDown
         expr: hotpath_health_problem{check="SinkDown"} > 0
         for: 5m

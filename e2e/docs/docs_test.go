@@ -77,6 +77,9 @@ func TestEverySettingIsInATable(t *testing.T) {
 		if _, inStep, ok := strings.Cut(key, ".steps[]."); ok { // One table serves ingest, sources and sinks.
 			key = "steps[]." + inStep
 		}
+		if shared, ok := strings.CutPrefix(key, "ingest.inputs[]."); ok && strings.Contains(shared, ".") { // sasl and tls are as a sink's.
+			key = "ingest.sinks[]." + shared
+		}
 		assert.True(t, strings.Contains(tables.String(), "`"+key+"`"), "no table has %s", key)
 	}
 }

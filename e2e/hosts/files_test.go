@@ -3,6 +3,7 @@ package hosts_test
 import (
 	"net/http"
 	"os"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -51,21 +52,37 @@ func TestTheProcfileWithAppJSONServesWithoutAWarning(t *testing.T) {
 	assert.NotContains(t, p.Output(), "loses its disk")
 }
 
-func TestTheStatefulSetFitsTheImageAndTheServer(t *testing.T) {
+func TestTheKubernetesWorkloadsFitTheImageAndTheServer(t *testing.T) {
 	t.Parallel()
-	const set, settings, container = "deploy/kubernetes/statefulset.yaml", "deploy/kubernetes/hotpath.yaml", "$.spec.template.spec.containers[0]"
 	image := regexp.MustCompile(`(?m)^ENV .*PORT=(\d+) HOTPATH_DATA_DIR=(\S+)`).FindStringSubmatch(read(t, "Dockerfile"))
 	require.NotNil(t, image)
-	assert.Equal(t, image[1], at[string](t, set, container+".ports[0].containerPort"))
-	assert.Equal(t, image[2], at[string](t, set, container+".volumeMounts[0].mountPath"))
+	const container = "$.spec.template.spec.containers[0]"
+	for _, workload := range []string{"deploy/kubernetes/statefulset.yaml", "deploy/kubernetes-kafka/edge-deployment.yaml", "deploy/kubernetes-kafka/loader-deployment.yaml"} {
+		assert.Equal(t, image[1], at[string](t, workload, container+".ports[0].containerPort"))
+		assert.Equal(t, image[2], at[string](t, workload, container+".volumeMounts[0].mountPath"))
 
-	stopping := at[time.Duration](t, settings, "$.drain_delay") + at[time.Duration](t, settings, "$.shutdown_timeout")
-	assert.Less(t, stopping.Seconds(), at[float64](t, set, "$.spec.template.spec.terminationGracePeriodSeconds"))
+		file := path.Join(path.Dir(workload), path.Base(at[string](t, workload, container+".command[3]")))
+		var waits struct {
+			Drain    time.Duration `yaml:"drain_delay"`
+			Shutdown time.Duration `yaml:"shutdown_timeout"`
+		}
+		require.NoError(t, yaml.Unmarshal([]byte(read(t, file)), &waits))
+		assert.Less(t, (waits.Drain + waits.Shutdown).Seconds(), at[float64](t, workload, "$.spec.template.spec.terminationGracePeriodSeconds"))
 
-	h := testbed.StartHotpath(t, read(t, settings))
-	defer h.Kill()
-	for _, probe := range []string{"startupProbe", "readinessProbe", "livenessProbe"} {
-		assert.Equal(t, http.StatusOK, testbed.Do(t, http.MethodGet, h.URL+at[string](t, set, container+"."+probe+".httpGet.path"), "").Status, probe)
+		adminPort := at[string](t, workload, container+".ports[1].containerPort")
+		service, hasPort := strings.CutSuffix(at[string](t, file, "$.peers[0]"), ":"+adminPort)
+		assert.True(t, hasPort)
+		assert.Contains(t, read(t, path.Join(path.Dir(workload), "service.yaml")), "name: "+strings.TrimPrefix(service, "dns+http://")+"\n")
+
+		h := testbed.NewHotpath(t, strings.Replace(read(t, file), `admin_listen: ":`+adminPort+`"`, "", 1))
+		h.Command.Env = []string{"ADMIN_TOKEN=a-token-for-the-test", "KAFKA_URL=kafka://" + testbed.FreeAddress(t) + "/events"}
+		h.Process = h.Command.Serve(t, h.Address)
+		for _, probe := range []string{"startupProbe", "readinessProbe", "livenessProbe"} {
+			h.WaitFor(probe, func() bool {
+				return testbed.Do(t, http.MethodGet, h.URL+at[string](t, workload, container+"."+probe+".httpGet.path"), "").Status == http.StatusOK
+			})
+		}
+		h.Kill()
 	}
 }
 

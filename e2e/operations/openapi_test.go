@@ -146,6 +146,7 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 200, "POST /v1/m", "")
 	c.expect(r, 200, "POST /v1/hooks/crm?token=hook-token", "{}")
 	c.expect(r, 200, "GET /api/ingest", "")
+	c.expect(r, 200, "GET /api/inputs", "")
 	c.expect(r, 200, "POST /v1/identify", `{"userId":"u1","traits":{"created":"2026-03-01T09:00:00Z"}}`, writeKey...)
 	c.expect(r, 200, "GET /api/catalog?since=2026-03-01T09:00:00Z", "")
 	c.expect(r, 400, "GET /api/catalog?since=yesterday", "")

@@ -23,6 +23,7 @@ ingest:
     - {name: web, write_key: test-key}
     - {name: crm, webhook: token, secret: hook-token}
     - {name: planned, write_key: planned-key, plan: {file: plan.yaml}}
+  inputs: [{name: stream, url: "kafka://127.0.0.1:1/events"}]
   sinks:
     - {name: hook, url: "%[1]s/hook"}
     - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}, steps: [{discard: true}]}

@@ -30,6 +30,12 @@ func (c *Config) checkBlocked(at config.Place) {
 			unkept = append(unkept, source)
 		}
 	}
+	// An edge may have put the blocked events of any source in an input's topic.
+	keepsAll := func(s deliver.Config) bool { return s.Required && s.KeepsBlocked("") }
+	mustBeRemote := unkept != nil && in.Ack == ingest.AckSinks
+	if in.HasInputs() && !slices.ContainsFunc(in.Sinks, keepsAll) {
+		unkept = append(unkept, "the inputs")
+	}
 	folder := c.Folder().BlockedArchive()
 	isInTheWay := func(s deliver.Config) bool {
 		return strings.EqualFold(s.Name, blockedSink) || s.URL.Scheme() == "file" && s.URL.FilePath() == folder
@@ -39,7 +45,7 @@ func (c *Config) checkBlocked(at config.Place) {
 	_, absence := os.Stat(folder)
 
 	switch {
-	case unkept != nil && in.Ack == ingest.AckSinks:
+	case mustBeRemote:
 		at.Key("ack").Failf("is sinks, but events of %s can be blocked, and would then be only on this disk; add a required sink that is not a folder, "+
 			"with "+keepingAll, strings.Join(unkept, " and "))
 	case unkept != nil && inTheWay >= 0:

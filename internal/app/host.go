@@ -99,7 +99,7 @@ func (c *Config) ingestWarnings() (warnings []string) {
 	warn := func(problem, fix string) {
 		warnings = append(warnings, fmt.Sprintf("this host (%s) loses its disk on a restart, and %s; %s, or HOTPATH_PERSISTENT_DISK=true if data is on a volume that lasts", host, problem, fix))
 	}
-	if c.Ingest.Ack == ingest.AckDisk {
+	if c.Ingest.Ack == ingest.AckDisk && !c.Ingest.IsLoader() {
 		warn("with ack: disk an acknowledged event can go with it", "set ingest.ack or HOTPATH_ACK to sinks")
 	}
 	remote := slices.DeleteFunc(slices.Clone(c.Ingest.Sinks), func(s deliver.Config) bool { return s.BackEnd.Traits().Local || s.Filter.Blocked })

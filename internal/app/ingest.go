@@ -10,6 +10,7 @@ import (
 	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/events/erase"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/input"
 	"hotpath/internal/events/node"
 	"hotpath/internal/events/pipeline"
 	"hotpath/internal/events/sink"
@@ -33,6 +34,7 @@ func (c *Config) checkIngest(at config.Place) {
 		return
 	}
 	c.defaultBrowserSDK(at.Key("browser_sdk"))
+	in.InputSources = input.Check(at.Key("inputs"), in.Inputs)
 	in.Check(at)
 	in.Spool.Check(at.Key("spool"))
 	if !at.Key("max_set_aside").IsSet() {
@@ -43,7 +45,7 @@ func (c *Config) checkIngest(at config.Place) {
 		in.Sinks = append(in.Sinks, newSinkConfig("archive", config.FileURL(c.Folder().DefaultArchive())))
 	}
 	names := map[string]bool{}
-	scope := sink.Scope{Sources: in.SourceNames(), DataDir: c.DataDir, ActionsPackage: c.findActionsPackage(at)}
+	scope := sink.Scope{Sources: in.SourceNames(), HasInputs: in.HasInputs(), DataDir: c.DataDir, ActionsPackage: c.findActionsPackage(at)}
 	for i := range in.Sinks {
 		in.Sinks[i].Declared = in.Declared(&in.Sinks[i].Privacy)
 		in.Sinks[i].Check(at.Key("sinks").Index(i), names, scope)
@@ -51,6 +53,7 @@ func (c *Config) checkIngest(at config.Place) {
 			at.Key("sinks").Index(i).Failf("commits too slowly for a request to wait for it under `ack: sinks`; give it required: false, and require another sink, such as an s3:// archive")
 		}
 	}
+	c.checkInputs(at.Key("inputs"))
 	c.checkBlocked(at)
 	c.checkPrivacy(at)
 	if in.Ack == ingest.AckSinks && !slices.ContainsFunc(in.Sinks, func(s deliver.Config) bool { return s.Required && !s.Filter.Blocked }) {
@@ -63,7 +66,7 @@ var ingestPart = partKind{
 	enabled: func(c *Config, _ []route.Mount) bool { return c.Ingest != nil },
 	start:   startIngest,
 	routes:  func(*Config) []route.Route { return ingest.Outline() },
-	probes:  sinkProbes,
+	probes:  func(c *Config) []Probe { return append(inputProbes(c), sinkProbes(c)...) },
 }
 
 func startIngest(ctx context.Context, env *environment) (*part, error) {
@@ -84,8 +87,8 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 	})
 	return &part{
 		node: n, routes: n.Intake.Routes(), ready: n.Intake.Ready, assess: n.Assess,
-		prepare: func(_ context.Context, change *reload.Change, next *Config) error {
-			return n.Prepare(change, next.Ingest)
+		prepare: func(ctx context.Context, change *reload.Change, next *Config) error {
+			return n.Prepare(ctx, change, next.Ingest)
 		},
 		describe: func(url string) []string { return c.describeIngest(url, n.Sinks.Status()) },
 		stop: func(ctx context.Context) error {
@@ -96,6 +99,9 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 }
 
 func (c *Config) describeIngest(url string, sinks []deliver.Status) (lines []string) {
+	for _, in := range c.Ingest.Inputs {
+		lines = append(lines, fmt.Sprintf("ingest: events come from %s (input %s, group %s)", in.URL, in.Name, in.Group))
+	}
 	for _, s := range sinks {
 		if s.Removed {
 			continue
@@ -104,6 +110,8 @@ func (c *Config) describeIngest(url string, sinks []deliver.Status) (lines []str
 	}
 	key := "$WRITE_KEY"
 	switch {
+	case c.Ingest.IsLoader():
+		return append(lines, "ingest: no source has a write key, so no events are taken over HTTP")
 	case len(c.Ingest.Sources) > 0:
 		lines = append(lines, "ingest: set WRITE_KEY to the key of "+strings.Join(c.Ingest.SourceNames(), " or ")+", and try")
 	case server.IsLoopback(c.Listen):

@@ -20,7 +20,7 @@ type Probe struct {
 	Err error
 }
 
-// Connect tries every sink, store, live source and back end of carve, all at once.
+// Connect tries every input, sink, store, live source and back end of carve, all at once.
 func (c *Config) Connect(ctx context.Context) (probes []Probe) {
 	for _, kind := range c.enabledParts(nil) {
 		if kind.probes != nil {

@@ -40,7 +40,7 @@ func checkCommand(g *globals) *cobra.Command {
 			return printProbes(out, c.Connect(cmd.Context()))
 		},
 	}
-	cmd.Flags().BoolVar(&connect, "connect", false, "also try every sink, store, live source and back end of carve, without sending an event")
+	cmd.Flags().BoolVar(&connect, "connect", false, "also try every input, sink, store, live source and back end of carve, without sending an event")
 	return cmd
 }
 

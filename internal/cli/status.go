@@ -15,6 +15,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
+	"hotpath/internal/events/input"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/terminal"
@@ -22,9 +23,10 @@ import (
 	"hotpath/internal/serve/fleet"
 )
 
-// A serverStatus is what `status --json` prints. Only a server with ingest has the first two.
+// A serverStatus is what `status --json` prints. Only a server with ingest has the first three.
 type serverStatus struct {
 	*ingest.Status
+	Inputs []input.Status   `json:"inputs,omitempty"`
 	Sinks  []deliver.Status `json:"sinks,omitzero"`
 	Parts  []string         `json:"parts"`
 	Health *health.Report   `json:"health"`
@@ -79,6 +81,10 @@ func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error)
 		if err := get("/api/ingest", &status.Status); err != nil {
 			return nil, err
 		}
+		// The last release has no such route.
+		if err := get("/api/inputs", &status.Inputs); err != nil && !hasCode(err, "not_found") {
+			return nil, err
+		}
 		if err := get("/api/sinks", &status.Sinks); err != nil {
 			return nil, err
 		}
@@ -93,6 +99,9 @@ func askStatus(ctx context.Context, client *admin.Client) (*serverStatus, error)
 func printNode(out io.Writer, status *serverStatus) error {
 	if status.Status != nil {
 		printSpool(out, status.Status)
+		if err := printInputs(out, status.Inputs); err != nil {
+			return err
+		}
 		if err := printSinks(out, status.Sinks, status.Health); err != nil {
 			return err
 		}

@@ -102,6 +102,7 @@ func (s *serverStatus) add(prefix string, node *serverStatus) {
 	if s.Problem == "" && node.Problem != "" {
 		s.Problem = prefix + node.Problem
 	}
+	s.Inputs = addInputs(s.Inputs, prefix, node.Inputs)
 	for _, sink := range node.Sinks {
 		i := slices.IndexFunc(s.Sinks, func(known deliver.Status) bool { return known.Name == sink.Name })
 		if i < 0 {

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -74,6 +75,45 @@ func (topic Topic) Records() (records []*kgo.Record) {
 		}
 	}, kgo.ConsumeTopics(topic.Name), kgo.FetchMaxWait(50*time.Millisecond))
 	return records
+}
+
+// Produce writes records as another program would, and fills in where each went. One with a key goes to
+// that key's partition, and any other to the first.
+func (topic Topic) Produce(records ...*kgo.Record) {
+	topic.t.Helper()
+	byKey := kgo.BasicConsistentPartitioner(func(name string) func(*kgo.Record, int) int {
+		keyed := kgo.StickyKeyPartitioner(nil).ForTopic(name)
+		return func(r *kgo.Record, partitions int) int {
+			if r.Key == nil {
+				return 0
+			}
+			return keyed.Partition(r, partitions)
+		}
+	})
+	topic.with(func(ctx context.Context, client *kgo.Client) {
+		Must(topic.t, client.ProduceSync(ctx, records...).FirstErr())
+	}, kgo.DefaultProduceTopic(topic.Name), kgo.RecordPartitioner(byKey))
+}
+
+// Committed adds up a group's offsets.
+func (topic Topic) Committed(group string) (n int) {
+	topic.t.Helper()
+	topic.with(func(ctx context.Context, client *kgo.Client) {
+		offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, group) // A group that does not exist yet has none.
+		for _, offset := range offsets[topic.Name] {
+			n += int(max(0, offset.At))
+		}
+	})
+	return n
+}
+
+// DeleteBelow does to the first partition what retention does.
+func (topic Topic) DeleteBelow(offset int64) {
+	topic.t.Helper()
+	topic.with(func(ctx context.Context, client *kgo.Client) {
+		deleted, err := kadm.NewClient(client).DeleteRecords(ctx, kadm.Offsets{topic.Name: {0: {Topic: topic.Name, At: offset}}})
+		Must(topic.t, errors.Join(err, deleted.Error()))
+	})
 }
 
 // Lines returns the values of Records.

@@ -116,7 +116,7 @@ func (d *sinkDestination) dropErased(ctx context.Context) error {
 			e.to = e.from
 			d.summary.Filtered++
 		default:
-			d.sender.Add(sink.Record{Line: line, Seq: uint64(seq)})
+			d.sender.Add(sink.Record{Line: line, Seq: uint64(seq), ReceivedAt: e.receivedAt})
 		}
 	}
 	return nil

@@ -74,7 +74,7 @@ func (d *sinkDestination) add(ctx context.Context, e *imported) error {
 		return nil
 	}
 	receivedAt := e.receivedAt.UnixMilli()
-	if d.batch.IsFull(&d.policy) || !d.batch.Spans(&d.policy, receivedAt) {
+	if d.batch.IsFull(&d.policy) {
 		if err := d.finish(ctx); err != nil {
 			return err
 		}
@@ -84,7 +84,7 @@ func (d *sinkDestination) add(ctx context.Context, e *imported) error {
 		d.chosenUnder = d.erased
 	}
 	d.batch.Count(seq, receivedAt, 1, len(e.line))
-	d.sender.Add(sink.Record{Line: e.line, Seq: seq})
+	d.sender.Add(sink.Record{Line: e.line, Seq: seq, ReceivedAt: receivedAt})
 	d.held = append(d.held, heldEvent{e.at, receivedAt, len(d.lines), len(d.lines) + len(e.line)})
 	d.lines = append(d.lines, e.line...)
 	_, _ = d.content.Write(e.line)

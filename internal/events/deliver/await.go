@@ -56,6 +56,23 @@ func (s *Service) Await(seq uint64, timeout time.Duration) error {
 	}
 }
 
+// Delivered returns the number below which every required sink, removed or not, is done with the records.
+// That includes the records which were lost or given up, so a caller reads [Service.Setbacks] afterwards.
+func (s *Service) Delivered() uint64 {
+	head, _ := s.spool.Head()
+	below := head.Seq
+	for _, p := range s.allPipelines() {
+		at := p.own.ledger.Progress().At
+		if end := p.own.schedule.finalPosition(); p.settings.Load().Required && (end == nil || at.Before(*end)) {
+			below = min(below, at.Seq)
+		}
+	}
+	return below
+}
+
+// Setbacks grows whenever records are found to be lost, or are given up before any required sink had them.
+func (s *Service) Setbacks() int { return len(s.spool.Losses()) + len(*s.forgotten.Load()) }
+
 // Overlooks reports whether Await(seq) would pass over some of these earlier records, which a sink
 // that was removed before seq has not taken.
 func (s *Service) Overlooks(repeats []uint64, seq uint64) bool {

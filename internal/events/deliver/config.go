@@ -42,7 +42,7 @@ func (c *Config) SetDefaults() { c.Required = true }
 // Check validates the settings. scope has what all sinks share.
 func (c *Config) Check(at config.Place, names map[string]bool, scope sink.Scope) {
 	at.Key("name").CheckName(c.Name, names)
-	c.Filter.Check(at.Key("filter"), scope.Sources)
+	c.Filter.Check(at.Key("filter"), scope.CheckSource)
 	c.Steps.Check(at.Key("steps"), "sink "+c.Name, step.Scope{AtSink: true})
 	if maxBacklog := at.Key("max_backlog"); maxBacklog.IsSet() {
 		config.Between(maxBacklog, c.MaxBacklog, config.KiB, 100*config.TiB)

@@ -13,6 +13,7 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink"
+	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk/disktest"
 )
 
@@ -50,9 +51,9 @@ func TestDelivery(t *testing.T) {
 		assert.Len(t, d.got(), 1)
 	})
 
-	inBubble(t, "a batch ends by age, by size and at the end of its window", func(t *testing.T) {
+	inBubble(t, "a batch ends by age and by size, and not with the hour", func(t *testing.T) {
 		d := newDestination("d")
-		d.policy = sink.Policy{MaxBytes: 120, Linger: 8 * time.Second, Window: time.Hour}
+		d.policy = sink.Policy{MaxBytes: 120, Linger: 8 * time.Second}
 		n := start(t, disktest.New(), d)
 		n.add("a")
 		time.Sleep(7 * time.Second)
@@ -63,7 +64,22 @@ func TestDelivery(t *testing.T) {
 		time.Sleep(time.Second)
 		n.add("g")
 		n.Stop(t.Context())
-		assert.Equal(t, [][]string{{"a", "b"}, {"c", "d", "e"}, {"f"}, {"g"}}, d.batches)
+		assert.Equal(t, [][]string{{"a", "b"}, {"c", "d", "e"}, {"f", "g"}}, d.batches)
+	})
+
+	inBubble(t, "events that another node received long ago still wait for their batch", func(t *testing.T) {
+		d := newDestination("d")
+		d.policy.Linger = 8 * time.Second
+		n := start(t, disktest.New(), d)
+		time.Sleep(time.Minute)
+		for range 10 {
+			old := spool.Record{Time: time.Now().Add(-time.Hour).UnixMilli(), Data: []byte(`{"event":"old"}`)}
+			require.NoError(t, n.spool.Append(func(g *spool.Group) { g.Add(old) }))
+			time.Sleep(1500 * time.Millisecond)
+		}
+		time.Sleep(time.Minute)
+		require.Len(t, d.batches, 2)
+		assert.Len(t, d.batches[0], 6)
 	})
 
 	inBubble(t, "a filter passes events over, and the cursor still moves", func(t *testing.T) {

@@ -91,7 +91,7 @@ func (s *search) readOn(of *shipment, reader *batch.Batcher, b bounds) error {
 	defer enough()
 	err := reader.PassOver(ctx, of.chain(b.filters, s.at), b.until, func(e *step.Event) {
 		if place, bit := s.bitOf(e.Line); *place&bit == 0 {
-			unseen, size = append(unseen, sink.Record{Line: slices.Clone(e.Line), Seq: e.Seq}), size+len(e.Line)
+			unseen, size = append(unseen, sink.Record{Line: slices.Clone(e.Line), Seq: e.Seq, ReceivedAt: e.ReceivedAt}), size+len(e.Line)
 		}
 		if size >= stretchSize || e.Seq-s.at.Seq >= stretchEvents {
 			enough()

@@ -9,6 +9,18 @@ import (
 // flushPatience is below the time that a command waits for the admin API.
 const flushPatience = 25 * time.Second
 
+// Hurry ends the required sinks' open batches that have records below seq, and does not wait for them.
+func (s *Service) Hurry(seq uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.pipelines {
+		if p.settings.Load().Required {
+			p.own.schedule.flushBelow = max(p.own.schedule.flushBelow, seq)
+		}
+	}
+	s.announceReplan()
+}
+
 // Flush ends a sink's open batch, and returns once the sink has every event that the spool has now.
 func (s *Service) Flush(ctx context.Context, sink string) error {
 	p, err := s.pipelineOf(sink)

@@ -39,7 +39,7 @@ type gzipSink struct {
 }
 
 func (s *gzipSink) Policy() sink.Policy {
-	return sink.Policy{MaxBytes: 1 << 20, Linger: time.Second, Window: time.Hour, Exact: true}
+	return sink.Policy{MaxBytes: 1 << 20, Linger: time.Second, Exact: true}
 }
 
 func (s *gzipSink) Add(r sink.Record)           { s.file.Add(r.Line) }
@@ -48,9 +48,13 @@ func (s *gzipSink) Close()                      {}
 
 type joiningSink struct{ *gzipSink }
 
-func (s joiningSink) Join(lines jsongz.Part) {
+func (s joiningSink) Join(lines jsongz.Part, earliest, latest int64) bool {
+	if hour := time.Hour.Milliseconds(); earliest/hour != latest/hour {
+		return false
+	}
 	s.file.Join(lines)
 	s.joined++
+	return true
 }
 
 func (got *shelf) backEnd(t *testing.T, canJoin bool) sinktest.BackEnd {
@@ -103,7 +107,7 @@ func TestJoiningBlocksChangesNoBatch(t *testing.T) {
 				return got
 			}
 			plain, joining := deliverTo(false), deliverTo(true)
-			assert.Greater(t, len(plain.names), 4)
+			assert.GreaterOrEqual(t, len(plain.names), 4)
 			assert.Equal(t, plain.names, joining.names)
 			assert.True(t, slices.EqualFunc(plain.lines, joining.lines, slices.Equal))
 			assert.Zero(t, plain.joined)

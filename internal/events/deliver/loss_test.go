@@ -27,7 +27,7 @@ func without(t *testing.T, fs *disktest.FS, part string) *disktest.FS {
 
 func newArchive(name string) *destination {
 	d := newDestination(name)
-	d.policy.Exact, d.policy.Window, d.traits.Archive = true, time.Hour, true
+	d.policy.Exact, d.traits.Archive = true, true
 	return d
 }
 

@@ -45,7 +45,7 @@ type Service struct {
 	list     *ledger.List
 	aside    *send.SetAsideFolder
 	metrics  *metrics
-	ackSinks bool
+	ackSinks atomic.Bool
 	running  sync.WaitGroup
 	stages
 
@@ -98,11 +98,12 @@ func Start(o Options) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{
-		spool: o.Spool, erased: o.Erased, log: o.Log, ackSinks: o.AckSinks, list: start.List, aside: send.NewSetAsideFolder(o.FS, o.SetAsideDir),
+		spool: o.Spool, erased: o.Erased, log: o.Log, list: start.List, aside: send.NewSetAsideFolder(o.FS, o.SetAsideDir),
 		stages: newStages(), changing: make(chan struct{}, 1), replanned: make(chan struct{}),
 	}
 	s.forgotten.Store(new([]span))
 	s.SetMaxSetAside(o.MaxSetAside)
+	s.SetAckSinks(o.AckSinks)
 	s.metrics = newMetrics(o.Registry, s)
 
 	var pipelines []*pipeline
@@ -151,6 +152,9 @@ func (p *pipeline) run() {
 
 // SetMaxSetAside replaces the option of that name.
 func (s *Service) SetMaxSetAside(limit config.Size) { s.aside.SetLimit(limit) }
+
+// SetAckSinks replaces the option of that name.
+func (s *Service) SetAckSinks(wait bool) { s.ackSinks.Store(wait) }
 
 func (s *Service) newPipeline(d *destination, cursor *spool.Cursor) *pipeline {
 	p := &pipeline{counters: s.metrics.forSink(d.settings.Name)}

@@ -26,6 +26,8 @@ type shipment struct {
 	batch batch.Batch
 	// since is when the first event began to wait, by the monotonic clock.
 	since time.Time
+	// caughtUp is when the batch last had all that the spool had, if it ever did.
+	caughtUp time.Time
 	// sending is for its requests.
 	sending context.Context
 	// noted is when the attempt began, or last told the ledger how much has gone through.
@@ -41,7 +43,7 @@ func (s *shipment) collect() (finished bool, err error) {
 		return false, err
 	}
 	for {
-		bounds := s.schedule.bounds()
+		looked, bounds := time.Now(), s.schedule.bounds()
 		// This comes between the bounds and the reading, so that no event which a lift has let in is
 		// dropped by the list from before.
 		if s.isOutdated() {
@@ -52,6 +54,7 @@ func (s *shipment) collect() (finished bool, err error) {
 		if full || until != bounds.until || err != nil {
 			return false, err
 		}
+		s.caughtUp = looked
 
 		var due <-chan time.Time
 		switch {
@@ -74,6 +77,7 @@ func (s *shipment) collect() (finished bool, err error) {
 		case <-bounds.grown:
 		case <-bounds.replanned:
 		case <-due:
+			s.caughtUp = time.Now()
 			return false, nil
 		case <-s.service.finishing.Done():
 		case <-s.ctx.Done():
@@ -81,20 +85,23 @@ func (s *shipment) collect() (finished bool, err error) {
 		if s.ctx.Err() != nil {
 			return false, s.ctx.Err()
 		}
+		if s.batch.Events == 0 {
+			s.storedAfter = time.Now()
+		}
 	}
 }
 
 func (s *shipment) fill(b bounds, until spool.Position) (full bool, err error) {
 	full, err = s.batcher.Fill(&s.batch, s.to.Sender, s.chain(b.filters, s.batcher.Position()), until)
 	if s.since.IsZero() && s.batch.Events > 0 {
-		s.since = time.Now().Add(-max(0, time.Since(s.batch.Time)))
+		s.since = time.Now().Add(-max(0, min(time.Since(s.batch.Time), time.Since(s.storedAfter))))
 		s.oldest.Store(s.batch.Time.UnixMilli())
 	}
 	return full, err
 }
 
 func (s *shipment) linger() time.Duration {
-	if s.service.ackSinks && s.pipeline.settings.Load().Required {
+	if s.service.ackSinks.Load() && s.pipeline.settings.Load().Required {
 		return min(s.to.Policy().Linger, ackLinger)
 	}
 	return sink.LingerOf(*s.to.opened.Load())

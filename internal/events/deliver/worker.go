@@ -46,6 +46,9 @@ type worker struct {
 	rules   *privacy.Rules
 	// oldest is the receivedAt of that batch's first event in Unix milliseconds, or 0.
 	oldest atomic.Int64
+	// storedAfter is a time at which the spool had none of the records that are left, or zero. A batch's
+	// wait counts from no earlier, since an input's events may have been received long before.
+	storedAfter time.Time
 }
 
 // newWorker delivers up to end, if that is set.
@@ -157,6 +160,9 @@ func (w *worker) deliverBatch() (finished bool, err error) {
 		w.pipeline.counters.withheld.add(b.batch.Withheld)
 	}
 	w.moveTo(w.batcher.Position())
+	if b.caughtUp.After(w.storedAfter) {
+		w.storedAfter = b.caughtUp
+	}
 	if w.trouble.isOnlyLocal() {
 		w.trouble.end()
 	}

@@ -24,6 +24,9 @@ func (l Line) IsBlocked() bool {
 	return bytes.HasSuffix(l[:name], []byte(`"},"sourceName":"`)) && gjson.GetBytes(l, "_blocked").IsObject()
 }
 
+// BlockReason is for a line that is blocked.
+func (l Line) BlockReason() string { return gjson.GetBytes(l, "_blocked.reason").Str }
+
 // AppendBlocked appends the line with the mark of a blocked event.
 func (l Line) AppendBlocked(b []byte, reason string) Line {
 	at := l.sourceAt()

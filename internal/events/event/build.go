@@ -30,6 +30,8 @@ type Arrival struct {
 	UserAgent string
 	// Steps, if set, has the last word on each valid event.
 	Steps Steps
+	// NewID, if set, gives the messageId of each event that has none, by which a repeat is then known.
+	NewID func() []byte
 }
 
 // Steps are what an event passes once its line is built.
@@ -282,6 +284,11 @@ func (b *builder) appendIdentity(o *outline, rewritten fieldSet, eventType strin
 	if rewritten.has(fieldMessageID) {
 		b.out = append(b.out, `"messageId":`...)
 		if kind := id.kind(); kind == 0 || kind == '"' {
+			if b.NewID != nil {
+				made := b.NewID()
+				b.out = append(appendQuoted(b.out, made), ',')
+				return made
+			}
 			b.out = append(appendQuoted(b.out, uuid.NewString()), ',')
 			return nil
 		}

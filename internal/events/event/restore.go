@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"hotpath/internal/platform/rawjson"
 )
 
@@ -41,7 +39,7 @@ func Restore(buffer, changed []byte, origin Line, id []byte) (Line, error) {
 	}
 	if origin.IsBlocked() {
 		unmarked := Line(bytes.Clone(line[len(buffer):]))
-		line = unmarked.AppendBlocked(line[:len(buffer)], gjson.GetBytes(origin, "_blocked.reason").Str)
+		line = unmarked.AppendBlocked(line[:len(buffer)], origin.BlockReason())
 	}
 	return line, nil
 }

@@ -102,11 +102,16 @@ func (r *chainRunner) Run(e *event.Event, ids event.IDs) (extra [][]byte) {
 	if e.Source != r.source {
 		r.source, r.chain = e.Source, r.settings.Chain(e.Source, r.list)
 	}
-	r.event.Reset(e.Line, r.receivedAt)
-	r.event.SetIDs(ids)
-	e.Fate = fates[r.chain.Run(&r.event)]
-	e.Line = r.event.Line
-	return r.event.Extra()
+	return runChain(r.chain, &r.event, e, ids, r.receivedAt)
+}
+
+// runChain is [event.Steps.Run], with the memory of work.
+func runChain(chain step.Chain, work *step.Event, e *event.Event, ids event.IDs, receivedAt int64) (extra [][]byte) {
+	work.Reset(e.Line, receivedAt)
+	work.SetIDs(ids)
+	e.Fate = fates[chain.Run(work)]
+	e.Line = work.Line
+	return work.Extra()
 }
 
 // dropUnwanted leaves out the events that were discarded or are of erased users. They are acknowledged

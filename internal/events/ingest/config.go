@@ -34,6 +34,8 @@ type Config struct {
 	// RateLimitPerAddress is in events a second, and 0 for none.
 	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
 
+	// InputSources has the `source` of each input, and is set before Check.
+	InputSources []string
 	// Consent is by source, and comes from the sinks' settings.
 	Consent     map[string]browsersdk.Consent
 	rules       *privacy.Rules

@@ -15,6 +15,7 @@ var (
 	errNoKey      = route.Errorf(http.StatusUnauthorized, "missing_write_key", `send the write key as the Basic user name, or as "writeKey" in the body or the query`)
 	errUnknownKey = route.Errorf(http.StatusUnauthorized, "unknown_write_key", "the write key is not one of those in ingest.sources")
 	errNoSources  = route.Errorf(http.StatusServiceUnavailable, "no_sources", "this server has no write keys; set ingest.sources or HOTPATH_WRITE_KEYS")
+	errLoader     = route.Errorf(http.StatusServiceUnavailable, "no_sources", "this server has no write keys, and takes events only from its inputs")
 	// errForwarded is no 4xx, so that SDKs keep their events until there is a key.
 	errForwarded = route.Errorf(http.StatusServiceUnavailable, "no_sources",
 		"this server has no write keys, so it takes no events through a proxy; set ingest.sources or HOTPATH_WRITE_KEYS")

@@ -62,7 +62,7 @@ func New(o Options) *Service {
 
 // Ready says why events would be refused now, or is nil.
 func (s *Service) Ready() error {
-	if refusal := s.unavailable(s.settings.Load()); refusal != nil {
+	if refusal := s.unavailable(s.settings.Load()); refusal != nil && refusal != errLoader {
 		return refusal
 	}
 	if err := s.options.Spool.Trouble(); err != nil {
@@ -72,6 +72,9 @@ func (s *Service) Ready() error {
 }
 
 func (s *Service) unavailable(current *settings) *route.Error {
+	if current.IsLoader() {
+		return errLoader
+	}
 	if s.lacksSources(current) {
 		return errNoSources
 	}
@@ -79,5 +82,5 @@ func (s *Service) unavailable(current *settings) *route.Error {
 }
 
 func (s *Service) lacksSources(current *settings) bool {
-	return len(current.Sources) == 0 && !s.options.Loopback
+	return len(current.Sources) == 0 && !s.options.Loopback || current.IsLoader()
 }

@@ -65,7 +65,12 @@ func (s *Service) apply(c *Config) {
 			src.keys, next.byKey[string(text)] = append(src.keys, key), key
 		}
 	}
-	if len(c.Sources) == 0 {
+	for _, name := range c.InputSources {
+		if next.byName[name] == nil {
+			add(Source{Name: name})
+		}
+	}
+	if len(next.byName) == 0 {
 		next.anyKey = &writeKey{source: add(Source{Name: DefaultSource}), place: 1}
 		next.byKey[""] = next.anyKey // to be counted like any other
 	}

@@ -56,8 +56,8 @@ func (c *Config) checkSources(at config.Place) {
 		source.hook = source.Hooks.Check(at, source.Name)
 		if source.hook != nil {
 			c.checkHookSource(at, source)
-		} else {
-			source.checkKeys(at, owners)
+		} else if !c.HasInputs() || at.Key("write_key").IsSet() || at.Key("write_keys").IsSet() {
+			source.checkKeys(at, owners) // One without keys has the rules for the events that inputs bring.
 		}
 		checkRate(at.Key("rate_limit"), source.RateLimit)
 		if at.Key("origins").IsSet() && (len(source.Origins) == 0 || slices.Contains(source.Origins, Origin{})) {
@@ -72,7 +72,7 @@ func (c *Config) checkSources(at config.Place) {
 func (c *Config) checkRepeats(at config.Place) {
 	for i, source := range c.Sources {
 		first := slices.IndexFunc(c.Sources, func(s Source) bool { return s.Name == source.Name })
-		if first == i || len(source.Keys()) == 0 {
+		if first == i || len(source.Keys()) == 0 && !c.HasInputs() {
 			continue
 		}
 		if differences := c.Sources[first].Differences(source); len(differences) > 0 {
@@ -118,10 +118,23 @@ func (c *Config) SourceNames() (names []string) {
 			names = append(names, source.Name)
 		}
 	}
+	for _, name := range c.InputSources {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
 	if names == nil {
 		return []string{DefaultSource}
 	}
 	return names
+}
+
+// HasInputs reports whether events also come from Kafka, under any source's name.
+func (c *Config) HasInputs() bool { return len(c.InputSources) > 0 }
+
+// IsLoader reports whether events come only from inputs.
+func (c *Config) IsLoader() bool {
+	return c.HasInputs() && !slices.ContainsFunc(c.Sources, func(s Source) bool { return len(s.Keys()) > 0 || s.hook != nil })
 }
 
 // Lifted names the privacy rules and lists of origins that the next settings no longer hold events to.

@@ -13,7 +13,7 @@ func (c *Config) IDForms(id string) []string { return c.idHasher().Forms(id) }
 
 // sentAs returns what the privacy rules make of a userId on its way from each source to a sink.
 func (c *Config) sentAs(to *deliver.Config, user string) (sent []string) {
-	atSink, sources := to.Hiding(c.SourceNames())
+	atSink, sources := to.Hiding(append(c.SourceNames(), to.Filter.Sources...)) // An input brings sources of its own.
 	for _, source := range sources {
 		var e step.Event
 		e.Reset(route.Marshal(map[string]string{"userId": user}), 0)

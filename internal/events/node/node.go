@@ -16,6 +16,7 @@ import (
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/ingest/rejected"
 	"hotpath/internal/events/ingest/store"
+	"hotpath/internal/events/input"
 	"hotpath/internal/events/relay"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/events/watch"
@@ -33,13 +34,18 @@ type Config struct {
 	ingest.Config `yaml:",inline"`
 	Spool         spool.Config     `yaml:"spool"`
 	Sinks         []deliver.Config `yaml:"sinks"`
-	MaxSetAside   config.Size      `yaml:"max_set_aside"`
+	// Inputs are Kafka topics to read events from, as a member of a consumer group.
+	Inputs      []input.Config `yaml:"inputs"`
+	MaxSetAside config.Size    `yaml:"max_set_aside"`
 	// ActionsPackage is the folder of the npm package that actions:// sinks run.
 	ActionsPackage string `yaml:"actions_package"`
 
 	// HasBlockedArchive says that the last of Sinks is the one in [Folder.BlockedArchive].
 	HasBlockedArchive bool
 }
+
+// requestsAwaitSinks is false on a loader, whose sinks keep their roll_age whatever `ack` says.
+func (c *Config) requestsAwaitSinks() bool { return c.Ack == ingest.AckSinks && !c.IsLoader() }
 
 // Options say which folder to open, and with what settings, which have been checked.
 type Options struct {
@@ -54,6 +60,7 @@ type Options struct {
 // A Node takes events in and delivers them. Its Release and Stop must not run at once.
 type Node struct {
 	Intake *ingest.Service
+	Inputs *input.Service
 	Sinks  *deliver.Service
 	// Store is where Intake puts its events. An upgrade points it at the next process.
 	Store *relay.Switch
@@ -88,7 +95,8 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		n.catalog, err = catalog.Open(o.catalogOptions(folder.spool))
 	}
 	if err != nil {
-		n.stopDelivery(ctx)
+		n.Sinks.Stop(ctx)
+		n.close()
 		return nil, err
 	}
 	n.local.Observer = n.catalog
@@ -100,6 +108,15 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 		Config: o.Config.Config, Store: n.Store, Spool: folder.spool, Rejected: n.rejected, Erased: folder.erased,
 		Loopback: o.Loopback, Log: o.Log, Registry: o.Registry,
 	})
+	n.Inputs = input.New(input.Options{
+		ID: folder.spool.ID(), Intake: n.Intake, Store: n.local, Spool: folder.spool, Sinks: n.Sinks, Log: o.Log, Registry: o.Registry,
+	})
+	var first reload.Change
+	if err := n.Inputs.Prepare(ctx, &first, o.Config.Inputs); err != nil {
+		n.Stop(ctx)
+		return nil, err
+	}
+	first.Commit()
 	return n, nil
 }
 
@@ -107,21 +124,23 @@ func Start(ctx context.Context, o Options) (*Node, error) {
 func (n *Node) Register(admin *http.ServeMux) {
 	f := n.folder
 	n.Intake.Register(admin)
+	n.Inputs.Register(admin)
 	n.Sinks.Register(admin)
 	watch.Register(admin, watch.Options{Spool: f.spool, Erased: f.erased, Rejected: n.rejected, Refused: n.Intake.Refused, SetAsideDir: f.Folder.setAside()})
 	admin.Handle("GET /api/catalog", n.catalog)
 	n.Erasures().Register(admin)
 }
 
-// Assess judges intake, the spool and the sinks.
+// Assess judges intake, the inputs, the spool and the sinks.
 func (n *Node) Assess(a *health.Assessment) {
 	n.Intake.Assess(a)
+	n.Inputs.Assess(a)
 	n.Sinks.Assess(a)
 	n.catalog.Assess(a)
 }
 
 // Prepare readies the node for new settings, which have been checked.
-func (n *Node) Prepare(change *reload.Change, next *Config) error {
+func (n *Node) Prepare(ctx context.Context, change *reload.Change, next *Config) error {
 	if err := n.folder.Folder.makeBlockedArchive(next); err != nil {
 		return err
 	}
@@ -130,12 +149,16 @@ func (n *Node) Prepare(change *reload.Change, next *Config) error {
 	}
 	change.OnCommit(func() {
 		n.Sinks.SetMaxSetAside(next.MaxSetAside)
+		n.Sinks.SetAckSinks(next.requestsAwaitSinks())
 		n.folder.spool.SetConfig(next.Spool)
 		n.folder.erased.SetPlaceholders(next.Placeholders())
 		n.local.SetAckTimeout(next.AckTimeout)
 		n.catalog.SetHider(next.HidesKey)
 	})
-	return n.Intake.Prepare(change, &next.Config)
+	if err := n.Intake.Prepare(change, &next.Config); err != nil {
+		return err
+	}
+	return n.Inputs.Prepare(ctx, change, next.Inputs)
 }
 
 // StoreForPredecessor is Store for the requests of the node that had the folder before.
@@ -149,6 +172,7 @@ func (n *Node) Release() error {
 	if n.isClosed {
 		return nil
 	}
+	n.Inputs.Halt()
 	if err := n.Sinks.Halt(); err != nil {
 		// The next process must not write beside that sink.
 		return fmt.Errorf("cannot give up the data folder: %w", err)
@@ -163,16 +187,20 @@ func (n *Node) Release() error {
 
 // Stop is called once no request is left. The sinks may deliver until ctx ends.
 func (n *Node) Stop(ctx context.Context) {
-	n.rejected.Close()
-	if !n.isClosed {
-		n.catalog.Close()
-		n.stopDelivery(ctx)
+	defer n.rejected.Close()
+	if n.isClosed {
+		return
 	}
+	n.Inputs.Stop(func() {
+		n.catalog.Close()
+		n.Sinks.Stop(ctx)
+	})
+	n.close()
 }
 
-func (n *Node) stopDelivery(ctx context.Context) {
+// close is for a node whose sinks have stopped.
+func (n *Node) close() {
 	n.isClosed = true
-	n.Sinks.Stop(ctx)
 	for _, s := range n.Sinks.Status() {
 		if s.Events > 0 {
 			n.folder.Log.Warn("events wait in the spool for the next start, or for `hotpath drain`", "sink", s.Name, "events", s.Events, "last_error", s.LastError)

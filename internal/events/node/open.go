@@ -8,7 +8,6 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/erase/erased"
-	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/spool"
 	"hotpath/internal/platform/disk"
 )
@@ -47,7 +46,7 @@ func (f *openFolder) close() {
 
 func (f *openFolder) deliveryOptions() deliver.Options {
 	return deliver.Options{
-		Spool: f.spool, Erased: f.erased, Sinks: f.Config.Sinks, AckSinks: f.Config.Ack == ingest.AckSinks,
+		Spool: f.spool, Erased: f.erased, Sinks: f.Config.Sinks, AckSinks: f.Config.requestsAwaitSinks(),
 		FS: disk.OS, ListFile: f.Folder.sinkList(), SetAsideDir: f.Folder.setAside(), MaxSetAside: f.Config.MaxSetAside,
 		Log: f.Log, Registry: f.Registry,
 	}

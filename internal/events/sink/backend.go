@@ -55,12 +55,23 @@ type Scope struct {
 	URL config.URL
 	// Sources has the names of all of ingest's sources.
 	Sources []string
+	// HasInputs says that events may also come from sources that only other nodes know.
+	HasInputs bool
 	// Chosen has those that the sink's filter lets through.
 	Chosen []string
 	// DataDir and ActionsPackage are the settings of those names, as whole paths.
 	DataDir, ActionsPackage string
 	// Declared has what each source is known to send, by its name.
 	Declared map[string][]Declared
+}
+
+// CheckSource reports a name that no event can have as its source.
+func (s *Scope) CheckSource(at config.Place, name string) {
+	if s.HasInputs {
+		at.CheckName(name, nil)
+		return
+	}
+	config.OneOf(at, name, s.Sources...)
 }
 
 // OpenOptions are what a sink is made with.

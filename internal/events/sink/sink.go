@@ -31,7 +31,7 @@ type Sink interface {
 	Close()
 }
 
-// A Gatherer is a sink that stores a batch whole or not at all, and encodes its events as they come.
+// A Gatherer is a sink that encodes its events as they come, and reports on a batch only as a whole.
 // Its requests have no records. After an error, Send is called again with no Add between.
 type Gatherer interface {
 	// Add puts an event at the end of the batch. Its line lasts only until Add returns.
@@ -46,8 +46,9 @@ type Holder interface {
 
 // A Joiner is a [Gatherer] that can take lines as the spool has compressed them.
 type Joiner interface {
-	// Join is Add for all the lines of a part, which lasts only until Join returns.
-	Join(lines jsongz.Part)
+	// Join is Add for all the lines of a part, which lasts only until Join returns. They were received
+	// from earliest to latest. It returns false, and takes none, if they do not belong together.
+	Join(lines jsongz.Part, earliest, latest int64) bool
 }
 
 // A Chooser is a sink whose own settings withhold some events, as its [Partial] errors say.
@@ -89,8 +90,6 @@ type Policy struct {
 	Linger time.Duration
 	// Rationed is for a destination that takes only so many batches a day. An import makes them larger.
 	Rationed bool
-	// Window, if set, keeps a batch within one such period of receivedAt.
-	Window time.Duration
 	// Exact stores a batch's range before it is sent. After a crash the same events then come
 	// again as the same Batch, which a sink can know for a repeat.
 	Exact bool
@@ -115,6 +114,8 @@ type Record struct {
 	Line event.Line
 	// Seq is its number in the spool, or in the input of a command.
 	Seq uint64
+	// ReceivedAt is in Unix milliseconds. Records need not come in its order.
+	ReceivedAt int64
 }
 
 // A Batch identifies events that are delivered together.

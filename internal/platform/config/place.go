@@ -93,6 +93,9 @@ func (p Place) Path(name string) string {
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
+// IsName reports whether [Place.CheckName] would take the text.
+func IsName(text string) bool { return validName.MatchString(text) }
+
 // CheckName reports a name that is unfit for a URL path, a file name or a metric label. With a
 // non-nil taken it also reports a repeat, ignoring case as some file systems do.
 func (p Place) CheckName(name string, taken map[string]bool) {

@@ -40,16 +40,6 @@ func (w *Withheld) count(verdict step.Verdict) bool {
 // IsFull reports whether the batch takes nothing more.
 func (b *Batch) IsFull(p *sink.Policy) bool { return b.Bytes >= p.MaxBytes }
 
-// Spans reports whether an event that was received then, in Unix milliseconds, is in the batch's window.
-func (b *Batch) Spans(p *sink.Policy, receivedAt int64) bool {
-	return b.Events == 0 || shareWindow(p, b.Time.UnixMilli(), receivedAt)
-}
-
-func shareWindow(p *sink.Policy, a, b int64) bool {
-	window := p.Window.Milliseconds()
-	return window == 0 || a/window == b/window
-}
-
 // Count adds events that follow one another from the number first. receivedAt is the first one's.
 func (b *Batch) Count(first uint64, receivedAt int64, events, bytes int) {
 	if b.Events == 0 {

@@ -50,8 +50,7 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 	mayJoin := to.CanJoin() && chain.MaySpare() && r.ledger.AreAllUnsent(r.Position().Seq)
 	maySkip := chain.TakesOnlyBlocked()
 	for {
-		before := r.Position()
-		isIdle := b.Events == 0 && before.Seq-r.ledger.At().Seq >= maxPassedOver
+		isIdle := b.Events == 0 && r.Position().Seq-r.ledger.At().Seq >= maxPassedOver
 		if !isPromised && (b.IsFull(policy) || to.IsFull() || isIdle) {
 			return true, nil
 		}
@@ -64,8 +63,7 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 				r.reader.MoveTo(block.To)
 				continue
 			}
-			if found && mayJoin && fits(b, policy, &block) && chain.Spares(spanOf(&block)) {
-				r.join(b, to, &block)
+			if found && mayJoin && fits(b, policy, &block) && chain.Spares(spanOf(&block)) && r.join(b, to, &block) {
 				continue
 			}
 		}
@@ -79,13 +77,9 @@ func (r *Batcher) Fill(b *Batch, to *send.Sender, chain step.Chain, until spool.
 			continue
 		}
 		e := &r.event
-		if !b.Spans(policy, e.ReceivedAt) {
-			r.reader.MoveTo(before)
-			return true, nil
-		}
 		b.Count(e.Seq, e.ReceivedAt, 1, len(e.Line))
 		if verdict == step.Pass && r.ledger.IsUnsent(e.Seq) {
-			to.Add(sink.Record{Line: e.Line, Seq: e.Seq})
+			to.Add(sink.Record{Line: e.Line, Seq: e.Seq, ReceivedAt: e.ReceivedAt})
 		}
 	}
 }
@@ -98,13 +92,16 @@ func spanOf(block *spool.Block) step.Span {
 
 // fits reports whether all of a block's records would have gone into the batch one by one.
 func fits(b *Batch, p *sink.Policy, block *spool.Block) bool {
-	return int(block.Size) <= p.MaxBytes-b.Bytes && shareWindow(p, block.Earliest, block.Latest) && b.Spans(p, block.Earliest)
+	return int(block.Size) <= p.MaxBytes-b.Bytes
 }
 
-func (r *Batcher) join(b *Batch, to *send.Sender, block *spool.Block) {
-	to.Join(block.Part, block.Records())
+func (r *Batcher) join(b *Batch, to *send.Sender, block *spool.Block) bool {
+	if !to.Join(block.Part, block.Records(), block.Earliest, block.Latest) {
+		return false
+	}
 	b.Count(block.From.Seq, block.FirstTime, block.Records(), int(block.Size)-block.Records()) // less the line breaks
 	r.reader.MoveTo(block.To)
+	return true
 }
 
 // PassOver reads on to until, and shows each event that the sink would have been sent.

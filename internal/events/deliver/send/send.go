@@ -107,10 +107,13 @@ func (s *Sender) CanJoin() bool {
 	return isJoiner
 }
 
-// Join is Add for that many events, as the spool has compressed them.
-func (s *Sender) Join(lines jsongz.Part, events int) {
-	s.sink.(sink.Joiner).Join(lines)
+// Join is [sink.Joiner.Join] for that many events.
+func (s *Sender) Join(lines jsongz.Part, events int, earliest, latest int64) bool {
+	if !s.sink.(sink.Joiner).Join(lines, earliest, latest) {
+		return false
+	}
 	s.gathered += events
+	return true
 }
 
 // Pending counts the events that have neither gone through nor been given up.

@@ -96,13 +96,38 @@ var errOverlooked = route.Errorf(http.StatusServiceUnavailable, "sink_timeout", 
 
 // Put implements Store.
 func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error) {
+	p, err := s.put(records, s.sinks)
+	if err != nil {
+		return 0, Refusal(err)
+	}
+	if len(p.repeats) > 0 && s.sinks.Overlooks(p.repeats, p.end) {
+		return ticketOverlooked, nil
+	}
+	return uint64(p.losses)<<ticketEndBits | p.end, nil
+}
+
+// PutFor is Put for an input, which follows the sinks by itself whatever `ack` says. It returns the
+// number behind the last record that holds one of the events.
+func (s *Local) PutFor(sinks Sinks, records []spool.Record) (end uint64, err error) {
+	p, err := s.put(records, sinks)
+	return p.end, err
+}
+
+// A placement is where a put has left its events.
+type placement struct {
+	end    uint64
+	losses int
+	// repeats has the numbers of their originals, if there are sinks to wait for.
+	repeats []uint64
+}
+
+func (s *Local) put(records []spool.Record, sinks Sinks) (p placement, err error) {
 	stored := func(uint64) {}
 	if s.Observer != nil {
 		stored = s.Observer.Expect(records)
 	}
-	var first, end uint64
-	var repeats []uint64 // only if a 200 waits for sinks
-	err := s.spool.Append(func(group *spool.Group) {
+	var first uint64
+	err = s.spool.Append(func(group *spool.Group) {
 		first = group.NextSeq()
 		s.window.forgetFrom(first)
 		s.window.warm(records)
@@ -110,29 +135,25 @@ func (s *Local) Put(records []spool.Record) (ticket uint64, refusal *route.Error
 			r := &records[i]
 			seq, repeat := s.window.find(&r.Tag)
 			// An event that the spool has lost, or that was given up, is new again.
-			if repeat && !group.IsLost(seq) && !s.isForgotten(seq) {
+			if repeat && !group.IsLost(seq) && (sinks == nil || !sinks.IsForgotten(seq)) {
 				r.Data = nil
-				if s.sinks != nil {
-					repeats = append(repeats, seq)
+				if sinks != nil {
+					p.repeats = append(p.repeats, seq)
 				}
 			} else {
 				seq = group.NextSeq()
 				s.window.add(seq, r.Time, &r.Tag)
 				add(group, r)
 			}
-			end = max(end, seq+1)
+			p.end = max(p.end, seq+1)
 		}
 		s.window.noteOldest()
-		ticket = uint64(group.Losses())<<ticketEndBits | end
+		p.losses = group.Losses()
 	})
-	if err != nil {
-		return 0, Refusal(err)
+	if err == nil {
+		stored(first)
 	}
-	stored(first)
-	if len(repeats) > 0 && s.sinks.Overlooks(repeats, end) {
-		return ticketOverlooked, nil
-	}
-	return ticket, nil
+	return p, err
 }
 
 // add marks a blocked event's block, which no archive may then join unread.
@@ -143,8 +164,6 @@ func add(group *spool.Group, r *spool.Record) {
 		group.Add(*r)
 	}
 }
-
-func (s *Local) isForgotten(seq uint64) bool { return s.sinks != nil && s.sinks.IsForgotten(seq) }
 
 var errLost = route.Errorf(http.StatusServiceUnavailable, "spool_failed", "the spool was damaged before the sinks had the events; send them again")
 

@@ -7,22 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/zeebo/xxh3"
-
 	"hotpath/internal/events/spool"
 )
-
-// A tag stands for a source and a messageId. It is stored with the event's record, so the way it is
-// made is part of the spool's format. The zero tag is that of an event with no id of its own.
-type tag = [16]byte
-
-// TagOf returns the tag for an event's record. id is nil if the sender gave none.
-func TagOf(source string, id []byte) [16]byte {
-	if id == nil {
-		return tag{}
-	}
-	return xxh3.Hash128Seed(id, xxh3.HashString(source)).Bytes()
-}
 
 // A window knows the tags of the spool's latest records, in 32 bytes each and without pointers.
 //
@@ -90,7 +76,7 @@ func (w *window) find(t *tag) (seq uint64, found bool) {
 	}
 	for link := b.link(); link > w.floor; {
 		e := w.entry(link - 1)
-		if e.tag == *t {
+		if isSameEvent(&e.tag, t) {
 			return link - 1, true
 		}
 		if e.back == 0 {

@@ -2,8 +2,21 @@ package archive_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
+	"hotpath/internal/platform/disk"
+	"hotpath/internal/platform/objstore/folder"
+
+	"hotpath/internal/events/sink"
+	"hotpath/internal/platform/objstore"
+
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/event"
@@ -66,4 +79,59 @@ func TestADamagedFileGivesAnErrorAndNoPartOfALine(t *testing.T) {
 		_, err := decode(format, file)
 		require.Error(t, err)
 	})
+}
+
+var threeHours = sink.Batch{Name: "20270115T090000.000Z-node-lake-1-30", Time: time.Date(2027, 1, 15, 9, 0, 0, 0, time.UTC)}
+
+// addThreeHours adds events of 9, 8 and 10 o'clock in turn, and returns them by their file.
+func addThreeHours(s sink.Sink, format archive.Format) map[string][]string {
+	byFile := map[string][]string{}
+	for i := range 30 {
+		at, line := threeHours.Time.Add(time.Duration((i+1)%3-1)*time.Hour), fmt.Sprintf(`{"messageId":"%d"}`, i)
+		s.(sink.Gatherer).Add(sink.Record{Line: []byte(line), ReceivedAt: at.UnixMilli()})
+		key := archive.Partition(at) + at.Format("20060102T150405.000Z") + "-node-lake-1-30" + format.Extension()
+		byFile[key] = append(byFile[key], line)
+	}
+	return byFile
+}
+
+// A failingWriter turns down its Put of that number.
+type failingWriter struct {
+	objstore.Writer
+	failAt int
+}
+
+func (w *failingWriter) Put(ctx context.Context, key string, content []byte) error {
+	if w.failAt--; w.failAt == 0 {
+		return errors.New("refused")
+	}
+	return w.Writer.Put(ctx, key, content)
+}
+
+func TestABatchThatSpansHoursHasOneFileForEachHoweverOftenItIsRepeated(t *testing.T) {
+	for _, format := range archive.Formats {
+		dir, got := t.TempDir(), map[string][]string{}
+		var want map[string][]string
+		for failAt := 1; failAt <= 5; failAt++ { // Each is a process that dies, and a job takes away what it published.
+			s := archive.New(archive.Config{Format: format.Name()}, &failingWriter{folder.NewWriter(disk.OS, dir, "node"), failAt}, sinktest.Options)
+			want = addThreeHours(s, format)
+			require.Equal(t, failAt <= len(want), s.Send(t.Context(), sink.Request{Batch: threeHours}) != nil)
+			for key := range want {
+				if content, err := os.ReadFile(filepath.Join(dir, key)); err == nil {
+					lines, err := decode(format, content)
+					require.NoError(t, errors.Join(err, os.Remove(filepath.Join(dir, key))))
+					got[key] = append(got[key], lines...)
+				}
+			}
+		}
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestABatchEndsBeforeItsHoursTakeTooMuchMemory(t *testing.T) {
+	s, hours := archive.New(archive.Config{Format: "jsonl"}, nil, sinktest.Options), 0
+	for ; !s.(sink.Holder).IsFull(); hours++ {
+		s.(sink.Gatherer).Add(sink.Record{Line: []byte(`{}`), ReceivedAt: int64(hours) * time.Hour.Milliseconds()})
+	}
+	assert.Equal(t, 25, hours)
 }

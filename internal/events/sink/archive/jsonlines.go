@@ -99,28 +99,24 @@ func (e *gzipEncoder) Close() error {
 	return err
 }
 
-type gzipSink struct {
-	writer
-	lines jsongz.Writer
-}
+type gzipSink struct{ writer }
 
 func (jsonLines) newSink(w writer, _ sink.OpenOptions) sink.Sink {
-	s := &gzipSink{writer: w}
-	s.finish = func() ([]byte, error) { return s.lines.Finish(), nil }
-	return s
+	w.newDraft = func() draft { return new(gzipDraft) }
+	return &gzipSink{w}
 }
-
-// Add implements sink.Gatherer.
-func (s *gzipSink) Add(r sink.Record) {
-	s.file = nil
-	s.lines.Add(r.Line)
-}
-
-// IsFull implements sink.Holder.
-func (s *gzipSink) IsFull() bool { return s.lines.Buffered() >= s.config.maxHeld() }
 
 // Join implements sink.Joiner.
-func (s *gzipSink) Join(lines jsongz.Part) {
-	s.file = nil
-	s.lines.Join(lines)
+func (s *gzipSink) Join(lines jsongz.Part, earliest, latest int64) bool {
+	if earliest/hourMillis != latest/hourMillis {
+		return false
+	}
+	s.draftFor(earliest).(*gzipDraft).lines.Join(lines)
+	return true
 }
+
+type gzipDraft struct{ lines jsongz.Writer }
+
+func (d *gzipDraft) add(line event.Line)     { d.lines.Add(line) }
+func (d *gzipDraft) held() int               { return d.lines.Buffered() }
+func (d *gzipDraft) finish() ([]byte, error) { return d.lines.Finish(), nil }

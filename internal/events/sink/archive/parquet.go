@@ -55,43 +55,43 @@ func (e *parquetEncoder) Add(line event.Line) error {
 type parquetSink struct {
 	writer
 	sink.ExtraValues
-	buffer   bytes.Buffer
-	rows     *parquetfile.Writer
 	splitter table.Splitter
-	started  bool
-	err      error
 }
 
 func (parquetFormat) newSink(w writer, o sink.OpenOptions) sink.Sink {
 	s := &parquetSink{writer: w, ExtraValues: sink.NewExtraValues(o)}
-	s.finish = s.closeFile
+	s.newDraft = func() draft {
+		d := &parquetDraft{sink: s}
+		d.rows = parquetfile.NewWriter(&d.buffer)
+		return d
+	}
 	return s
 }
 
-// Add implements sink.Gatherer.
-func (s *parquetSink) Add(r sink.Record) {
-	if s.rows == nil {
-		s.rows = parquetfile.NewWriter(&s.buffer)
-	}
-	if !s.started {
-		s.buffer = bytes.Buffer{}
-		s.file, s.started = nil, true
-	}
-	row, extraValues := s.splitter.Split(r.Line)
-	s.CountExtra(extraValues)
-	s.err = cmp.Or(s.err, s.rows.Write(row))
+type parquetDraft struct {
+	sink    *parquetSink
+	buffer  bytes.Buffer
+	rows    *parquetfile.Writer
+	started bool
+	err     error
 }
 
-// IsFull implements sink.Holder.
-func (s *parquetSink) IsFull() bool {
-	return s.started && s.buffer.Len()+s.rows.Held() >= s.config.maxHeld()
+func (d *parquetDraft) add(line event.Line) {
+	if !d.started {
+		d.buffer, d.started = bytes.Buffer{}, true
+	}
+	row, extraValues := d.sink.splitter.Split(line)
+	d.sink.CountExtra(extraValues)
+	d.err = cmp.Or(d.err, d.rows.Write(row))
 }
 
-func (s *parquetSink) closeFile() ([]byte, error) {
-	if s.started {
-		s.buffer.Grow(s.rows.Held()) // Growing by steps would take twice as much.
-		s.err = cmp.Or(s.err, s.rows.Close())
-		s.started = false
+func (d *parquetDraft) held() int { return d.buffer.Len() + d.rows.Held() }
+
+func (d *parquetDraft) finish() ([]byte, error) {
+	if d.started {
+		d.buffer.Grow(d.rows.Held()) // Growing by steps would take twice as much.
+		d.err = cmp.Or(d.err, d.rows.Close())
+		d.started = false
 	}
-	return s.buffer.Bytes(), s.err
+	return d.buffer.Bytes(), d.err
 }

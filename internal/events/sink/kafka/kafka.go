@@ -1,4 +1,9 @@
-// Package kafka is the sink that produces each event as a record, keyed by its user.
+// Package kafka is the sink that produces each event as a record, keyed by its user. Inputs reach their
+// clusters through it too.
+//
+// The client library has the connections, logins and protocol, but not the producing. Its producer takes
+// one record at a time, under several locks and with a callback for each, while a sink has its whole
+// batch in hand and encodes it in one pass.
 package kafka
 
 import (
@@ -6,86 +11,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hotpath/internal/events/sink"
+	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/config"
 )
 
 const (
 	batchBytes = 8 << 20
 	maxRecords = 50_000
-	// requestBytes makes several requests of a batch, so that a broker stores one while the next is
-	// being compressed, and a slow link shows progress. Azure Event Hubs closes the connection on one
-	// of over 1,046,528 bytes, and the client needs room for a record batch of 1,000,012.
-	requestBytes = 1_024_000
-	// The client's own retries are quick and few. They cover a change of leader; the sender,
-	// which reports what is wrong, covers the rest.
-	retries, retryPause = 8, 250 * time.Millisecond
+	// retries cover a change of leader. The sender, which reports what is wrong, covers the rest.
+	retries = 8
+	// describeEvery is how soon new partitions are used.
+	describeEvery = time.Minute
 )
 
 // A Sink produces to one topic.
 type Sink struct {
-	topic       string
-	timeout     time.Duration
+	connector   *Connector
 	compression string
+	compressor  kgo.Compressor // nil for none
 	idempotent  bool
-	isEventHubs bool
-	iam         *iamLogin // or nil
-	options     []kgo.Opt
-	records     []kgo.Record
-	order       orderGuard
-	// client is dropped after a failure, with all that it had learnt: a cluster may come back with
-	// other brokers, or with a new topic of the same name.
-	client *kgo.Client
+	// link is dropped after a failure, with all that it had learnt: a cluster may come back with other
+	// brokers, or with a new topic of the same name.
+	link *link
 }
 
-// New returns a sink for a kafka:// URL. It fails when no record has been acknowledged for the timeout.
+// New returns a sink for a kafka:// URL. It fails when a request has had no answer for the timeout.
 func New(ctx context.Context, u config.URL, c Config) (*Sink, error) {
-	brokers, topic, err := split(u)
+	topic, err := ParseTopic(u)
 	if err != nil {
 		return nil, err
 	}
-	timeout := c.Wait.Timeout
-	s := &Sink{
-		topic: topic, timeout: timeout, compression: c.Compression, idempotent: c.Idempotent, isEventHubs: isEventHubs(brokers),
+	s := &Sink{compression: c.Compression, idempotent: c.Idempotent}
+	if s.compressor, err = kgo.DefaultCompressor(codecs[c.Compression]); err != nil {
+		return nil, err
 	}
-	s.options = []kgo.Opt{
-		kgo.SeedBrokers(brokers...), kgo.ClientID("hotpath"), kgo.DisableClientMetrics(),
-		kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(codecs[c.Compression]),
-		kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), // murmur2, as in Java
-		kgo.ManualFlushing(), kgo.ProducerLinger(0), kgo.WithHooks(&s.order),
-		kgo.MaxBufferedRecords(maxRecords), kgo.BrokerMaxWriteBytes(requestBytes),
-		kgo.RecordRetries(retries), kgo.RequestRetries(len(brokers)),
-		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }), kgo.MetadataMinAge(retryPause),
-		kgo.ProduceRequestTimeout(timeout),
-		// Well inside the timeout, so that a broker that is gone leaves time to ask the next.
-		kgo.Dialer(dialer(c.TLS, timeout/3)), kgo.RequestTimeoutOverhead(max(timeout/2, time.Second)),
-	}
-	if c.Idempotent {
-		s.options = append(s.options, kgo.AllowIdempotentProduceCancellation())
-	} else {
-		// The client then has one request out to a broker, which keeps the order.
-		s.options = append(s.options, kgo.DisableIdempotentWrite())
-	}
-	switch {
-	case c.SASL == nil:
-	case c.SASL.Mechanism == mechanismIAM:
-		s.iam, err = newIAMLogin(ctx, c.SASL.Profile, brokers[0])
-		if err != nil {
-			return nil, err
-		}
-		s.options = append(s.options, kgo.SASL(s.iam.mechanism()))
-	default:
-		s.options = append(s.options, kgo.SASL(c.SASL.withPassword()))
-	}
-	return s, nil
+	s.connector, err = c.Connector(ctx, topic)
+	return s, err
 }
 
 // Policy implements sink.Sink. It needs no linger: what arrives during one batch makes the next.
@@ -95,97 +65,134 @@ func (s *Sink) Policy() sink.Policy {
 
 // Send implements sink.Sink.
 func (s *Sink) Send(ctx context.Context, r sink.Request) error {
-	if s.client == nil {
-		if _, err := s.connect(ctx); err != nil {
-			return err
-		}
-		if err := s.getProducerID(ctx); err != nil {
-			return err
-		}
+	if err := s.connect(ctx); err != nil {
+		return err
 	}
-	failed, err := s.produce(ctx, r.Records)
-	switch {
-	case err == nil:
+	partitions := s.link.deal(r.Records)
+	isSettled, err := s.produce(ctx, partitions)
+	if err == nil {
 		return nil
-	case isTooLarge(err):
-		return &sink.Failure{Cause: sink.TooLarge, Unsent: failed, Err: fmt.Errorf("the topic's max.message.bytes: %w", err)}
-	case errors.Is(err, kerr.InvalidRecord):
-		return &sink.Failure{Cause: sink.Rejected, Unsent: failed, Err: s.explain(err)}
 	}
-	s.Close()
-	return &sink.Failure{Unsent: failed, Err: s.explain(err)}
+	failure := &sink.Failure{Err: s.explain(err)}
+	for _, p := range partitions {
+		for _, e := range p.unsent {
+			failure.Unsent = append(failure.Unsent, e.place)
+		}
+	}
+	slices.Sort(failure.Unsent)
+	switch {
+	case isTooLarge(err):
+		failure.Cause, failure.Err = sink.TooLarge, fmt.Errorf("the topic's max.message.bytes: %w", err)
+	case errors.Is(err, kerr.InvalidRecord):
+		failure.Cause = sink.Rejected
+	}
+	if !isSettled { // The next batches would be other ones under the same sequence numbers.
+		s.Close()
+	}
+	return failure
 }
 
-func (s *Sink) explain(refusal error) error {
-	if s.compression != "none" && isAboutCompression(refusal) {
-		return fmt.Errorf("the sink's `compression` is %s, which the broker refuses; set it to none: %w", s.compression, refusal)
+// connect makes the link if there is none, and keeps what it knows of the topic fresh.
+func (s *Sink) connect(ctx context.Context) (err error) {
+	if s.link == nil {
+		if s.link, err = newLink(s.connector, s.compressor, s.idempotent); err != nil {
+			return err
+		}
 	}
-	return fmt.Errorf("cannot produce to %s: %w", s.topic, refusal)
+	if time.Since(s.link.described) > describeEvery {
+		err = s.link.describe(ctx)
+	}
+	if err != nil {
+		s.Close()
+	}
+	return err
+}
+
+// produce returns nil once the partitions have nothing unsent. After an error, isSettled says that the
+// brokers have refused whatever they did not acknowledge, so that none of it can have been stored.
+func (s *Sink) produce(ctx context.Context, partitions []*partition) (isSettled bool, err error) {
+	for try := 0; ; try++ {
+		err = s.link.identify(ctx)
+		if err == nil {
+			isSettled, err = s.produceOnce(ctx, partitions)
+		}
+		if err == nil || try == retries || !mayPass(err) {
+			return isSettled && try == 0, err
+		}
+		if hasForgottenProducer(err) {
+			s.link.producer = noProducer
+		}
+		if try > 0 && backoff.Sleep(ctx, retryPause) != nil {
+			return false, err
+		}
+		if err := s.link.describe(ctx); err != nil {
+			return false, err
+		}
+	}
+}
+
+// produceOnce sends to all leaders at once. Of several errors it returns one that a retry cannot mend.
+func (s *Sink) produceOnce(ctx context.Context, partitions []*partition) (isSettled bool, err error) {
+	byLeader := map[int32][]*partition{}
+	for _, p := range partitions {
+		if p.err = nil; len(p.unsent) > 0 {
+			byLeader[p.leader] = append(byLeader[p.leader], p)
+		}
+	}
+	var leaders sync.WaitGroup
+	for leader, led := range byLeader {
+		leaders.Go(func() { s.link.produceTo(ctx, leader, led) })
+	}
+	leaders.Wait()
+
+	var lasting error
+	isSettled = true
+	for _, p := range partitions {
+		if p.err == nil {
+			continue
+		}
+		err = cmp.Or(err, p.err)
+		if !mayPass(p.err) {
+			lasting = cmp.Or(lasting, p.err)
+		}
+		isSettled = isSettled && (isTooLarge(p.err) || errors.Is(p.err, kerr.InvalidRecord))
+	}
+	return isSettled, cmp.Or(lasting, err)
+}
+
+// mayPass is true of a connection that broke, and of what a broker says while its leaders change.
+func mayPass(err error) bool {
+	if _, isRefusal := errors.AsType[*kerr.Error](err); isRefusal {
+		return kerr.IsRetriable(err) || hasForgottenProducer(err)
+	}
+	return kgo.IsRetryableBrokerErr(err) || isDialError(err)
+}
+
+// hasForgottenProducer is true of a broker that has lost count of this producer, as after a long silence.
+func hasForgottenProducer(err error) bool {
+	return errors.Is(err, kerr.UnknownProducerID) || errors.Is(err, kerr.OutOfOrderSequenceNumber) || errors.Is(err, kerr.InvalidProducerEpoch)
+}
+
+func isDialError(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	return ok && failed.Op == "dial"
 }
 
 func isTooLarge(err error) bool {
 	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
 }
 
-// produce returns the places of the events that were not acknowledged, in order, and the first one's error.
-func (s *Sink) produce(ctx context.Context, events []sink.Record) (failed []int, err error) {
-	var promises sync.WaitGroup
-	var answered atomic.Int64
-	errs := map[*kgo.Record]error{} // The client keeps its promises one at a time.
-	promise := func(r *kgo.Record, err error) {
-		if err != nil {
-			errs[r] = err
-			s.order.release(r)
-		}
-		answered.Add(1)
-		promises.Done()
+func (s *Sink) explain(refusal error) error {
+	if s.compression != "none" && isAboutCompression(refusal) {
+		return fmt.Errorf("the sink's `compression` is %s, which the broker refuses; set it to none: %w", s.compression, refusal)
 	}
-	promises.Add(len(events))
-	s.records = slices.Grow(s.records[:0], len(events))[:len(events)]
-	s.order.holdUntil(&s.records[len(events)-1])
-	now := time.Now()
-	for i, e := range events {
-		s.records[i] = kgo.Record{Key: e.Line.Key(), Value: e.Line, Timestamp: now}
-		s.client.Produce(ctx, &s.records[i], promise)
-	}
-	stalled := s.await(ctx, &answered)
-	if stalled != nil {
-		s.Close() // which fails the rest
-	}
-	promises.Wait()
-	for i := range events {
-		if e := errs[&s.records[i]]; e != nil {
-			failed = append(failed, i)
-			err = cmp.Or(err, e)
-		}
-	}
-	if err != nil && stalled != nil {
-		err = stalled
-	}
-	return failed, err
-}
-
-// await sends what has been produced, for as long as answers keep coming.
-func (s *Sink) await(ctx context.Context, answered *atomic.Int64) error {
-	const looks = 8 // in a timeout
-	for seen, idle := int64(0), 0; idle < looks; idle++ {
-		look, cancel := context.WithTimeout(ctx, s.timeout/looks)
-		err := s.client.Flush(look)
-		cancel()
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		if now := answered.Load(); now > seen {
-			seen, idle = now, -1
-		}
-	}
-	return fmt.Errorf("no acknowledgement in time (the `timeout` is %v)", s.timeout)
+	return fmt.Errorf("cannot produce to %s: %w", s.connector.Name, refusal)
 }
 
 // Close implements sink.Sink.
 func (s *Sink) Close() {
-	if s.client != nil {
-		s.client.Close()
-		s.client = nil
+	if s.link != nil {
+		s.link.client.Close()
+		s.link = nil
 	}
 }

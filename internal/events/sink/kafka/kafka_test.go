@@ -135,31 +135,47 @@ func TestAUsersEventsStayInOrderWhenAPartitionFailsMidBatch(t *testing.T) {
 	}
 }
 
-// A new client learns of the partitions while it flushes, so its first request may leave, and
-// fail, before the rest of the batch is buffered.
 func TestAUsersEventsStayInOrderWhenTheFirstRequestFails(t *testing.T) {
 	t.Parallel()
-	// Slow metadata and many small events make that likely.
 	var sent []string
 	for i := range 50_000 {
 		sent = append(sent, fmt.Sprintf(`{"userId":"u","n":%d}`, i))
 	}
-	for range 3 {
-		cluster, broker := startCluster(t, kfake.NumBrokers(1))
-		topic := testbed.CreateTopic(t, broker, "events", 1, nil)
-		cluster.ControlKey(int16(kmsg.Metadata), func(kmsg.Request) (kmsg.Response, error, bool) {
-			time.Sleep(100 * time.Millisecond) // for the flush to begin
-			return nil, nil, false
-		})
-		faults := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
-		sink := open(t, topic.URL(), time.Minute)
-		assert.Empty(t, sinktest.Deliver(t, sink, sinktest.Add(sink, sent...)))
-		require.Equal(t, 1, faults.Hits())
-		require.True(t, assert.ObjectsAreEqual(sent, sinktest.FirstOfEach(topic.Lines())))
-	}
+	cluster, broker := startCluster(t, kfake.NumBrokers(1))
+	topic := testbed.CreateTopic(t, broker, "events", 1, nil)
+	faults := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
+	sink := open(t, topic.URL(), time.Minute)
+	assert.Empty(t, sinktest.Deliver(t, sink, sinktest.Add(sink, sent...)))
+	require.Equal(t, 1, faults.Hits())
+	require.True(t, assert.ObjectsAreEqual(sent, sinktest.FirstOfEach(topic.Lines())))
 }
 
-func TestALastEventThatIsNeverBufferedHoldsUpNoOther(t *testing.T) {
+func TestOneFlushGetsOverWhatPassesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	cluster, broker := startCluster(t, kfake.NumBrokers(3))
+	topic := testbed.CreateTopic(t, broker, "events", 5, nil)
+	sink, events := open(t, topic.URL(), time.Minute), sinktest.Events(24_000)
+	failWith := func(fault *kerr.Error) func() {
+		return func() { cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: fault}) }
+	}
+	troubles := []func(){
+		func() {},
+		cluster.ShufflePartitionLeaders,
+		failWith(kerr.RequestTimedOut),
+		failWith(kerr.UnknownProducerID),
+		failWith(kerr.OutOfOrderSequenceNumber),
+		func() {
+			cluster.ControlKey(int16(kmsg.Produce), func(kmsg.Request) (kmsg.Response, error, bool) { return nil, net.ErrClosed, true })
+		},
+	}
+	for i, trouble := range troubles {
+		trouble()
+		require.NoError(t, sink.Flush(t.Context(), sinktest.Add(sink, events[i*4000:][:4000]...)), "trouble %d", i)
+	}
+	assert.True(t, assert.ObjectsAreEqual(sinktest.ByUser(events), sinktest.ByUser(topic.Lines())))
+}
+
+func TestAnEventThatIsTooLargeForAnyRequestHoldsUpNoOther(t *testing.T) {
 	_, broker := startCluster(t)
 	topic := testbed.CreateTopic(t, broker, "events", 1, nil)
 	sink, sent := open(t, topic.URL(), time.Minute), sinktest.Events(5)

@@ -48,7 +48,7 @@ func (s *SASL) check(at config.Place, hasTLS bool) {
 			at.Failf("takes no username or password with %s, whose credentials come from the AWS environment or a profile", mechanismIAM)
 		}
 		if !hasTLS {
-			at.Key("mechanism").Failf("is %s, which needs TLS; add `tls: {}` to the sink", mechanismIAM)
+			at.Key("mechanism").Failf("is %s, which needs TLS; add `tls: {}` beside `sasl`", mechanismIAM)
 		}
 		return
 	}
@@ -116,6 +116,9 @@ func (l *iamLogin) mechanism() sasl.Mechanism {
 // failed has new credentials fetched if a broker found the last ones expired. It has no code for
 // that, only a text.
 func (l *iamLogin) failed(err error) {
+	if l == nil {
+		return
+	}
 	used := l.lastUsed.Load()
 	if used != nil && errors.Is(err, kerr.SaslAuthenticationFailed) && strings.Contains(strings.ToLower(err.Error()), "expired") {
 		awsclient.Invalidate(l.provider, *used)

@@ -46,12 +46,13 @@ func (r *Refused) Error() string { return r.Reason }
 // Add adds lines as delivery does, from a buffer that it then overwrites, and names the batch.
 func Add(d *Driver, lines ...string) sink.Batch {
 	var buffer []byte
+	received := time.Unix(1_800_000_000, 0).UTC()
 	for i, line := range lines {
 		buffer = append(buffer[:0], line...)
-		d.sender.Add(sink.Record{Line: buffer, Seq: uint64(i)})
+		d.sender.Add(sink.Record{Line: buffer, Seq: uint64(i), ReceivedAt: received.UnixMilli()})
 		clear(buffer)
 	}
-	return sink.Batch{Name: fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), Time: time.Unix(1_800_000_000, 0).UTC()}
+	return sink.Batch{Name: fmt.Sprint(time.Now().UnixNano(), "-", rand.Text()), Time: received}
 }
 
 // Flush sends until the batch is through, an attempt fails, or an event is [*Refused].

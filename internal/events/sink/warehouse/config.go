@@ -41,7 +41,7 @@ func (c *Config) Check(at config.Place, scope sink.Scope, d *Dialect) {
 	at = at.Key("schemas")
 	mapped := slices.Sorted(maps.Keys(c.Schemas))
 	for _, source := range mapped {
-		config.OneOf(at.Key(source), source, scope.Sources...)
+		scope.CheckSource(at.Key(source), source)
 	}
 	owners := map[string]string{}
 	for _, source := range slices.Concat(mapped, c.sources) {

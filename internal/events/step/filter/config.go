@@ -32,9 +32,9 @@ type Config struct {
 }
 
 // Check validates the settings. A filter that names no real source would quietly drop events.
-func (c *Config) Check(at config.Place, sources []string) {
+func (c *Config) Check(at config.Place, checkSource func(at config.Place, name string)) {
 	for i, source := range c.Sources {
-		config.OneOf(at.Key("sources").Index(i), source, sources...)
+		checkSource(at.Key("sources").Index(i), source)
 	}
 	for i, eventType := range c.Types {
 		config.OneOf(at.Key("types").Index(i), eventType, event.Types...)

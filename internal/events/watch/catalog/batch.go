@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"hotpath/internal/events/event"
+	"hotpath/internal/events/ingest/store"
 	"hotpath/internal/events/spool"
 )
 
@@ -24,6 +25,8 @@ type batch struct {
 type label struct {
 	source, eventType string
 	nameEnd           int
+	// isForwarded is for an event that the node which took it in has counted.
+	isForwarded bool
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -31,6 +34,10 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 func (b *batch) fill(records []spool.Record) {
 	b.records, b.labels, b.names = records, b.labels[:0], b.names[:0]
 	for i := range records {
+		if store.IsForwarded(&records[i].Tag) {
+			b.labels = append(b.labels, label{nameEnd: len(b.names), isForwarded: true})
+			continue
+		}
 		line := event.Line(records[i].Data)
 		if b.lineEnd == nil || !bytes.HasSuffix(line, b.lineEnd) {
 			b.last.source = line.Source()

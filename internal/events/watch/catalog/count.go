@@ -37,21 +37,27 @@ type counter struct {
 	valuesLeft int
 }
 
-// count adds the records that have Data, and returns how many do.
-func (c *counter) count(to *contents, b *batch) (counted uint64) {
+// count adds the records that have Data, but for the forwarded ones, and returns how many have it.
+func (c *counter) count(to *contents, b *batch) (covered uint64) {
 	var last label
 	for i, l := range b.labels {
-		if i == 0 || l.source != last.source || l.eventType != last.eventType {
+		r := &b.records[i]
+		if r.Data != nil {
+			covered++
+		}
+		if l.isForwarded {
+			continue
+		}
+		if last == (label{}) || l.source != last.source || l.eventType != last.eventType {
 			c.source = to.source(l.source)
 			c.names = c.source.names(l.eventType)
 		}
-		if r := &b.records[i]; r.Data != nil {
+		if r.Data != nil {
 			c.countOne(b.names[last.nameEnd:l.nameEnd], r.Data, r.Time)
-			counted++
 		}
 		last = l
 	}
-	return counted
+	return covered
 }
 
 func (c *counter) countOne(name, line []byte, at int64) {

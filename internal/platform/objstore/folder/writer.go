@@ -17,7 +17,8 @@ import (
 //
 // Whether a file was published cannot be read off its name, since the operator may have moved it.
 // So a file is written in a staging folder, gets a receipt beside it once it is whole, and is then
-// renamed into place. A receipt without its file means that the rename happened.
+// renamed into place. A receipt without its file means that the rename happened. It is kept until a file
+// of another batch comes. The names of one batch's files differ only before their first dash.
 type Writer struct {
 	disk *disk.TimeoutFS
 	// fs is disk for the call in hand, whose context ends its operations.
@@ -71,6 +72,10 @@ func (w *Writer) publish(target string, data []byte, confirm func() error) error
 	}
 
 	w.unpublished = staged
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		file, isReceipt := strings.CutSuffix(name, receiptSuffix)
+		return isReceipt && isSibling(name, receipt) && !slices.Contains(names, file+stagedSuffix)
+	})
 	if err := w.clear(names, receipt); err != nil {
 		return err
 	}
@@ -87,8 +92,15 @@ func (w *Writer) publish(target string, data []byte, confirm func() error) error
 	return w.fs.SyncDir(filepath.Dir(target))
 }
 
-// clear empties the staging folder. The receipt of the file in hand must be gone for good before
-// that file is touched.
+// isSibling reports whether two names are of different files of one batch.
+func isSibling(a, b string) bool {
+	_, ofA, hasDash := strings.Cut(a, "-")
+	_, ofB, _ := strings.Cut(b, "-")
+	return hasDash && ofA == ofB && a != b
+}
+
+// clear removes names from the staging folder. The receipts of the batch in hand must be gone for good
+// before their files are touched.
 func (w *Writer) clear(names []string, receipt string) error {
 	remove := func(name string) error {
 		if err := w.fs.Remove(filepath.Join(w.staging, name)); !errors.Is(err, fs.ErrNotExist) {
@@ -96,8 +108,13 @@ func (w *Writer) clear(names []string, receipt string) error {
 		}
 		return nil
 	}
-	if err := remove(receipt); err != nil {
-		return err
+	for _, name := range append(slices.Clone(names), receipt) {
+		if name != receipt && !isSibling(name, receipt) {
+			continue
+		}
+		if err := remove(name); err != nil {
+			return err
+		}
 	}
 	if slices.ContainsFunc(names, func(name string) bool { return name == receipt || strings.HasSuffix(name, stagedSuffix) }) {
 		if err := w.fs.SyncDir(w.staging); err != nil {

@@ -24,8 +24,8 @@ func Guard(bucket Bucket) objstore.Writer { return &guard{Bucket: bucket, mayRep
 
 type guard struct {
 	Bucket
-	// mayRepeat is true for the first Put and after one that failed. No other is a repeat, so the
-	// rest cost no request.
+	// mayRepeat is true for the first Put, after one that failed, and after a repeat, whose batch may have
+	// more files. No other is a repeat, so the rest cost no request.
 	mayRepeat bool
 }
 
@@ -38,7 +38,6 @@ func (g *guard) Put(ctx context.Context, key string, data []byte) error {
 			return err
 		}
 		if published {
-			g.mayRepeat = false
 			return nil
 		}
 	}
