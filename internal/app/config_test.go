@@ -83,7 +83,7 @@ ingest:
 		`hotpath.yaml:9: ingest.sources[0].write_key: the variable UNSET_KEY is not set`,
 		`hotpath.yaml:10: ingest.sources[1].name: "../up" must be 1 to 64 letters`,
 		`hotpath.yaml:12: ingest.sinks[0].url: "ftp://[redacted]" must start with one of `,
-		`hotpath.yaml:13: ingest.sinks[1].region: is for kinesis:// or s3://, and this url is file://`,
+		`hotpath.yaml:13: ingest.sinks[1].region: is for iceberg:// or iceberg+http:// or kinesis:// or s3://, and this url is file://`,
 		`hotpath.yaml:13: ingest.sinks[1].name: "A" is used twice`,
 		`hotpath.yaml:13: ingest.sinks[1].filter.sources[0]: "ios" must be one of`,
 		"hotpath.yaml:14: ingest.sinks[2]: must be a group of `key: value` settings",

@@ -10,6 +10,7 @@ import (
 	"hotpath/internal/events/sink/actions"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/clickhouse"
+	"hotpath/internal/events/sink/iceberg"
 	"hotpath/internal/events/sink/kafka"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/postgres"
@@ -19,17 +20,19 @@ import (
 )
 
 var sinkBackEnds = config.BackEnds[sink.BackEnd]{
-	"actions":     new(actions.Config),
-	"file":        new(archive.FolderConfig),
-	"s3":          new(archive.BucketConfig),
-	"clickhouse":  new(clickhouse.Config),
-	"clickhouses": new(clickhouse.SecureConfig),
-	"kafka":       new(kafka.Config),
-	"postgres":    new(postgres.Config),
-	"postgresql":  new(postgres.Config),
-	"kinesis":     new(kinesis.Config),
-	"http":        new(webhook.Config),
-	"https":       new(webhook.SecureConfig),
+	"actions":      new(actions.Config),
+	"file":         new(archive.FolderConfig),
+	"s3":           new(archive.BucketConfig),
+	"clickhouse":   new(clickhouse.Config),
+	"clickhouses":  new(clickhouse.SecureConfig),
+	"iceberg":      new(iceberg.Config),
+	"iceberg+http": new(iceberg.Config),
+	"kafka":        new(kafka.Config),
+	"postgres":     new(postgres.Config),
+	"postgresql":   new(postgres.Config),
+	"kinesis":      new(kinesis.Config),
+	"http":         new(webhook.Config),
+	"https":        new(webhook.SecureConfig),
 }
 
 func newSinkConfig(name string, url config.URL) deliver.Config {

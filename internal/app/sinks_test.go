@@ -1,6 +1,7 @@
 package app
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -22,9 +23,9 @@ func TestASinksMistakesAreNamedWithoutItsSecrets(t *testing.T) {
 		`url: "kafka://a/events", sasl: {password: hush}`:       "sasl.mechanism",
 		`url: "kafka://a/events", tls: {cert: c.pem}`:           "both cert and key",
 		`url: "kafka://a/events", tls: {ca: absent.pem}`:        "cannot read the ca",
-		`url: "kafka://a/events", roll_age: 1s`:                 "is for file:// or s3://, and this url is kafka://",
+		`url: "kafka://a/events", roll_age: 1s`:                 "file:// or iceberg:// or iceberg+http:// or s3://, and this url is kafka://",
 		`url: "kinesis://127.0.0.1:4567/events"`:                "`endpoint`",
-		`url: "http://127.0.0.1/", tls: {}`:                     "https:// or kafka:// or",
+		`url: "http://127.0.0.1/", tls: {}`:                     "is for clickhouses:// or https:// or",
 		`url: "http://127.0.0.1/", secret: "hush!"`:             "whsec_",
 		`url: "http://127.0.0.1/", headers: {webhook-id: hush}`: "sets itself",
 	} {
@@ -40,4 +41,14 @@ func TestSegmentsOwnAddressImpliesItsFormatAndLimit(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, webhook.FormatSegment, c.Ingest.Sinks[0].BackEnd.(*webhook.SecureConfig).Format)
 	assert.EqualValues(t, 32_000, c.Ingest.Sinks[0].BackEnd.(*webhook.SecureConfig).MaxEventSize)
+}
+
+func TestASinkWithSlowCommitsCannotBeRequiredUnderAckSinks(t *testing.T) {
+	const settings = `ingest: {ack: sinks, sinks: [{name: files, url: "file://events"}, {name: lake, url: "iceberg://c/a/events", required: %t}]}`
+	t.Setenv("HOTPATH_CONFIG", fmt.Sprintf(settings, true))
+	_, err := Load("")
+	require.ErrorContains(t, err, "give it required: false")
+	t.Setenv("HOTPATH_CONFIG", fmt.Sprintf(settings, false))
+	_, err = Load("")
+	require.NoError(t, err)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/merge"
 	"hotpath/internal/events/sink/archive/rewrite"
+	"hotpath/internal/events/sink/iceberg"
 	"hotpath/internal/platform/goruntime"
 	"hotpath/internal/platform/terminal"
 )
@@ -23,10 +25,12 @@ func compactCommand(g *globals) *cobra.Command {
 	var wait time.Duration
 	cmd := &cobra.Command{
 		Use:   "compact --sink NAME",
-		Short: "Merge an archive's files hour by hour, and drop repeated events",
+		Short: "Merge the small files of an archive or an Iceberg table, and drop repeated events",
 		Long: "Merge the files of each finished hour in a folder or S3 sink, and drop the events that several nodes or imports\n" +
 			"repeated. It is safe beside running servers and other commands. If it is killed it loses nothing, and the next\n" +
-			"run finishes the job. It touches only files that Hotpath wrote.",
+			"run finishes the job. In an archive it touches only files that Hotpath wrote.\n\n" +
+			"In an Iceberg table it merges each day's small files, and the manifests. It also expires snapshots as the table's\n" +
+			"properties say, after five days by default, and deletes files of over three days that no snapshot has.",
 		Example: "  hotpath compact --sink lake --since 2d",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,31 +46,35 @@ func compactCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := runCompact(cmd, sinks[0], since, wait); err != nil {
+			goruntime.LimitMemory(rewriteMemory)
+			waiting := func(holder rewrite.Holder) {
+				fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(holder.String()))
+			}
+			compact := compactArchive
+			if _, isIceberg := sinks[0].BackEnd.(*iceberg.Config); isIceberg {
+				compact = compactIceberg
+			}
+			if err := compact(cmd, sinks[0], since, rewrite.Options{Command: "compact", Wait: wait, Waiting: waiting}); err != nil {
 				return fmt.Errorf("sink %s: %w", name, err)
 			}
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&name, "sink", "", "the `name` of a folder or S3 sink")
-	cmd.Flags().StringVar(&sinceText, "since", "", "start with the hour that holds "+timeUsage)
+	cmd.Flags().StringVar(&name, "sink", "", "the `name` of a folder, S3 or Iceberg sink")
+	cmd.Flags().StringVar(&sinceText, "since", "", "start with the hour, or for Iceberg the day, that holds "+timeUsage)
 	addWaitFlag(cmd, &wait)
 	cobra.CheckErr(cmd.MarkFlagRequired("sink"))
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"sink": g.fromIngest(sinkNames)})
 	return cmd
 }
 
-func runCompact(cmd *cobra.Command, sink *deliver.Config, since time.Time, wait time.Duration) error {
+func compactArchive(cmd *cobra.Command, sink *deliver.Config, since time.Time, o rewrite.Options) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	goruntime.LimitMemory(rewriteMemory)
 	files, err := rewrite.Open(ctx, sink)
 	if err != nil {
 		return err
 	}
-	waiting := func(holder rewrite.Holder) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(holder.String()))
-	}
-	lease, err := files.Acquire(ctx, rewrite.Options{Command: "compact", Wait: wait, Waiting: waiting})
+	lease, err := files.Acquire(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -86,16 +94,20 @@ func runCompact(cmd *cobra.Command, sink *deliver.Config, since time.Time, wait 
 	})
 	releaseErr := lease.Release()
 	fmt.Fprintf(out, "compacted %s: %s\n", english.Plural(hours, "hour", ""), describeCompaction(total))
-	if ctx.Err() != nil && err != nil {
-		err = errors.New("interrupted")
-	}
 	if err := cmp.Or(err, releaseErr); err != nil {
-		return fmt.Errorf("%w\nnothing is lost, and the next run finishes the job", err)
+		return unfinishedCompaction(ctx, err)
 	}
 	if unreadable > 0 {
 		return fmt.Errorf("%s could not be read, and stayed in place", english.Plural(unreadable, "file", ""))
 	}
 	return nil
+}
+
+func unfinishedCompaction(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	return fmt.Errorf("%w\nnothing is lost, and the next run finishes the job", err)
 }
 
 func describeCompaction(c merge.Compaction) string {

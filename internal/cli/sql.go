@@ -14,6 +14,7 @@ import (
 	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink/archive/view"
 	"hotpath/internal/events/sink/clickhouse"
+	"hotpath/internal/events/sink/iceberg"
 	"hotpath/internal/platform/terminal"
 )
 
@@ -52,7 +53,9 @@ func sqlCommand(g *globals) *cobra.Command {
 				return err
 			}
 			statementsFor := f.archiveStatements
-			if !sink.BackEnd.Traits().Archive {
+			if _, isIceberg := sink.BackEnd.(*iceberg.Config); isIceberg {
+				statementsFor = f.icebergStatements
+			} else if !sink.BackEnd.Traits().Archive {
 				statementsFor = f.databaseStatements
 			}
 			statements, err := statementsFor(cmd, sink, c.Ingest.Placeholders())
@@ -64,7 +67,7 @@ func sqlCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&f.sink, "sink", "", "the `name` of an archive or a database (default: the only archive)")
-	cmd.Flags().StringVar(&f.engine, "for", "", "the `engine` that reads an archive: duckdb or clickhouse (default: duckdb, or a database's own)")
+	cmd.Flags().StringVar(&f.engine, "for", "", "the `engine` that reads an archive or an Iceberg table: duckdb or clickhouse (default: duckdb, or a database's own)")
 	cmd.Flags().BoolVar(&f.people, "people", false, "add the views identities, activity and sessions")
 	cmd.Flags().BoolVar(&f.takeover, "takeover", false, "print instead the statements that give a Postgres sink the tables that Segment has loaded")
 	cmd.MarkFlagsMutuallyExclusive("takeover", "for")

@@ -23,6 +23,7 @@ func StartChdb(t T) *ClickHouse {
 	c.Process = Command{
 		Args: []string{Path(".tools/venv/bin/python"), front, Port(c.Address), t.TempDir()},
 		Env:  []string{"TZ=Pacific/Auckland"}, // which shows whatever forgets to say UTC
+		Dir:  "/",                             // It reads Iceberg tables only below its working folder.
 	}.Serve(t, c.Address)
 	return c
 }

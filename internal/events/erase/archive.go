@@ -43,14 +43,18 @@ func (e *erasure) openArchive(ctx context.Context, sink *deliver.Config, files *
 		a.staging = &stagingFolder{erasure: e, root: sink.URL.FilePath(), report: report}
 	}
 	if !e.DryRun && !e.onlyReads {
-		waiting := func(holder rewrite.Holder) { e.Waiting(fmt.Sprintf("%v, which has the sink %s", holder, sink.Name)) }
-		a.lease, err = files.Acquire(ctx, rewrite.Options{Command: "erase", Wait: e.Wait, Waiting: waiting})
+		a.lease, err = files.Acquire(ctx, e.leaseOptions(sink))
 		if err != nil {
 			return err
 		}
 	}
 	e.add(a, report)
 	return nil
+}
+
+func (e *erasure) leaseOptions(sink *deliver.Config) rewrite.Options {
+	waiting := func(holder rewrite.Holder) { e.Waiting(fmt.Sprintf("%v, which has the sink %s", holder, sink.Name)) }
+	return rewrite.Options{Command: "erase", Wait: e.Wait, Waiting: waiting}
 }
 
 func (a *archivePlace) sightings(ctx context.Context, wanted IDSet, visit func(people.Sighting)) error {

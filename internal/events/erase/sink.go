@@ -7,6 +7,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink"
+	"hotpath/internal/events/sink/archive/rewrite"
 )
 
 // A database is a sink that deletes events by itself.
@@ -34,6 +35,9 @@ func (e *erasure) openSink(ctx context.Context, settings *deliver.Config, report
 		report.Status = Unreachable
 		report.cannotReach("what it has been sent, which Hotpath cannot take back; erase the events there")
 		return nil
+	}
+	if leaser, ok := opened.(rewrite.Leaser); ok {
+		leaser.LeaseWith(e.leaseOptions(settings))
 	}
 	e.add(&database{e, opened, eraser, report}, report)
 	return nil

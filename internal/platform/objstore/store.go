@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"time"
 )
 
 // A Store is a place whose objects can be listed, replaced and removed. It is for commands, so it
@@ -43,6 +44,8 @@ type Store interface {
 type Entry struct {
 	Key  string
 	Size int64
+	// Modified is when it was last written, and zero if that is not known.
+	Modified time.Time `xml:"LastModified"`
 }
 
 // A File is an open object.

@@ -34,6 +34,12 @@ func listError(err error) error {
 // A bucketList's version is the object's ETag.
 type bucketList struct{ bucket *s3.Bucket }
 
+// ListInBucket keeps the list of erased ids where an archive does, for another sink that has files.
+func ListInBucket(bucket *s3.Bucket) sink.ListStore { return bucketList{bucket} }
+
+// ListInFolder is [ListInBucket] for a folder.
+func ListInFolder(root string) sink.ListStore { return folderList{root} }
+
 // OpenList implements sink.ListKeeper.
 func (c *BucketConfig) OpenList(ctx context.Context, o sink.OpenOptions) (sink.ListStore, error) {
 	bucket, err := s3.Open(ctx, o.URL, c.Bucket.AWS)

@@ -34,7 +34,7 @@ func (s *Store) walk(ctx context.Context, dir, from string, yield func(objstore.
 			entry := objstore.Entry{Key: key}
 			// What keeps a file from having a size shows when it is opened.
 			if info, err := os.Stat(s.path(key)); err == nil {
-				entry.Size = info.Size()
+				entry.Size, entry.Modified = info.Size(), info.ModTime()
 			}
 			goOn = yield(entry, nil)
 		}

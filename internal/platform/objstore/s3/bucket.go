@@ -112,5 +112,8 @@ func (b *Bucket) locate(ctx context.Context, name string, o sdk.Options) error {
 	return nil
 }
 
+// SignWith replaces the credentials of the settings. It comes before the first request.
+func (b *Bucket) SignWith(credentials aws.CredentialsProvider) { b.credentials = credentials }
+
 // CloseIdleConnections closes those that no request is using. The bucket stays usable.
 func (b *Bucket) CloseIdleConnections() { b.transport.CloseIdleConnections() }

@@ -18,7 +18,7 @@ type Tag [16]byte
 
 // TagOf goes by the source and the messageId. A line that has no usable id is a copy only of an equal line.
 func TagOf(source, id []byte, line event.Line) Tag {
-	if !identifies(id) {
+	if !Identifies(id) {
 		return xxh3.Hash128(line).Bytes()
 	}
 	return xxh3.Hash128Seed(id, xxh3.Hash(source)).Bytes()
@@ -29,8 +29,8 @@ func tagOfStored(line event.Line) Tag {
 	return TagOf(source, id, line)
 }
 
-// identifies is false for the likes of true or {}, which intake stores as text and never takes for a repeat.
-func identifies(id []byte) bool {
+// Identifies is false for the likes of true or {}, which intake stores as text and never takes for a repeat.
+func Identifies(id []byte) bool {
 	if len(id) == 0 || string(id) == "true" || string(id) == "false" {
 		return false
 	}
@@ -121,3 +121,35 @@ func (f *repeatFinder) resolve(ctx context.Context, events uint64, found func(ho
 	}
 	return nil
 }
+
+// Repeats finds the repeated events among any number, for a caller that reads them again by itself. It
+// is used in steps: Add and Exclude, then Resolve, then Has.
+type Repeats struct {
+	finder repeatFinder
+	added  uint64
+}
+
+// NewRepeats returns a finder that keeps its tags in a temporary file.
+func NewRepeats() *Repeats {
+	return &Repeats{finder: repeatFinder{tags: spill.New(sightingSize, tagBufferSize)}}
+}
+
+// Add takes the next event. They are numbered from 0.
+func (r *Repeats) Add(tag Tag) error {
+	r.added++
+	return r.finder.add(tag, sighting{number: r.added - 1})
+}
+
+// Exclude makes a repeat of every event with that tag.
+func (r *Repeats) Exclude(tag Tag) error { return r.finder.add(tag, sighting{number: inArchive}) }
+
+// Resolve ends the adding.
+func (r *Repeats) Resolve(ctx context.Context) error {
+	return r.finder.resolve(ctx, r.added, func(hourKey) {})
+}
+
+// Has reports whether the event with that number is a repeat.
+func (r *Repeats) Has(number uint64) bool { return r.finder.isRepeat(number) }
+
+// Close removes the temporary file.
+func (r *Repeats) Close() { r.finder.tags.Close() }

@@ -21,6 +21,8 @@ const (
 type column struct {
 	table.Column
 	pages *pageEncoder
+	// perMilli is how many of the file's units of time make a millisecond.
+	perMilli int64
 
 	// The open page has a level for each row, 0 for NULL, and either indexes or values for the others.
 	levels  []byte
@@ -42,8 +44,8 @@ func (c *column) add(cell *table.Cell) {
 		c.levels = append(c.levels, 0)
 	case c.Kind == table.Time:
 		c.levels = append(c.levels, 1)
-		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(cell.Millis))
-		c.statistics.addTime(cell.Millis)
+		c.values = binary.LittleEndian.AppendUint64(c.values, uint64(cell.Millis*c.perMilli))
+		c.statistics.addTime(cell.Millis * c.perMilli)
 	case c.isPlain:
 		c.levels = append(c.levels, 1)
 		c.values = appendPlain(c.values, cell.Bytes)

@@ -17,23 +17,29 @@ var errStopped = errors.New("the caller has stopped")
 
 // Read passes each row to visit, until that returns false. A row lasts until visit returns.
 func Read(r io.ReaderAt, size int64, visit func(*table.Row) bool) error {
-	file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
+	file, err := open(r, size)
 	if err != nil {
 		return err
 	}
 	if err := checkColumns(file); err != nil {
 		return err
 	}
-	for _, group := range file.RowGroups() {
-		err := readRowGroup(group, visit)
-		if errors.Is(err, errStopped) {
-			break
+	var row table.Row
+	err = eachRow(file, nil, func(values parquet.Row) error {
+		fillRow(&row, values)
+		if !visit(&row) {
+			return errStopped
 		}
-		if err != nil {
-			return err
-		}
+		return nil
+	})
+	if errors.Is(err, errStopped) {
+		return nil
 	}
-	return nil
+	return err
+}
+
+func open(r io.ReaderAt, size int64) (*parquet.File, error) {
+	return parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.ReadBufferSize(256<<10))
 }
 
 // checkColumns refuses a file that could not be turned back into events without loss.
@@ -59,10 +65,26 @@ func checkColumns(file *parquet.File) error {
 	return nil
 }
 
-func readRowGroup(group parquet.RowGroup, visit func(*table.Row) bool) error {
-	rows := group.Rows()
+// eachRow reads only the columns at these positions, or with nil all.
+func eachRow(file *parquet.File, leaves []int, visit func(parquet.Row) error) error {
+	for _, group := range file.RowGroups() {
+		if err := readRowGroup(group, leaves, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readRowGroup(group parquet.RowGroup, leaves []int, visit func(parquet.Row) error) error {
+	chunks := group.ColumnChunks()
+	if leaves != nil {
+		chunks = make([]parquet.ColumnChunk, len(leaves))
+		for i, leaf := range leaves {
+			chunks[i] = group.ColumnChunks()[leaf]
+		}
+	}
+	rows := parquet.NewColumnChunkRowReader(chunks)
 	defer rows.Close()
-	var row table.Row
 	buffer := make([]parquet.Row, rowsPerRead)
 	for left := group.NumRows(); left > 0; {
 		n, err := rows.ReadRows(buffer)
@@ -72,9 +94,8 @@ func readRowGroup(group parquet.RowGroup, visit func(*table.Row) bool) error {
 			return err
 		}
 		for _, values := range buffer[:n] {
-			fillRow(&row, values)
-			if !visit(&row) {
-				return errStopped
+			if err := visit(values); err != nil {
+				return err
 			}
 		}
 	}

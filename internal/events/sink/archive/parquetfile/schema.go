@@ -1,4 +1,4 @@
-// Package parquetfile writes and reads Parquet files that hold the fixed table.
+// Package parquetfile writes and reads Parquet files that hold the fixed table, for an archive or for Iceberg.
 //
 // parquet-go supplies the schema, the encodings, the metadata and the whole reader. The pages are put
 // together here, straight from a row's bytes: parquet-go's own writer boxes each value and copies it
@@ -47,8 +47,15 @@ var schema = sync.OnceValue(func() *parquet.Schema {
 
 // emptyFooter is the metadata of a file without rows, as parquet-go spells it.
 var emptyFooter = sync.OnceValues(func() (format.FileMetaData, error) {
+	return footerOf(schema(), parquet.KeyValueMetadata(versionKey, tableVersion))
+})
+
+// createdBy has a form without which some readers ignore statistics.
+const createdBy = "hotpath version " + tableVersion
+
+func footerOf(options ...parquet.WriterOption) (format.FileMetaData, error) {
 	var empty bytes.Buffer
-	err := parquet.NewWriter(&empty, schema(), parquet.KeyValueMetadata(versionKey, tableVersion)).Close()
+	err := parquet.NewWriter(&empty, options...).Close()
 	if err != nil {
 		return format.FileMetaData{}, err
 	}
@@ -58,6 +65,6 @@ var emptyFooter = sync.OnceValues(func() (format.FileMetaData, error) {
 	}
 	footer := *file.Metadata()
 	footer.RowGroups = nil
-	footer.CreatedBy = "hotpath version " + tableVersion // Some readers ignore statistics without this form.
+	footer.CreatedBy = createdBy
 	return footer, nil
-})
+}

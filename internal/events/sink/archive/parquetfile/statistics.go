@@ -18,12 +18,12 @@ type statistics struct {
 	least, greatest []byte
 }
 
-func (s *statistics) addTime(millis int64) {
+func (s *statistics) addTime(at int64) {
 	if !s.hasTimes {
-		s.hasTimes, s.earliest, s.latest = true, millis, millis
+		s.hasTimes, s.earliest, s.latest = true, at, at
 	}
-	s.earliest = min(s.earliest, millis)
-	s.latest = max(s.latest, millis)
+	s.earliest = min(s.earliest, at)
+	s.latest = max(s.latest, at)
 }
 
 func (s *statistics) addText(text []byte) {

@@ -31,12 +31,15 @@ type Writer struct {
 }
 
 // NewWriter starts a file on out.
-func NewWriter(out io.Writer) *Writer {
+func NewWriter(out io.Writer) *Writer { return newWriter(out, 1) }
+
+func newWriter(out io.Writer, perMilli int64) *Writer {
 	w := &Writer{out: out}
 	w.pages.compressor, _ = newCompressor() // Its options are valid.
 	for i := range w.columns {
 		w.columns[i].Column = table.Columns[i]
 		w.columns[i].pages = &w.pages
+		w.columns[i].perMilli = perMilli
 	}
 	return w
 }
@@ -64,19 +67,32 @@ const cellOverhead = 4
 
 // Close writes the end of the file. The next Write begins a new one.
 func (w *Writer) Close() error {
-	w.writeGroup()
+	groups := w.endGroups()
 	footer, err := emptyFooter()
 	w.fail(err)
-	footer.RowGroups = w.groups
-	for _, group := range w.groups {
+	encoded, err := encodeFooter(footer, groups)
+	w.fail(err)
+	w.write(encoded)
+	w.written = 0
+	return w.err
+}
+
+// endGroups writes all of the file but its footer.
+func (w *Writer) endGroups() []format.RowGroup {
+	w.writeGroup()
+	groups := w.groups
+	w.groups = nil
+	return groups
+}
+
+func encodeFooter(footer format.FileMetaData, groups []format.RowGroup) ([]byte, error) {
+	footer.RowGroups = groups
+	for _, group := range groups {
 		footer.NumRows += group.NumRows
 	}
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &footer)
-	w.fail(err)
 	encoded = binary.LittleEndian.AppendUint32(encoded, uint32(len(encoded)))
-	w.write(append(encoded, magic...))
-	w.written, w.groups = 0, nil
-	return w.err
+	return append(encoded, magic...), err
 }
 
 func (w *Writer) writeGroup() {

@@ -32,6 +32,12 @@ type Options struct {
 	Expiry time.Duration
 }
 
+// A Leaser is a sink with files of its own, which takes their lease by itself to erase or prune.
+type Leaser interface {
+	// LeaseWith says how it is to take the lease. By default it waits in silence, for [DefaultWait].
+	LeaseWith(o Options)
+}
+
 // A Holder is the process that has a lease.
 type Holder struct {
 	Run     string    `json:"run"`

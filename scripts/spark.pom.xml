@@ -1,0 +1,20 @@
+<!-- Spark with Iceberg, which reads and maintains a table in one integration test. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>hotpath</groupId>
+  <artifactId>test-spark</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.spark</groupId>
+      <artifactId>spark-sql_2.12</artifactId>
+      <version>3.5.6</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-spark-runtime-3.5_2.12</artifactId>
+      <version>1.10.1</version>
+    </dependency>
+  </dependencies>
+</project>
