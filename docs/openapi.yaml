@@ -321,6 +321,35 @@ paths:
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
 
+  /v1/live:
+    get:
+      operationId: getDocuments
+      tags: [live]
+      summary: The current versions of several documents
+      security: [{}, {viewerToken: []}, {viewerTokenInQuery: []}]
+      parameters:
+        - {name: name, in: query, description: From 1 to 500 names., schema: {type: array, items: {type: string}}}
+        - {name: If-None-Match, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: Each name once, in order.
+          headers:
+            ETag: {required: true, schema: {type: string}}
+            Cache-Control: {required: true, description: The strictest of the documents' own., schema: {type: string}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [documents]
+                properties: {documents: {type: array, items: {$ref: "#/components/schemas/PolledDocument"}}}
+        "304": {description: Nothing has changed.}
+        "400":
+          description: "`bad_request`: no name, or too many."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "503":
+          description: "`busy`: too many such replies are being sent."
+          headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /v1/live/{name}:
     get:
       operationId: getDocument
@@ -336,16 +365,17 @@ paths:
           headers:
             ETag: {required: true, description: A hash of the content that is equal on every node., schema: {type: string}}
             Cache-Control: {required: true, schema: {type: string}}
-            Hotpath-Stale: {required: true, description: Whether the last read of the source failed., schema: {type: boolean}}
+            Hotpath-Stale: {required: true, description: "Whether the last read failed, or the document is past `max_age`.", schema: {type: boolean}}
+            Hotpath-Read-At: {required: true, description: "When the last read that gave this version began, in milliseconds since 1970.", schema: {type: integer, format: int64}}
             Hotpath-Replaces: {description: "After a reset, the higher version that was given up.", schema: {type: string}}
-            Hotpath-Version: {description: The document's `version_field` as a decimal., schema: {type: string}}
+            Hotpath-Version: {description: The document's `version_field` as a decimal; a time is in seconds since 1970., schema: {type: string}}
           content: {application/json: {schema: {description: Any JSON.}}}
         "304": {description: The client has this version.}
         "401": {$ref: "#/components/responses/BadLiveToken"}
         "403": {$ref: "#/components/responses/OtherDocument"}
         "404": {$ref: "#/components/responses/UnknownDocument"}
         "503":
-          description: "`no_version_yet`: the source has not given a good version. `busy`: too many unknown names are being asked for."
+          description: "`no_version_yet`: the source has not given a good version. `busy`: too many unknown names are being asked for. `no_keys_yet`: `jwks_url` has given none."
           headers: {Retry-After: {$ref: "#/components/headers/RetryAfter"}}
           content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   /v1/live/{name}/events:
@@ -363,7 +393,7 @@ paths:
         "200":
           description: |
             The events are `snapshot` (the document), `patch` (RFC 6902), `status` (`{"stale":true}` or false),
-            `refused` and `reconnect`. A server that is full also answers 200, with `reconnect` alone.
+            `removed`, `refused` and `reconnect`. A server that is full also answers 200, with `reconnect` alone.
           content: {text/event-stream: {}}
         "401": {$ref: "#/components/responses/BadLiveToken"}
         "403": {$ref: "#/components/responses/OtherDocument"}
@@ -1104,7 +1134,7 @@ components:
       description: "`forbidden`: the token does not list this document."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     UnknownDocument:
-      description: "`unknown_document`."
+      description: "`unknown_document`, or `withdrawn` for a poll or a refresh."
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
     BadAdminToken:
       description: "`unauthorized`: `admin_token` is set, and was not sent."
@@ -1639,6 +1669,20 @@ components:
         p50_ms: {type: number}
         p95_ms: {type: number}
         p99_ms: {type: number}
+    PolledDocument:
+      description: It has `error`, or else `id`, `read_at`, `stale` and `document`. The fields are the headers of a poll of one.
+      type: object
+      required: [name, status]
+      properties:
+        name: {type: string}
+        status: {type: integer, description: "What a poll of it alone would get, or 413 if it does not fit in 2 MiB with those before it."}
+        error: {type: object, required: [code, message], properties: {code: {type: string}, message: {type: string}}}
+        id: {type: string}
+        read_at: {type: integer, format: int64}
+        stale: {type: boolean}
+        version: {type: string}
+        replaces: {type: string}
+        document: {description: Any JSON., nullable: true}
     LiveState:
       type: object
       required: [viewers, max_viewers, max_documents, documents]
@@ -1648,8 +1692,9 @@ components:
         max_documents: {type: integer, format: int64}
         documents: {type: array, items: {$ref: "#/components/schemas/Document"}}
     Document:
+      description: Of a pattern, `current` is the latest change to any document, and `problem` the one that has lasted longest.
       type: object
-      required: [name, source, every_seconds, viewers, private, stale, current, problem]
+      required: [name, source, every_seconds, viewers, private, stale, current, problem, withdrawn, troubled, troubled_count]
       properties:
         name: {type: string}
         source: {type: string}
@@ -1659,6 +1704,13 @@ components:
         current: {$ref: "#/components/schemas/DocumentVersion"}
         problem: {$ref: "#/components/schemas/DocumentProblem"}
         private: {type: boolean}
+        withdrawn: {type: integer, description: How many documents in memory are withdrawn.}
+        keys_problem: {type: string, description: Why the last fetch of `jwks_url` failed.}
+        troubled_count: {type: integer}
+        troubled:
+          description: The first 20 documents that are not current. Each has the fields of a `DocumentProblem` too.
+          type: array
+          items: {type: object, required: [state, document, reason, message, since], properties: {state: {type: string, enum: [no_version, stale, withdrawn]}}}
         pattern:
           description: Of a pattern, how many of its documents are in memory.
           type: object
@@ -1687,7 +1739,7 @@ components:
       required: [document, reason, message, since]
       properties:
         document: {type: string}
-        reason: {type: string, enum: [missing, too_large, not_json, empty, no_version, older, full, timeout, unavailable]}
+        reason: {type: string, enum: [missing, too_large, not_json, empty, no_version, older, too_old, full, timeout, unavailable]}
         message: {type: string}
         since: {type: string, format: date-time}
     CarveReport:

@@ -242,6 +242,18 @@ groups:
         labels: {severity: warning, document: "{{ $labels.subject }}"}
         annotations:
           summary: "{{ $labels.instance }} does not hear of changes to {{ $labels.subject }}"
+      - alert: HotpathLiveWithdrawn
+        expr: hotpath_health_problem{check="LiveWithdrawn"} > 0
+        for: 2m
+        labels: {severity: warning, document: "{{ $labels.subject }}"}
+        annotations:
+          summary: "{{ $labels.instance }} has withdrawn {{ $labels.subject }}, as its source does not have it"
+      - alert: HotpathLiveKeysDown
+        expr: hotpath_health_problem{check="LiveKeysDown"} > 0
+        for: 5m
+        labels: {severity: warning, document: "{{ $labels.subject }}"}
+        annotations:
+          summary: "{{ $labels.instance }} cannot fetch the keys of the tokens for {{ $labels.subject }}"
       - alert: HotpathLiveFull
         expr: hotpath_health_problem{check="LiveFull", subject!=""} > 0
         for: 10m

@@ -61,6 +61,14 @@ func TestBadPatternsAndSecretsAreAllExplained(t *testing.T) {
 		{`name: o, url: "file://o", secret: hush, cache_control: "private, s-maxage=5"`, `cache_control:`},
 		{`name: p, url: "file://p", idle_timeout: 1m`, `idle_timeout: is for a name with a parameter`},
 		{`name: q, url: "file://q", secret: `, `secret:`},
+		{`name: r, url: "file://r", secret: []`, `secret: is empty`},
+		{`name: "s-{id}", url: "file://{id}", secret: [hush, ""]`, `secret: is empty`},
+		{`name: s-free, url: "file://s"`, `name: "s-free" is public, but fits the private pattern "s-{id}"`},
+		{`name: "s-{id}-free", url: "file://{id}"`, `name: "s-{id}-free" is public`},
+		{`name: "{id}-paid", url: "file://{id}", secret: hush`, `name: "{id}-paid" and "s-{id}" are both private`},
+		{`name: t, url: "file://t", jwks_url: "http://auth.example/keys"`, `jwks_url: must start with https://`},
+		{`name: u, url: "file://u", jwks_url: ""`, `jwks_url: must look like`},
+		{`name: v, url: "file://v", audience: live`, `audience: is for a private document`},
 	} {
 		settings += "    - {" + c[0] + "}\n"
 		wants = append(wants, fmt.Sprintf("live.documents[%d].%s", i, c[1]))

@@ -58,6 +58,7 @@ func TestRepliesAreAsDescribed(t *testing.T) {
 		"GET /v1/fetch/{store}/{key} 502",
 		"GET /v1/fetch/{store}/{key} 503",
 		"GET /v1/fetch/{store}/{key} 504",
+		"GET /v1/live 503",
 		"POST /api/erased 503",
 		"POST /api/erased/search 503",
 		"POST /api/sinks/{name}/flush 503",
@@ -287,6 +288,10 @@ func askLive(c *contract, r *rig) {
 	_, checkStream = c.open(r, 200, "GET /v1/live-events?name=results&name=absent", "")
 	checkStream("")
 	c.expect(r, 400, "GET /v1/live-events", "")
+	const many = "GET /v1/live?name=results&name=absent&name=paid-a"
+	c.expect(r, 200, many, "")
+	c.expect(r, 304, many, "", "If-None-Match", "*")
+	c.expect(r, 400, "GET /v1/live", "")
 	c.expect(r, 404, "GET /v1/live-events?name=other", "")
 	for _, line := range []string{"GET /v1/live/paid-a", "GET /v1/live/paid-a/events", "GET /v1/live-events?name=paid-a"} {
 		c.expect(r, 401, line, "")

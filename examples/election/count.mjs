@@ -20,7 +20,7 @@ const races = Array.from({ length: 435 }, (_, i) => ({
  * @param {object} document
  */
 function publish(name, document) {
-  writeFileSync(here('results/.next'), JSON.stringify({ version: Date.now(), ...document }));
+  writeFileSync(here('results/.next'), JSON.stringify({ version: new Date().toISOString(), ...document }));
   renameSync(here('results/.next'), here(`results/${name}.json`));
 }
 

@@ -38,8 +38,8 @@ const RACES_SHOWN = 20;
 /** @type {Results | undefined} */
 let results;
 /**
- * The races that are on the page, by number. One is undefined until it has arrived.
- * @type {Map<number, Race | undefined>}
+ * The races that are on the page, by number. One that is not there has the words to show instead.
+ * @type {Map<number, Race | string>}
  */
 const races = new Map();
 /**
@@ -63,6 +63,11 @@ function showResults(latest) {
   if (isFirst) offerRaces(latest.races);
 }
 
+function withdrawResults() {
+  byId('counted').textContent = 'The totals have been withdrawn.';
+  byId('parties').replaceChildren();
+}
+
 /** @param {Race} race */
 function byVotes({ votes }) {
   return Object.entries(votes).sort((a, b) => b[1] - a[1]);
@@ -71,19 +76,19 @@ function byVotes({ votes }) {
 function showRaces() {
   byId('races').replaceChildren(...[...races].map(([id, race]) => {
     const title = `Race ${id}`;
-    if (!race) return item(title, 'Waiting', 'gray');
+    if (typeof race === 'string') return item(title, race, 'gray');
     const [leader, most] = byVotes(race)[0];
     if (!most) return item(title, 'No votes yet', 'gray');
     return item(title, `${leader} · ${percent.format(race.counted)} in`, results?.parties[leader] ?? 'gray');
   }));
 }
 
-/** The page is only as live as the worst off of its documents. */
+/** The page is only as live as the worst off of its documents. A withdrawn race says so itself. */
 function showStatus() {
   const all = [...statuses.values()];
   const words = { offline: 'Offline', connecting: 'Reconnecting', poll: 'Updating every few seconds', stream: 'Live' };
   const [transport, connection] = Object.entries(words).find(([key]) => all.some((status) => status.transport === key)) ?? ['', 'Connecting'];
-  const isStale = all.some((status) => status.stale);
+  const isStale = [...statuses].some(([name, { stale, removed }]) => stale && (!removed || name === 'results'));
   byId('status').textContent = isStale ? `${connection}; the count is delayed` : connection;
   byId('status').classList.toggle('live', transport === 'stream' && !isStale);
 }
@@ -97,14 +102,15 @@ const { subscribe } = await import(`${server}/v1/live.js`).catch((error) => {
 /**
  * @param {string} name
  * @param {(document: any) => void} onUpdate
+ * @param {() => void} onRemove
  * @returns {() => void} stops following
  */
-function follow(name, onUpdate) {
+function follow(name, onUpdate, onRemove) {
   const onStatus = (/** @type {Status} */ status) => {
     statuses.set(name, status);
     showStatus();
   };
-  const subscription = subscribe(name, onUpdate, { onStatus });
+  const subscription = subscribe(name, onUpdate, { onStatus, onRemove });
   return () => {
     subscription.close();
     statuses.delete(name);
@@ -121,11 +127,14 @@ let followedRaces = [];
 function followRaces(first, last) {
   for (const stop of followedRaces) stop();
   races.clear();
-  for (let id = first; id <= last; id++) races.set(id, undefined);
-  followedRaces = [...races.keys()].map((id) => follow(`race-${id}`, (race) => {
-    races.set(id, race);
-    showRaces();
-  }));
+  for (let id = first; id <= last; id++) races.set(id, 'Waiting');
+  followedRaces = [...races.keys()].map((id) => {
+    const show = (/** @type {Race | string} */ race) => {
+      races.set(id, race);
+      showRaces();
+    };
+    return follow(`race-${id}`, show, () => show('Withdrawn'));
+  });
   showRaces();
 }
 
@@ -138,4 +147,4 @@ function offerRaces(count) {
   followRaces(1, lastAfter(1));
 }
 
-follow('results', showResults);
+follow('results', showResults, withdrawResults);

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,6 +76,7 @@ func TestTheElectionPageFollowsManyRacesFromAnotherOriginAndIsHonestAfterARestar
 	h := testbed.NewHotpath(t, strings.NewReplacer(
 		"live:", "live:\n  reconnect_within: 200ms",
 		"file://results/totals.json\"", "file://totals.json\", every: 20ms",
+		", max_age: 10s", "",
 		"file://results/", "file://"+example+"/results/",
 	).Replace(string(settings)))
 	publish := func(text string) { testbed.ReplaceFile(t, h.Command.Dir, "totals.json", text) }
@@ -112,6 +114,33 @@ func TestTheElectionPageFollowsManyRacesFromAnotherOriginAndIsHonestAfterARestar
 	require.NoError(t, err)
 	publish(string(counted))
 	page.shows("parties", "Summit")
+}
+
+func TestTheElectionPageShowsAStoppedCountAWithdrawnRaceAndAHungServer(t *testing.T) {
+	t.Parallel()
+	example, site := t.TempDir(), testbed.FreeAddress(t)
+	require.NoError(t, os.CopyFS(example, os.DirFS(testbed.Path("examples/election"))))
+	count := testbed.Command{Args: []string{testbed.Tool(t, "node"), filepath.Join(example, "count.mjs"), testbed.Port(site)}}.Serve(t, site)
+	settings, err := os.ReadFile(filepath.Join(example, "hotpath.yaml"))
+	require.NoError(t, err)
+	h := testbed.StartHotpath(t, strings.NewReplacer(
+		"live:", "live:\n  reconnect_within: 200ms\n  heartbeat: 500ms", "max_age: 10s", "max_age: 3s", "withdraw_after: 5s", "withdraw_after: 0s",
+		"file://results/", "file://"+example+"/results/",
+	).Replace(string(settings)))
+	page := openTab(t, "http://"+site+"/?server="+h.URL)
+	page.showsLive()
+
+	h.Signal(syscall.SIGSTOP)
+	page.waitFor(`document.getElementById("status").className === ""`)
+	h.Signal(syscall.SIGCONT)
+	page.showsLive()
+
+	count.Kill()
+	page.shows("status", "Live; the count is delayed")
+	require.NoError(t, os.Remove(filepath.Join(example, "results/2.json")))
+	page.shows("races", "Race 2Withdrawn")
+	testbed.ReplaceFile(t, example, "results/2.json", `{"version":"2999-01-01T00:00:00Z","counted":1,"votes":{"Meadow":1}}`)
+	page.shows("races", "Race 2Meadow")
 }
 
 // site serves a page that runs code with subscribe, and /token.
@@ -199,6 +228,8 @@ func TestABrowserPollsTwentyRacesWhileItCannotStream(t *testing.T) {
 	publish("2")
 	all("seen", "2")
 	all("statuses", "'poll'")
+	page.waitFor(`performance.getEntriesByType("resource").some(({ name }) => name.includes("/v1/live?name=race-0&name=race-1&name=race-10&"))`)
+	assert.Equal(t, "false", page.evaluate(`performance.getEntriesByType("resource").some(({ name }) => name.includes("/v1/live/"))`))
 	require.NoError(t, other.Body.Close())
 	all("statuses", "'stream'")
 	publish("3")

@@ -10,9 +10,12 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,6 +42,7 @@ func openPage(t *testing.T, server, options string) page {
 		server: %q, pollInterval: 20, %s
 		onStatus: (s) => console.log(s.transport + (s.stale ? ' stale' : '')),
 		onError: (e) => console.log('error: ' + e.message),
+		onRemove: () => console.log('n=none'),
 	});`, server, options)).Start(t)}
 }
 
@@ -134,21 +138,134 @@ func TestTheClientNeverStepsBackOnANodeThatLags(t *testing.T) {
 	assert.Equal(t, 2.0, behind.Metric(`hotpath_live_events_total{document="doc",kind="patch"`))
 }
 
+// openPages opens one page that streams and one that polls.
+func openPages(t *testing.T, server string) pages {
+	return pages{openPage(t, server, ""), openPage(t, server, "stream: false,")}
+}
+
+type pages []page
+
+func (all pages) see(line string, times int) {
+	for _, p := range all {
+		p.sees(line, times)
+	}
+}
+
+func (all pages) haveShown(t *testing.T, want ...string) {
+	for _, p := range all {
+		assert.Equal(t, want, p.shown())
+	}
+}
+
+func TestWithoutAVersionFieldTheClientOrdersVersionsByTheirReads(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	start := func(n int) node {
+		testbed.ReplaceFile(t, dir, "doc.json", fmt.Sprintf(`{"n":%d}`, n))
+		h := testbed.StartHotpath(t, `live: {reconnect_within: 100ms, refresh_tokens: [editor], documents: [{name: doc, url: "file://`+dir+`/doc.json", every: 1h}]}`)
+		h.WaitFor("its read", func() bool { return livetest.Status(t, h).Current != nil })
+		return node{h, t}
+	}
+	behind, ahead := start(2), start(6)
+	var current atomic.Pointer[node]
+	current.Store(&ahead)
+	all := openPages(t, balance(t, func(http.ResponseWriter, *http.Request) *node { return current.Load() }))
+	all.see("n=6", 1)
+
+	current.Store(&behind)
+	ahead.Stop()
+	all[0].sees("stream stale", 1)
+	all[1].sees("poll stale", 1)
+	testbed.ReplaceFile(t, dir, "doc.json", `{"n":7}`)
+	behind.refresh()
+	all.see("n=7", 1)
+	all.haveShown(t, "6", "7")
+}
+
+func (h node) refresh() int {
+	return testbed.Do(h.t, http.MethodPost, h.URL+"/v1/live/doc/refresh", "", "Authorization", "Bearer editor").Status
+}
+
+func TestAfterAVersionThatWasTooHighAndARestartTheClientIsStaleAndThenStepsBack(t *testing.T) {
+	t.Parallel()
+	h := startNode(t, 900, "")
+	all := openPages(t, h.URL)
+	all.see("n=900", 1)
+	h.Stop()
+	h.publish(5)
+	restarted := time.Now()
+	h.Start()
+	all[0].sees("stream stale", 1)
+	all[1].sees("poll stale", 1)
+
+	all.see("n=5", 1)
+	assert.GreaterOrEqual(t, time.Since(restarted), 10*time.Second)
+	h.publish(6)
+	all.see("n=6", 1)
+	all.haveShown(t, "900", "5", "6")
+	for _, p := range all {
+		assert.Regexp(t, `n=5\n(stream|poll)\n`, p.Output())
+	}
+}
+
+func TestAWithdrawalReachesThePageAndANodeThatHasYetToWithdrawDoesNotUndoIt(t *testing.T) {
+	t.Parallel()
+	first, second := startNode(t, 1, ""), startNode(t, 1, "")
+	var current atomic.Pointer[node]
+	current.Store(&first)
+	all := openPages(t, balance(t, func(http.ResponseWriter, *http.Request) *node { return current.Load() }))
+	all.see("n=1", 1)
+	for _, h := range []node{first, second} {
+		require.NoError(t, os.Remove(filepath.Join(h.Command.Dir, "doc.json")))
+		h.WaitFor("a read", func() bool { return livetest.Status(t, h.Hotpath).Stale })
+	}
+	require.Equal(t, http.StatusNotFound, first.refresh())
+	all.see("n=none", 1)
+
+	current.Store(&second)
+	first.Stop()
+	second.WaitFor("both pages to get the stale document", func() bool {
+		return second.Metric("hotpath_live_events_total") == 1 && second.Metric(`hotpath_http_requests_total{code="200",route="live"`) > 1
+	})
+	second.publish(2)
+	all.see("n=2", 1)
+	all.haveShown(t, "1", "none", "2")
+}
+
+func TestADocumentThatWentWhileThePageWasAwayIsRemoved(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHotpath(t, `live: {reconnect_within: 100ms, documents: [{name: "d{id}", url: "file://d{id}.json"}]}`)
+	path := testbed.WriteFile(t, h.Command.Dir, "doc.json", `{"n":1}`)
+	all := openPages(t, h.Start().URL)
+	all.see("n=1", 1)
+	h.Stop()
+	require.NoError(t, os.Remove(path))
+	h.Start()
+	all.see("n=none", 1)
+}
+
+func TestPollsShareARequestAndADocumentThatDoesNotFitGoesAlone(t *testing.T) {
+	t.Parallel()
+	h := testbed.NewHotpath(t, `live: {documents: [{name: "d-{id}", url: "file://{id}.json"}]}`)
+	testbed.WriteFile(t, h.Command.Dir, "small.json", `"x"`)
+	testbed.WriteFile(t, h.Command.Dir, "large.json", `"`+strings.Repeat("x", 3<<20)+`"`)
+	output := script(t, fmt.Sprintf(`for (const name of ['d-small', 'd-large', 'd-absent']) {
+		const done = (result) => { console.log(name, result.code ?? result.length); subscription.close(); };
+		const subscription = subscribe(name, done, { server: %q, stream: false, onError: done });
+	}`, h.Start().URL)).Output(t)
+	assert.ElementsMatch(t, []string{"d-small 1", "d-large 3145728", "d-absent unknown_document"}, strings.Split(strings.TrimSpace(output), "\n"))
+}
+
 func TestTheClientStepsBackWithAReset(t *testing.T) {
 	t.Parallel()
 	h := startNode(t, 900, "")
-	pages := []page{openPage(t, h.URL, ""), openPage(t, h.URL, "stream: false,")}
-	allSee := func(line string) {
-		for _, p := range pages {
-			p.sees(line, 1)
-		}
-	}
-	allSee("n=900")
+	all := openPages(t, h.URL)
+	all.see("n=900", 1)
 	h.publish(5)
 	require.Equal(t, http.StatusOK, testbed.Do(t, http.MethodPost, h.URL+"/v1/live/doc/refresh?reset=1", "", "Authorization", "Bearer editor").Status)
-	allSee("n=5")
+	all.see("n=5", 1)
 	h.publish(6)
-	allSee("n=6")
+	all.see("n=6", 1)
 }
 
 func TestTheClientLearnsThatThereIsNoVersion(t *testing.T) {

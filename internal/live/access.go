@@ -10,7 +10,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
 )
 
@@ -21,18 +20,11 @@ const (
 	soundSecretLength = 32
 )
 
-var tokenParser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired())
-
-type claims struct {
-	jwt.RegisteredClaims
-	Documents jwt.ClaimStrings `json:"documents"`
-}
-
 // credentials are the tokens that a viewer has brought. One stream may need several.
 type credentials struct {
 	tokens []string
-	// verified has what the tokens say under each secret that they have been tried with.
-	verified map[config.Secret][]verdict
+	// verified has what the tokens say under each entry that they have been tried with.
+	verified map[*entry][]verdict
 	// expires is the earliest end of a token that has let the viewer in, or zero.
 	expires time.Time
 }
@@ -62,16 +54,17 @@ func bearerToken(r *route.Request) string {
 	return strings.TrimSpace(token)
 }
 
-// check returns nil if the viewer may see the named document of e. No refusal quotes a token.
+// check returns nil if the viewer may see the named document of e. It does not wait, and no
+// refusal quotes a token.
 func (c *credentials) check(e *entry, name string) *route.Error {
-	if e.Secret == "" {
+	if !e.isPrivate() {
 		return nil
 	}
 	if len(c.tokens) > maxTokens {
 		return route.Errorf(http.StatusBadRequest, "bad_request", "a request may bring %d tokens at most", maxTokens)
 	}
 	refusal := route.Errorf(http.StatusUnauthorized, "unauthorized", "%s is private; send a token as a bearer token or in ?token=", name)
-	for _, v := range c.verify(e.Secret) {
+	for _, v := range c.verify(e) {
 		switch {
 		case v.err != nil:
 			refusal = explainToken(v.err)
@@ -88,27 +81,40 @@ func (c *credentials) check(e *entry, name string) *route.Error {
 	return refusal
 }
 
-func (c *credentials) verify(secret config.Secret) []verdict {
-	if known, ok := c.verified[secret]; ok {
+// checkFirst is check for a request that may wait, as for a key that is new.
+func (c *credentials) checkFirst(e *entry, name string) *route.Error {
+	if _, isVerified := c.verified[e]; e.keys != nil && !isVerified && len(c.tokens) <= maxTokens {
+		for _, token := range c.tokens {
+			e.awaitKeyOf(token)
+		}
+	}
+	return c.check(e, name)
+}
+
+func (c *credentials) verify(e *entry) []verdict {
+	if known, ok := c.verified[e]; ok {
 		return known
 	}
 	verdicts := make([]verdict, len(c.tokens))
 	for i, token := range c.tokens {
-		v := &verdicts[i]
-		_, v.err = tokenParser.ParseWithClaims(token, &v.claims, func(*jwt.Token) (any, error) { return []byte(secret), nil })
+		verdicts[i].claims, verdicts[i].err = e.verify(token)
 	}
 	if c.verified == nil {
-		c.verified = map[config.Secret][]verdict{}
+		c.verified = map[*entry][]verdict{}
 	}
-	c.verified[secret] = verdicts
+	c.verified[e] = verdicts
 	return verdicts
 }
 
 func explainToken(err error) *route.Error {
 	code, cause := "unauthorized", "is not a JWT with a number for exp and a list of names for documents"
 	switch {
+	case errors.Is(err, errNoKeys):
+		return route.Errorf(http.StatusServiceUnavailable, "no_keys_yet", "the token cannot be checked, as jwks_url has given no keys; the server's log says why")
 	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
-		cause = "is not signed by HS256 with this document's secret"
+		cause = "is not signed by HS256 with this document's secret, or with a key from its jwks_url"
+	case errors.Is(err, errWrongAudience):
+		cause = "has an aud claim that differs from this document's audience setting"
 	case errors.Is(err, jwt.ErrTokenExpired):
 		code, cause = "token_expired", "has expired"
 	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing):

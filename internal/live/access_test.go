@@ -11,11 +11,14 @@ import (
 
 	"hotpath/internal/live"
 	"hotpath/internal/live/livetest"
+	"hotpath/internal/platform/config"
 )
 
 const secret = "0123456789abcdef0123456789abcdef"
 
-func private(c *live.Config) { c.Documents[0].Secret = secret }
+func secrets(all ...config.Secret) config.Secrets { return all }
+
+func private(c *live.Config) { c.Documents[0].Secret = secrets(secret) }
 
 func TestAPrivateDocumentNeedsATokenThatListsItsNameOrPattern(t *testing.T) {
 	runRaces(t, private, func(t *testing.T, f *fixture) {
@@ -82,5 +85,35 @@ func TestAStreamEndsWhenItsTokenDoes(t *testing.T) {
 		assert.Empty(t, v.take())
 		assert.EqualValues(t, 1, v.cuts.Load())
 		assert.EqualValues(t, 1, stalled.cuts.Load())
+	})
+}
+
+func TestANameThatFitsAPrivatePatternNeedsItsTokenWhateverComesFirst(t *testing.T) {
+	for _, wider := range []config.Secrets{nil, secrets(secret), secrets("other")} {
+		runRaces(t, func(c *live.Config) {
+			paid := c.Documents[0]
+			paid.Name, paid.URL, paid.Secret = "race-{id}-paid", "race-{id}-paid", secrets(secret)
+			c.Documents[0].Secret = wider
+			c.Documents = append(c.Documents, paid)
+		}, func(t *testing.T, f *fixture) {
+			f.store("race-1-paid", `"paid"`)
+			for _, token := range []string{"", livetest.Token(secret, time.Hour, "race-{id}"), livetest.Token("other", time.Hour, "race-1-paid")} {
+				for _, target := range []string{"/v1/live/race-1-paid?", "/v1/live/race-1-paid/events?", "/v1/live-events?name=race-1-paid&", "/v1/live?name=race-1-paid&"} {
+					assert.Regexp(t, `"code":"(unauthorized|forbidden)"`, string(f.do(http.MethodGet, target+"token="+token).Body))
+				}
+			}
+			assert.Equal(t, `"paid"`, string(f.poll("race-1-paid?token="+livetest.Token(secret, time.Hour, "race-{id}-paid")).Body))
+		})
+	}
+}
+
+func TestASecretIsRotatedWithoutTurningAnyoneAway(t *testing.T) {
+	run(t, `[1]`, private, func(t *testing.T, f *fixture) {
+		old, next := "?token="+livetest.Token(secret, time.Hour, "doc"), "?token="+livetest.Token("next", time.Hour, "doc")
+		v := f.watch(old)
+		f.reload(func(c *live.Config) { c.Documents[0].Secret = secrets("next", secret) })
+		assert.Equal(t, []string{`snapshot [1]`}, v.take())
+		assert.Equal(t, http.StatusOK, f.get(next).Status)
+		assert.Equal(t, http.StatusOK, f.get(old).Status)
 	})
 }

@@ -27,7 +27,7 @@ const (
 	named   stage = iota // listed in the settings, and always there
 	loading              // its first read is under way
 	missed               // read, and still without a version
-	loaded
+	loaded               // it has a version, or has had one and is withdrawn
 	gone
 )
 
@@ -86,7 +86,7 @@ func (c *catalog) add(name string, e *entry, parameters Parameters) *document {
 	c.counts[d.stage]++
 	e.documents[d] = struct{}{}
 	c.byName.Store(name, d)
-	f.request(false)
+	f.request(routine)
 	return d
 }
 
@@ -164,7 +164,7 @@ func (c *catalog) noteMiss(d *document) {
 		c.drop(d, true)
 		return
 	}
-	d.lastUsed = time.Now()
+	d.missedAt = time.Now()
 	c.setStage(d, missed)
 }
 
@@ -175,28 +175,29 @@ func (c *catalog) dropIdle() {
 	now := time.Now()
 	for _, e := range c.settings.Load().patterns {
 		for d := range e.documents {
-			if d.stage == missed && now.Sub(d.lastUsed) >= missMemory {
-				c.expireMiss(d, e)
-			}
-			if d.stage != loaded {
-				continue // Asking again for a missed name does not prolong its 404.
-			}
 			d.noteUse(now)
-			if now.Sub(d.lastUsed) >= e.IdleTimeout {
+			isIdle := now.Sub(d.lastUsed) >= e.IdleTimeout
+			switch {
+			case d.stage == missed && now.Sub(d.missedAt) >= missMemory:
+				c.expireMiss(d, e, isIdle)
+			case d.stage == loaded && isIdle:
 				c.drop(d, false)
 			}
 		}
 	}
 }
 
-// expireMiss needs c.mu. A name that is watched stays, and so is read again if its own interval
-// would leave everyone with an old 404 for longer.
-func (c *catalog) expireMiss(d *document, e *entry) {
-	if c.drop(d, false) {
+// expireMiss needs c.mu. It lets go of a name without a version, or has it read again. One that is
+// broken stays until it is idle, so that the operator can see it. One that is watched stays, and is
+// read here if its own interval would leave everyone with an old 404 for longer.
+func (c *catalog) expireMiss(d *document, e *entry, isIdle bool) {
+	s := d.state.Load()
+	isKept := s.isFailing() && !isIdle && e.retries.Allow()
+	if !isKept && c.drop(d, false) {
 		return
 	}
-	if e.Every > missMemory && e.retries.Allow() {
-		d.lastUsed = time.Now()
-		d.state.Load().feed.request(false)
+	if isKept || e.Every > missMemory && e.retries.Allow() {
+		d.missedAt = time.Now()
+		s.feed.request(routine)
 	}
 }

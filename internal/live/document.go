@@ -16,6 +16,8 @@ type document struct {
 	// These are guarded by the catalog's lock.
 	stage    stage
 	lastUsed time.Time
+	// missedAt is when a name without a version was last read for want of one.
+	missedAt time.Time
 
 	// mu guards subscriptions, and is held to replace the state.
 	mu            sync.Mutex
@@ -26,9 +28,15 @@ type document struct {
 // with it, so no request can pair one entry's version with another's rules of access.
 type state struct {
 	feed      *feed
-	version   *version  // nil before the first good one
+	version   *version  // nil before the first good one, and while withdrawn
 	confirmed time.Time // when the source last had that version; without one, the start
 	problem   *Problem  // nil if the last read was good
+	// readAt is when the last read that gave the version began, in milliseconds since 1970.
+	readAt string
+	// missingSince is when the source began to say that the document is not there, or zero.
+	missingSince time.Time
+	// isWithdrawn is set from when that has lasted, or was announced, until there is a version again.
+	isWithdrawn bool
 	// firstRead is nil once there is a version or a problem. Until then it is open.
 	firstRead chan struct{}
 	// removed is set once the document has left the catalog. No state follows.
@@ -45,17 +53,30 @@ const (
 	noVersion
 	// missing is a name that fits a pattern, and that its source does not have.
 	missing
+	withdrawn
 	// untold is for a viewer that has yet to hear of one.
 	untold
 )
 
+func (c condition) isAbsent() bool { return c == missing || c == withdrawn }
+
+// isKnown reports whether the document is more than a name that someone has asked for.
+func (s *state) isKnown() bool { return s.version != nil || s.isWithdrawn }
+
+// isFailing reports whether there is a problem, other than that an absent document is not there.
+func (s *state) isFailing() bool {
+	return s.problem != nil && (s.problem.Reason != reasonMissing || !s.condition().isAbsent())
+}
+
 func (s *state) condition() condition {
 	switch {
+	case s.isWithdrawn:
+		return withdrawn
 	case s.version != nil && s.problem == nil:
 		return fresh
 	case s.version != nil:
 		return stale
-	case s.problem != nil && s.problem.Reason == "missing" && s.feed.entry.pattern != nil:
+	case s.problem != nil && s.problem.Reason == reasonMissing && s.feed.entry.pattern != nil:
 		return missing
 	}
 	return noVersion

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -181,5 +182,39 @@ func TestAVersionFieldKeepsTheDocumentFromSteppingBack(t *testing.T) {
 		}
 		f.put(`{"meta":{"at":1},"corrected":true}`)
 		assert.Contains(t, f.body(), "corrected", "an equal version is no step back")
+	})
+}
+
+func TestADocumentThatStopsChangingIsStalePastMaxAge(t *testing.T) {
+	run(t, `[1]`, func(c *live.Config) { c.Documents[0].MaxAge = 10 * time.Second }, func(t *testing.T, f *fixture) {
+		v := f.watch("")
+		pass(9 * time.Second)
+		assert.Equal(t, []string{`snapshot [1]`}, v.take())
+		pass(time.Second)
+		assert.Equal(t, []string{`status {"stale":true}`}, v.take())
+		assert.Equal(t, "true", f.get("").header.Get("Hotpath-Stale"))
+		assert.Equal(t, "too_old", f.status().Problem.Reason)
+		assert.Equal(t, http.StatusOK, f.refresh("doc", "").Status)
+		f.put(`[2]`)
+		assert.Equal(t, []string{`snapshot [2]`, `status {"stale":false}`}, v.take())
+	})
+}
+
+func TestARestartDoesNotRenewADocumentThatStatesItsTime(t *testing.T) {
+	aging := func(c *live.Config) { c.Documents[0].MaxAge, c.Documents[0].VersionField = time.Minute, "at" }
+	run(t, `{"at":"1999-12-31T23:58:00Z"}`, aging, func(t *testing.T, f *fixture) { assert.True(t, f.status().Stale) })
+}
+
+func TestAVersionIsDatedByWhenItsReadBegan(t *testing.T) {
+	run(t, `[1]`, nil, func(t *testing.T, f *fixture) {
+		f.behave(func(context.Context) ([]byte, error) {
+			time.Sleep(700 * time.Millisecond)
+			return []byte(`[2]`), nil
+		})
+		began := strconv.FormatInt(time.Now().UnixMilli(), 10)
+		pass(800 * time.Millisecond)
+		assert.Equal(t, began, f.get("").header.Get("Hotpath-Read-At"))
+		assert.Contains(t, string(f.watch("").Next()), "read_at: "+began+"\n")
+		f.put(`[2]`)
 	})
 }

@@ -3,12 +3,16 @@ package live
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"hotpath/internal/live/jwks"
+	"hotpath/internal/platform/config"
 )
 
 // missBurst is how many seconds' worth of max_misses may be spent at once.
@@ -22,6 +26,9 @@ type entry struct {
 	pattern      *pattern // nil for a named document
 	cacheControl string
 	source       Source
+	// keys is nil without a jwks_url.
+	keys        *jwks.Set
+	releaseKeys func()
 	// slots has a value for each read that is running.
 	slots   chan struct{}
 	metrics entryMetrics
@@ -47,7 +54,7 @@ type entry struct {
 	running  sync.WaitGroup
 }
 
-// openEntry has no effect on viewers, the log or the metrics until start.
+// openEntry has no effect on viewers or the metrics until start.
 func (l *Live) openEntry(ctx context.Context, c DocumentConfig) (*entry, error) {
 	source, err := c.BackEnd.Open(ctx, OpenOptions{URL: c.URL, IsPattern: c.IsPattern(), Timeout: c.Timeout, Clients: l.clients})
 	if err != nil {
@@ -68,6 +75,7 @@ func (l *Live) openEntry(ctx context.Context, c DocumentConfig) (*entry, error) 
 	if c.IsPattern() {
 		e.pattern = newPattern(c.Name)
 	}
+	e.followKeys()
 	e.readLog.init(l.log.With("document", c.Name), "cannot refresh the document", "the source is good again")
 	e.channelLog.init(l.log.With("document", c.Name), "cannot listen to the channel; updates wait for the next read", "the channel is heard again")
 	e.probed.Store(&probe{confirmed: time.Now()})
@@ -78,7 +86,7 @@ func (l *Live) openEntry(ctx context.Context, c DocumentConfig) (*entry, error) 
 // start begins the reads of each interval.
 func (e *entry) start() {
 	e.metrics = e.part.metrics.of(e.Name)
-	if e.Secret != "" && len(e.Secret) < soundSecretLength {
+	if slices.ContainsFunc(e.Secret, func(s config.Secret) bool { return len(s) < soundSecretLength }) {
 		e.readLog.log.Warn("the secret is short enough to be guessed from a token; use `openssl rand -hex 32`")
 	}
 	e.spawn(e.readEachInterval)
@@ -110,6 +118,7 @@ func (e *entry) stop() {
 	e.part.running.Go(func() {
 		e.running.Wait()
 		e.source.Close()
+		e.releaseKeys()
 	})
 }
 
@@ -130,7 +139,7 @@ func (e *entry) readAll() {
 	for _, d := range e.part.catalog.documentsOf(e) {
 		s := d.state.Load()
 		if e.isDue(d, s) {
-			s.feed.request(false)
+			s.feed.request(routine)
 		}
 	}
 }
@@ -138,7 +147,7 @@ func (e *entry) readAll() {
 // isDue reports whether a document takes part in the reads of an interval. A name that has given
 // no version may be made up, so it does only while it is watched, and within max_misses.
 func (e *entry) isDue(d *document, s *state) bool {
-	if e.pattern == nil || s.version != nil {
+	if e.pattern == nil || s.isKnown() {
 		return true
 	}
 	return s.problem != nil && d.viewers() > 0 && e.retries.Allow()
@@ -153,7 +162,7 @@ func (e *entry) Heard(message string) {
 	}
 	f := d.state.Load().feed
 	if f.entry == e {
-		f.request(reset)
+		f.request(announcement(reset))
 	}
 }
 

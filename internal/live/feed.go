@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 )
@@ -25,26 +26,47 @@ type feed struct {
 	lastRaw [sha256.Size]byte
 	// hasOtherField is set while the current version was ranked by another version_field.
 	hasOtherField bool
+	// began is when the latest read did, in milliseconds since 1970. It never steps back with the clock.
+	began int64
+	// extraRead is for a moment that matters and that comes before the next interval.
+	extraRead *time.Timer
+}
+
+// An occasion is why a read is asked for. Each allows all that the one before it does.
+type occasion uint8
+
+const (
+	routine occasion = iota
+	// announced follows a refresh or a message, so a document that is missing is withdrawn at once.
+	announced
+	// resetting accepts a version that is lower than the current one.
+	resetting
+)
+
+func announcement(reset bool) occasion {
+	if reset {
+		return resetting
+	}
+	return announced
 }
 
 // An attempt is one read.
 type attempt struct {
-	// reset accepts a version that is lower than the current one.
-	reset bool
-	done  chan struct{}
+	occasion occasion
+	done     chan struct{}
 	// result may be read after done. It is nil if the feed was stopped or replaced meanwhile.
 	result *state
 }
 
 // request returns a read that has not begun yet.
-func (f *feed) request(reset bool) *attempt {
+func (f *feed) request(why occasion) *attempt {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.next == nil {
 		f.next = &attempt{done: make(chan struct{})}
 	}
 	requested := f.next
-	requested.reset = requested.reset || reset
+	requested.occasion = max(requested.occasion, why)
 	if !f.reading {
 		f.reading = f.entry.spawn(f.readRequested)
 	}
@@ -57,7 +79,7 @@ func (f *feed) request(reset bool) *attempt {
 
 func (f *feed) readRequested() {
 	for a := f.takeNext(); a != nil; a = f.takeNext() {
-		a.result = f.read(a.reset)
+		a.result = f.read(a.occasion)
 		close(a.done)
 	}
 }
@@ -71,9 +93,10 @@ func (f *feed) takeNext() *attempt {
 }
 
 // read returns the state that it has published, or nil.
-func (f *feed) read(reset bool) *state {
+func (f *feed) read(why occasion) *state {
 	e, start := f.entry, time.Now()
-	raw, err := e.read(f.reader, func(err error) { f.fail(err) })
+	f.began = max(f.began, start.UnixMilli())
+	raw, err := e.read(f.reader, func(err error) { f.fail(err, routine) })
 	if e.ctx.Err() != nil {
 		return nil
 	}
@@ -81,11 +104,11 @@ func (f *feed) read(reset bool) *state {
 	old := f.document.state.Load()
 	var v *version
 	if err == nil {
-		v, err = f.accept(raw, old.version, reset)
+		v, err = f.accept(raw, old.version, why == resetting)
 	}
 	if err != nil {
 		e.metrics.reads.WithLabelValues(reasonFor(err)).Inc()
-		return f.fail(err)
+		return f.fail(err, why)
 	}
 	if v == old.version {
 		e.metrics.reads.WithLabelValues("unchanged").Inc()
@@ -93,18 +116,41 @@ func (f *feed) read(reset bool) *state {
 		e.metrics.reads.WithLabelValues("changed").Inc()
 	}
 
-	next := &state{feed: f, version: v, confirmed: time.Now()}
+	next := &state{feed: f, version: v, confirmed: time.Now(), readAt: f.readAt()}
+	if e.MaxAge > 0 && f.awaitMoment(v.changedAt().Add(e.MaxAge)) {
+		next.problem = e.newProblem(f.document.name, fmt.Errorf("%w (%v)", errTooOld, e.MaxAge)).following(old.problem)
+	}
 	e.hasAnswered.Store(true)
 	if !f.document.publish(next) {
 		return nil
 	}
-	if old.problem != nil {
+	if next.problem != nil {
+		e.readLog.failed(next.problem)
+	} else if old.problem != nil {
 		e.readLog.recovered(f.document.name)
 	}
 	if v != old.version {
 		e.retire(old.version)
 	}
 	return next
+}
+
+func (f *feed) readAt() string { return strconv.FormatInt(f.began, 10) }
+
+// awaitMoment reports whether a moment has come. If not, it sees to it that a read does then.
+func (f *feed) awaitMoment(moment time.Time) (hasCome bool) {
+	if f.extraRead != nil {
+		f.extraRead.Stop()
+	}
+	wait := time.Until(moment)
+	if wait > 0 && wait < f.entry.Every {
+		f.extraRead = time.AfterFunc(wait, func() {
+			if s := f.document.state.Load(); s.feed == f && !s.removed {
+				f.request(routine)
+			}
+		})
+	}
+	return wait <= 0
 }
 
 // accept returns the version in raw, which is the current one if nothing has changed.
@@ -135,15 +181,17 @@ func (f *feed) accept(raw []byte, current *version, reset bool) (*version, error
 	if current != nil && bytes.Equal(body, current.body) && r.text == current.rank.text {
 		return current, nil
 	}
-	return newVersion(f.document.name, body, r, current), nil
+	return newVersion(f.document.name, body, r, f.readAt(), current), nil
 }
 
-// fail keeps the version and records why there is no newer one.
-func (f *feed) fail(err error) *state {
+// fail records why there is no newer version. It keeps the current one, unless that is to be withdrawn.
+func (f *feed) fail(err error, why occasion) *state {
 	e, d := f.entry, f.document
 	old := d.state.Load()
-	problem := e.newProblem(d.name, err).following(old.problem)
-	next := &state{feed: f, version: old.version, confirmed: old.confirmed, problem: problem}
+	next := new(*old)
+	next.feed, next.firstRead = f, nil
+	next.problem = e.newProblem(d.name, err).following(old.problem)
+	f.judgeAbsence(next, why)
 	isFirstOfPattern := old.firstRead != nil && e.pattern != nil
 	if isFirstOfPattern {
 		e.firstMisses.Reserve() // Reads that were admitted together may leave a debt.
@@ -154,8 +202,34 @@ func (f *feed) fail(err error) *state {
 	if isFirstOfPattern {
 		e.part.catalog.noteMiss(d)
 	}
-	if next.condition() != missing {
-		e.readLog.failed(problem, "serving_last_good", next.version != nil)
+	switch {
+	case next.isWithdrawn && !old.isWithdrawn:
+		e.retire(old.version)
+		e.readLog.forget(d.name)
+		e.readLog.log.Info("the document is withdrawn", "name", d.name, "error", next.problem.Message)
+	case next.isFailing():
+		e.readLog.failed(next.problem, "serving_last_good", next.version != nil)
 	}
 	return next
+}
+
+// judgeAbsence withdraws the document in a state that is about to be published, if that is due.
+// Only the source's own word does so: an outage shows neither that it is there nor that it is not.
+func (f *feed) judgeAbsence(s *state, why occasion) {
+	switch reason := s.problem.Reason; {
+	case isOutage(reason):
+		return
+	case reason != reasonMissing:
+		s.missingSince = time.Time{}
+		return
+	case s.missingSince.IsZero():
+		s.missingSince = time.Now()
+	}
+	// A named document needs no version first, or one that was withdrawn would keep every node that
+	// starts later from being ready.
+	mayWithdraw := s.version != nil || f.entry.pattern == nil
+	if mayWithdraw && (why >= announced || f.awaitMoment(s.missingSince.Add(f.entry.WithdrawAfter))) {
+		s.version, s.isWithdrawn = nil, true
+		f.lastRaw = [sha256.Size]byte{}
+	}
 }

@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"errors"
+	"net/http"
 	"testing"
 	"time"
 
@@ -52,5 +53,24 @@ func TestViewersThatWereTurnedAwayAreFoundOnceThereIsRoom(t *testing.T) {
 		assert.Equal(t, []string{"failing LiveFull", "warning LiveFull doc"}, healthtest.Findings(f.Assess))
 		f.reload(func(c *live.Config) { c.MaxViewers = 2 })
 		assert.Equal(t, []string{"warning LiveFull doc"}, healthtest.Findings(f.Assess))
+	})
+}
+
+func TestAPatternsDocumentThatIsBrokenAtItsFirstReadShowsUntilItIsMendedOrIdle(t *testing.T) {
+	runRaces(t, nil, func(t *testing.T, f *fixture) {
+		f.hearChannel()
+		f.poll("race-1")
+		for _, end := range []func(){func() { pass(time.Minute) }, func() { f.store("race-2", `[2]`) }} {
+			f.store("race-2", `[`)
+			assert.Equal(t, http.StatusServiceUnavailable, f.poll("race-2").Status)
+			pass(30 * time.Second)
+			assert.Equal(t, "race-2", f.status().Problem.Document)
+			assert.Equal(t, "no_version", f.status().Troubled[0].State)
+			assert.Len(t, healthtest.Findings(f.Assess), 1)
+			end()
+			pass(6 * time.Second)
+			assert.Empty(t, f.status().Troubled)
+			assert.Empty(t, healthtest.Findings(f.Assess))
+		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,6 +32,8 @@ type Live struct {
 	clients  *Clients
 	catalog  catalog
 	audience audience
+	// polledBytes is what the replies with several documents take that are being sent.
+	polledBytes atomic.Int64
 
 	stopping chan struct{}
 	stopOnce sync.Once
@@ -108,11 +111,14 @@ func (l *Live) Stop(ctx context.Context) {
 	}
 }
 
-// Ready names the documents that have no version yet, and the patterns whose source has never
-// answered. What is stale can still be served.
+// Ready names the documents that have no version yet, the patterns whose source has never answered,
+// and those that lack the keys to let anyone in. What is stale or withdrawn is no reason to wait.
 func (l *Live) Ready() error {
 	var waiting []string
 	for _, e := range l.catalog.settings.Load().entries {
+		if e.keys != nil && e.keys.IsEmpty() {
+			return fmt.Errorf("the jwks_url of %s has given no keys", e.Name)
+		}
 		if !e.isReady() {
 			waiting = append(waiting, e.Name)
 		}
@@ -128,5 +134,5 @@ func (e *entry) isReady() bool {
 		return e.hasAnswered.Load()
 	}
 	d := e.part.catalog.get(e.Name)
-	return d != nil && d.state.Load().version != nil
+	return d != nil && d.state.Load().isKnown()
 }

@@ -38,7 +38,7 @@ func newMetrics(r prometheus.Registerer, l *Live) *metrics {
 		part:         l,
 		reads:        counter("hotpath_live_reads_total", "Reads of the source: changed, unchanged, or the reason for a failure.", "result"),
 		refused:      counter("hotpath_live_viewers_refused_total", "Viewers told to come back because of live.max_viewers."),
-		loadsRefused: counter("hotpath_live_loads_refused_total", "Names that were not looked up because of max_misses."),
+		loadsRefused: counter("hotpath_live_loads_refused_total", "Names that got 503 busy, because of max_misses."),
 		dropped:      counter("hotpath_live_viewers_dropped_total", "Slow viewers cut off because of max_old_size."),
 		events:       counter("hotpath_live_events_total", "Snapshots and patches sent to viewers.", "kind"),
 		eventBytes:   counter("hotpath_live_event_bytes_total", "Bytes of the snapshots and patches sent to viewers.", "kind"),
@@ -79,17 +79,18 @@ func newGauge(name, help string) *prometheus.Desc {
 
 var (
 	viewersGauge     = newGauge("hotpath_live_viewers", "Open event streams, each once for every document that it watches.")
-	staleGauge       = newGauge("hotpath_live_stale", "1 unless the last read of the source gave a good version; for a pattern, of every document in use.")
-	ageGauge         = newGauge("hotpath_live_age_seconds", "Time since the document last changed; 0 before the first version.")
-	unconfirmedGauge = newGauge("hotpath_live_unconfirmed_seconds", "Time since the last good read or, without one, since the start.")
-	bytesGauge       = newGauge("hotpath_live_document_bytes", "Size of the document as served, uncompressed; 0 before the first version.")
+	staleGauge       = newGauge("hotpath_live_stale", "1 if the last read failed or the document is past max_age. For a pattern, 1 if that is so of any document in use, or the source does not answer. Missing names and withdrawn documents do not count.")
+	ageGauge         = newGauge("hotpath_live_age_seconds", "Time since the document, or any of the pattern's, last changed; 0 before the first version.")
+	unconfirmedGauge = newGauge("hotpath_live_unconfirmed_seconds", "Time since the last good read or, without one, since the start; for a pattern, the longest.")
+	bytesGauge       = newGauge("hotpath_live_document_bytes", "Size of the document, or of all the pattern's, as served, uncompressed; 0 before the first version.")
 	loadedGauge      = newGauge("hotpath_live_documents", "Documents that have a version in memory.")
+	withdrawnGauge   = newGauge("hotpath_live_withdrawn", "Documents in memory that are withdrawn, because the source does not have them.")
 	channelDownGauge = newGauge("hotpath_live_channel_down", "1 while there is a channel and its messages cannot arrive.")
 )
 
 // Describe implements prometheus.Collector.
 func (m *metrics) Describe(to chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{viewersGauge, staleGauge, ageGauge, unconfirmedGauge, bytesGauge, loadedGauge, channelDownGauge} {
+	for _, gauge := range []*prometheus.Desc{viewersGauge, staleGauge, ageGauge, unconfirmedGauge, bytesGauge, loadedGauge, withdrawnGauge, channelDownGauge} {
 		to <- gauge
 	}
 }
@@ -111,6 +112,7 @@ func (m *metrics) Collect(to chan<- prometheus.Metric) {
 		report(unconfirmedGauge, time.Since(sum.confirmed).Seconds())
 		report(bytesGauge, float64(sum.bytes))
 		report(loadedGauge, float64(sum.loaded))
+		report(withdrawnGauge, float64(sum.withdrawn))
 		channel := e.channel.Load()
 		report(channelDownGauge, oneIf(channel != nil && !channel.Listening))
 	}

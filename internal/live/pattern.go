@@ -15,7 +15,10 @@ var (
 
 // parameterValue has no slash and no leading dot, so it cannot leave a folder, and nothing that a
 // URL or a JSON string would have to escape.
-const parameterValue = `([A-Za-z0-9_-][A-Za-z0-9_.-]*?)`
+const parameterValue = `([A-Za-z0-9_` + anyValue + `-][A-Za-z0-9_.` + anyValue + `-]*?)`
+
+// anyValue stands for a parameter when patterns are compared. No valid name has it.
+const anyValue = "*"
 
 // Parameters has the values that one document's name gives to its pattern's parameters.
 type Parameters map[string]string

@@ -1,27 +1,13 @@
 package live
 
 import (
-	"fmt"
-	"math"
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
 
 	"hotpath/internal/platform/route"
 )
-
-// cacheControlHeader by default lets a CDN ask once an interval, however many ask it. It has
-// max-age because some CDNs serve nothing stale under s-maxage.
-func (d *DocumentConfig) cacheControlHeader() string {
-	if d.CacheControl != "" {
-		return d.CacheControl
-	}
-	if d.Secret != "" {
-		return "private, no-cache"
-	}
-	seconds := int(math.Ceil(d.Every.Seconds()))
-	return fmt.Sprintf("public, max-age=%d, stale-while-revalidate=%d, stale-if-error=%d", seconds, 2*seconds, max(60, 2*seconds))
-}
 
 // attemptPoll is the route.Attempt for everything below a document's path. No name has a slash, so
 // it finds no document for a stream or a refresh.
@@ -37,7 +23,9 @@ func (l *Live) pollAtOnce(w *route.Reply, r *route.Request, name string) bool {
 		return false
 	}
 	s := d.state.Load()
-	if s.version == nil || s.feed.entry.Secret != "" && credentialsOf(r).check(s.feed.entry, name) != nil {
+	e := s.feed.entry
+	// A signature by a public key takes too long to check where others wait.
+	if s.version == nil || e.keys != nil || e.isPrivate() && credentialsOf(r).check(e, name) != nil {
 		return false
 	}
 	d.markUsed()
@@ -63,16 +51,17 @@ func (l *Live) awaitVersion(name string, c *credentials) (*state, *route.Error) 
 	if refusal != nil {
 		return nil, refusal
 	}
+	return d.awaitVersion(c)
+}
+
+func (d *document) awaitVersion(c *credentials) (*state, *route.Error) {
 	d.markUsed()
 	s := d.awaitFirstRead()
-	refusal = c.check(s.feed.entry, name)
-	switch {
-	case refusal != nil:
+	if refusal := cmp.Or(c.check(s.feed.entry, d.name), s.absence(d.name)); refusal != nil {
 		return nil, refusal
-	case s.condition() == missing:
-		return nil, missingDocument(name)
-	case s.version == nil:
-		return nil, route.Errorf(http.StatusServiceUnavailable, "no_version_yet", "the source of %s has not given a good version yet; the server's log says why", name)
+	}
+	if s.version == nil {
+		return nil, route.Errorf(http.StatusServiceUnavailable, "no_version_yet", "the source of %s has not given a good version yet; the server's log says why", d.name)
 	}
 	return s, nil
 }
@@ -82,6 +71,7 @@ func (s *state) serve(w *route.Reply, r *route.Request) {
 	w.Add("Access-Control-Expose-Headers", "*")
 	// Also when false: a cache that is answered 304 keeps every header that the 304 does not replace.
 	w.Add("Hotpath-Stale", strconv.FormatBool(s.problem != nil))
+	w.Add("Hotpath-Read-At", s.readAt)
 	if s.version.rank.text != "" {
 		w.Add("Hotpath-Version", s.version.rank.text)
 	}

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -65,7 +66,8 @@ func (e *entry) recordProbe(err error) {
 }
 
 // Try reads the source once, without a server. A named document must be one that could be served.
-// Of a pattern, the source must answer. A channel must take a subscription.
+// Of a pattern, the source must answer. A channel must take a subscription, and a
+// jwks_url must give keys.
 func (d *DocumentConfig) Try(ctx context.Context, clients *Clients) error {
 	e, err := (&Live{log: slog.New(slog.DiscardHandler), clients: clients}).openEntry(ctx, *d)
 	if err != nil {
@@ -94,6 +96,12 @@ func (d *DocumentConfig) Try(ctx context.Context, clients *Clients) error {
 }
 
 func (e *entry) tryRead(overdue func(error)) error {
+	if e.keys != nil {
+		e.keys.Await("")
+		if err := e.keys.Err(); err != nil {
+			return fmt.Errorf("jwks_url: %w", err)
+		}
+	}
 	if e.pattern != nil {
 		_, err := e.read(e.probeReader(), overdue)
 		if err != nil && isOutage(reasonFor(err)) {

@@ -17,6 +17,8 @@ import (
 type rank struct {
 	text  string
 	value *big.Rat
+	// time is set if the field holds one.
+	time time.Time
 }
 
 func (r rank) before(other rank) bool {
@@ -47,24 +49,24 @@ func rankOf(body []byte, field string) (rank, error) {
 	if unquoted, err := jsontext.AppendUnquote(nil, value); err == nil {
 		text = string(unquoted)
 	}
-	number := parseRank(text)
+	number, moment := parseRank(text)
 	if number == nil {
 		return rank{}, fmt.Errorf("%w: %s is %.60s, not a number or a time such as 2028-11-07T20:00:00Z", errNoVersion, field, value)
 	}
 	text = strings.TrimSuffix(strings.TrimRight(number.FloatString(9), "0"), ".")
 	number.SetString(text)
-	return rank{text, number}, nil
+	return rank{text, number, moment}, nil
 }
 
-func parseRank(text string) *big.Rat {
+func parseRank(text string) (*big.Rat, time.Time) {
 	if decimal.MatchString(text) {
 		number, _ := new(big.Rat).SetString(text)
-		return number
+		return number, time.Time{}
 	}
 	for _, layout := range timeLayouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			return new(big.Rat).Add(big.NewRat(t.Unix(), 1), big.NewRat(int64(t.Nanosecond()), 1e9))
+			return new(big.Rat).Add(big.NewRat(t.Unix(), 1), big.NewRat(int64(t.Nanosecond()), 1e9)), t
 		}
 	}
-	return nil
+	return nil, time.Time{}
 }

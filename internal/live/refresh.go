@@ -43,7 +43,7 @@ func (l *Live) readNow(r *route.Request, name string) (*version, *route.Error) {
 	}
 
 	f := d.state.Load().feed
-	read := f.request(reset)
+	read := f.request(announcement(reset))
 	select {
 	case <-read.done:
 	case <-time.After(2 * (f.entry.Timeout + readGrace)): // One read may be ahead of ours.
@@ -53,10 +53,10 @@ func (l *Live) readNow(r *route.Request, name string) (*version, *route.Error) {
 	switch {
 	case s == nil:
 		return nil, route.Errorf(http.StatusServiceUnavailable, "busy", "%s was let go or reloaded during the read; try again", name)
-	case s.condition() == missing:
-		return nil, missingDocument(name)
-	case s.problem == nil:
+	case s.problem == nil, s.problem.Reason == reasonTooOld:
 		return s.version, nil
+	case !s.isFailing():
+		return nil, s.absence(name)
 	case s.problem.Reason == "older":
 		return nil, route.Errorf(http.StatusConflict, "older", "%s; to accept it, add ?reset=1", s.problem.Message)
 	}

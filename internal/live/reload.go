@@ -19,7 +19,8 @@ type settings struct {
 	patterns []*entry
 }
 
-// match finds the entry for a document's name: its own, or else the first pattern that it fits.
+// match finds the entry for a document's name: its own, or else the first pattern that it fits,
+// in the order of byPrecedence.
 func (s *settings) match(name string) (*entry, Parameters) {
 	if e := s.byName[name]; e != nil && e.pattern == nil {
 		return e, nil
@@ -53,6 +54,7 @@ func (l *Live) Prepare(change *reload.Change, next *Config) error {
 			prepared.patterns = append(prepared.patterns, e)
 		}
 	}
+	slices.SortStableFunc(prepared.patterns, byPrecedence)
 	change.OnCommit(func() { l.commit(prepared) })
 	return nil
 }
@@ -131,20 +133,20 @@ func (c *catalog) reassign(d *document, next *settings) {
 	switch {
 	case to.pattern == nil:
 		c.setStage(d, named)
-	case moved.version != nil:
+	case moved.isKnown():
 		c.setStage(d, loaded)
 	case moved.firstRead != nil:
 		c.setStage(d, loading)
 	default:
 		c.setStage(d, missed)
 	}
-	f.request(false)
+	f.request(routine)
 }
 
 // mayInherit reports whether a version that one entry has read may be served under another's rules.
 // What was private must not reach those who are let in to see something else.
 func mayInherit(from, to *entry) bool {
-	if from.Secret == "" || from.Secret == to.Secret {
+	if !from.isPrivate() || slices.Equal(from.Secret, to.Secret) && from.JWKSURL == to.JWKSURL && from.Audience == to.Audience {
 		return true
 	}
 	return from.Name == to.Name && from.URL == to.URL && reflect.DeepEqual(from.BackEnd, to.BackEnd)

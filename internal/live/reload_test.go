@@ -82,7 +82,7 @@ func TestARotatedSecretOrTokenStopsWorking(t *testing.T) {
 		assert.Equal(t, []string{`snapshot [2]`}, holder.take())
 		assert.Regexp(t, `^\[refused .*"unauthorized".* reconnect \{"reason":"refused"\}\]$`, anonymous.take())
 
-		f.reload(func(c *live.Config) { c.Documents[0].Secret, c.RefreshTokens = "new", []config.Secret{"new"} })
+		f.reload(func(c *live.Config) { c.Documents[0].Secret, c.RefreshTokens = secrets("new"), []config.Secret{"new"} })
 		f.put(`[3]`)
 		assert.Regexp(t, `^\[refused .*"unauthorized".* reconnect \{"reason":"refused"\}\]$`, holder.take())
 		assert.Equal(t, http.StatusUnauthorized, f.get(query).Status)
@@ -94,7 +94,7 @@ func TestARotatedSecretOrTokenStopsWorking(t *testing.T) {
 func TestWhatWasPrivateIsNotServedWhenItsNameGoesToAPublicSource(t *testing.T) {
 	run(t, `"paid"`, private, func(t *testing.T, f *fixture) {
 		f.behave(refusing)
-		f.reload(func(c *live.Config) { c.Documents[0].Secret, c.Documents[0].URL = "", "teaser" })
+		f.reload(func(c *live.Config) { c.Documents[0].Secret, c.Documents[0].URL = nil, "teaser" })
 		assert.Equal(t, http.StatusServiceUnavailable, f.get("").Status)
 	})
 }

@@ -33,6 +33,18 @@ var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 func newResource(body []byte, hash, contentType string) resource {
 	r := resource{contentType: contentType, body: body, hash: hash, strongTag: `"` + hash + `"`, weakTag: `W/"` + hash + `"`}
 
+	zipped := gzipped(body)
+	if len(zipped) < len(body) {
+		r.gzip = bytes.Clone(zipped) // The clone has no room to spare.
+	}
+	packed := zstdEncoder().EncodeAll(body, make([]byte, 0, len(zipped)))
+	if len(packed) < len(body) {
+		r.zstd = bytes.Clone(packed)
+	}
+	return r
+}
+
+func gzipped(body []byte) []byte {
 	var zipped bytes.Buffer
 	w := gzipWriters.Get().(*gzip.Writer)
 	defer gzipWriters.Put(w)
@@ -40,14 +52,7 @@ func newResource(body []byte, hash, contentType string) resource {
 	w.Reset(&zipped)
 	_, _ = w.Write(body) // A buffer takes everything.
 	_ = w.Close()
-	if zipped.Len() < len(body) {
-		r.gzip = bytes.Clone(zipped.Bytes()) // The clone has no room to spare.
-	}
-	packed := zstdEncoder().EncodeAll(body, make([]byte, 0, zipped.Len()))
-	if len(packed) < len(body) {
-		r.zstd = bytes.Clone(packed)
-	}
-	return r
+	return zipped.Bytes()
 }
 
 // serve answers with the smallest encoding that the client takes, or 304 if it has any of them.
@@ -63,8 +68,7 @@ func (res *resource) serve(w *route.Reply, r *route.Request) {
 	}
 	w.Add("ETag", tag)
 	w.Add("Vary", "Accept-Encoding")
-	// The hash is found however a proxy has dressed it: in a list, with W/, with -gzip after it.
-	if known := r.Header("If-None-Match"); known == "*" || strings.Contains(known, res.hash) {
+	if hasVersion(r, res.hash) {
 		w.Status = http.StatusNotModified
 		return
 	}
@@ -73,4 +77,10 @@ func (res *resource) serve(w *route.Reply, r *route.Request) {
 		w.Add("Content-Encoding", encoding)
 	}
 	w.Body = body
+}
+
+// hasVersion finds a hash however a proxy has dressed it: in a list, with W/, with -gzip after it.
+func hasVersion(r *route.Request, hash string) bool {
+	known := r.Header("If-None-Match")
+	return known == "*" || strings.Contains(known, hash)
 }

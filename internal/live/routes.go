@@ -25,6 +25,7 @@ func (l *Live) Routes(c *Config) []route.Route {
 	}
 	routes := []route.Route{
 		get("live_script", "/v1/live.js", serveScript),
+		get("live", "/v1/live", l.pollMany),
 		get("live_events", "/v1/live-events", l.streamMany),
 	}
 	for _, d := range c.Documents {
@@ -74,13 +75,13 @@ func (l *Live) serveDocument(w *route.Reply, r *route.Request) {
 // that they serve from as well.
 func (l *Live) find(name string, c *credentials) (*document, *route.Error) {
 	if d := l.catalog.get(name); d != nil {
-		return d, c.check(d.state.Load().feed.entry, name)
+		return d, c.checkFirst(d.state.Load().feed.entry, name)
 	}
 	e, _ := l.catalog.settings.Load().match(name)
 	if e == nil {
 		return nil, unknownDocument(name)
 	}
-	refusal := c.check(e, name)
+	refusal := c.checkFirst(e, name)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -105,6 +106,20 @@ func unknownDocument(name string) *route.Error {
 	return route.Errorf(http.StatusNotFound, "unknown_document", "%.200q names no document in live.documents", name)
 }
 
-func missingDocument(name string) *route.Error {
-	return route.Errorf(http.StatusNotFound, "unknown_document", "the source has no document %s", name)
+// absence is the 404 for a document that its source does not have, or else nil.
+func (s *state) absence(name string) *route.Error {
+	switch s.condition() {
+	case withdrawn:
+		return route.Errorf(http.StatusNotFound, "withdrawn", "%s has been withdrawn, as its source does not have it", name)
+	case missing:
+		return route.Errorf(http.StatusNotFound, "unknown_document", "the source has no document %s", name)
+	}
+	return nil
+}
+
+func checkNameCount(names []string) *route.Error {
+	if len(names) == 0 || len(names) > maxNames {
+		return route.Errorf(http.StatusBadRequest, "bad_request", "name from 1 to %d documents, as in ?name=A&name=B", maxNames)
+	}
+	return nil
 }

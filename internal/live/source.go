@@ -74,6 +74,7 @@ var (
 	errEmpty     = errors.New("the document is empty")
 	errNoVersion = errors.New("the document has no usable version")
 	errOlder     = errors.New("the document is older than the one being served")
+	errTooOld    = errors.New("the document has not changed within max_age")
 	errTimeout   = errors.New("the source did not answer in time")
 	errFull      = errors.New("live.max_documents are loaded, and all of them have viewers")
 )
@@ -83,13 +84,18 @@ func ReadAll(r io.Reader, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, limit+1))
 }
 
-// The reasons for which a read gives no version, as the admin API and the metrics name them.
+const (
+	reasonMissing = "missing"
+	reasonTooOld  = "too_old"
+)
+
+// The reasons for which a read gives no current version, as the admin API and the metrics name them.
 var reasons = []struct {
 	name string
 	err  error
 }{
-	{"missing", ErrMissing}, {"too_large", ErrTooLarge}, {"not_json", ErrNotJSON}, {"empty", errEmpty},
-	{"no_version", errNoVersion}, {"older", errOlder}, {"timeout", errTimeout}, {"full", errFull},
+	{reasonMissing, ErrMissing}, {"too_large", ErrTooLarge}, {"not_json", ErrNotJSON}, {"empty", errEmpty},
+	{"no_version", errNoVersion}, {"older", errOlder}, {"timeout", errTimeout}, {"full", errFull}, {reasonTooOld, errTooOld},
 }
 
 func reasonFor(err error) string {

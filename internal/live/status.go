@@ -1,12 +1,17 @@
 package live
 
 import (
+	"cmp"
 	"net/http"
+	"slices"
 	"time"
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/route"
 )
+
+// maxTroubled is how many documents of one pattern the admin API names.
+const maxTroubled = 20
 
 // Status is the answer to GET /api/live.
 type Status struct {
@@ -31,14 +36,28 @@ type DocumentStatus struct {
 	// Current is nil before the first good version.
 	Current *VersionStatus `json:"current"`
 	// Problem is nil if the last read was good.
-	Problem *Problem       `json:"problem"`
-	Pattern *PatternStatus `json:"pattern,omitzero"`
-	Channel *ChannelStatus `json:"channel,omitzero"`
+	Problem *Problem `json:"problem"`
+	// Withdrawn counts the documents in memory that are; for a named one it is 0 or 1.
+	Withdrawn int `json:"withdrawn"`
+	// Troubled has the first of TroubledCount documents, the withdrawn ones last.
+	Troubled      []Trouble `json:"troubled"`
+	TroubledCount int       `json:"troubled_count"`
+	// KeysProblem says why the last fetch of jwks_url failed.
+	KeysProblem string         `json:"keys_problem,omitempty"`
+	Pattern     *PatternStatus `json:"pattern,omitzero"`
+	Channel     *ChannelStatus `json:"channel,omitzero"`
+}
+
+// A Trouble is a document that viewers do not get a current version of.
+type Trouble struct {
+	// State is stale, withdrawn or no_version.
+	State   string `json:"state"`
+	Problem `json:",inline"`
 }
 
 // PatternStatus counts the documents of a pattern that are in memory.
 type PatternStatus struct {
-	// Loaded have a version, and Stale are those among them whose last read failed.
+	// Loaded have a version, and Stale are those among them that have a problem.
 	Loaded int `json:"loaded"`
 	Stale  int `json:"stale"`
 	// WithoutVersion are names that have been asked for and have given none.
@@ -87,8 +106,14 @@ func (l *Live) Status() Status {
 func (e *entry) status() DocumentStatus {
 	sum := e.summarize()
 	status := DocumentStatus{
-		Name: e.Name, Source: e.URL, EverySeconds: e.Every.Seconds(), Private: e.Secret != "",
+		Name: e.Name, Source: e.URL, EverySeconds: e.Every.Seconds(), Private: e.isPrivate(),
 		Viewers: sum.viewers, Stale: sum.stale > 0, Problem: sum.problem, Channel: e.channel.Load(),
+		Withdrawn: sum.withdrawn, Troubled: firstTroubled(sum.troubled), TroubledCount: len(sum.troubled),
+	}
+	if e.keys != nil {
+		if err := e.keys.Err(); err != nil {
+			status.KeysProblem = err.Error()
+		}
 	}
 	if e.pattern != nil {
 		status.Pattern = &PatternStatus{Loaded: sum.loaded, Stale: sum.stale, WithoutVersion: sum.withoutVersion}
@@ -106,4 +131,12 @@ func (e *entry) status() DocumentStatus {
 		status.Current.PatchBytes = len(v.patch.text)
 	}
 	return status
+}
+
+// firstTroubled sorts by state, which happens to put the worst first.
+func firstTroubled(all []Trouble) []Trouble {
+	slices.SortFunc(all, func(a, b Trouble) int {
+		return cmp.Or(cmp.Compare(a.State, b.State), cmp.Compare(a.Document, b.Document))
+	})
+	return all[:min(len(all), maxTroubled)]
 }

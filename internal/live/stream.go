@@ -13,7 +13,7 @@ import (
 	"hotpath/internal/platform/route"
 )
 
-// maxNames is how many documents one stream may carry.
+// maxNames is how many documents one request may ask for.
 const maxNames = 500
 
 // A wish is a document that a viewer asks for, and the id of the version that it has.
@@ -23,17 +23,17 @@ type wish struct{ name, has string }
 func (l *Live) streamOne(w *route.Reply, r *route.Request, name string) {
 	query, _ := url.ParseQuery(r.Query) // It returns the pairs that it can read.
 	c := credentialsOf(r)
+	// The header is the newer of the two, as EventSource reconnects to the URL that it began with.
+	has := cmp.Or(r.Header("Last-Event-ID"), query.Get("last_event_id"))
 	e, _ := l.catalog.settings.Load().match(name)
 	if e != nil && e.pattern != nil {
-		// Only a read can tell whether the answer is 404.
+		// Only a read can tell whether the answer is 404. One who has a version needs the event instead.
 		_, refusal := l.awaitVersion(name, c)
-		if refusal != nil && refusal.Status == http.StatusNotFound {
+		if refusal != nil && refusal.Code == "unknown_document" && has == "" {
 			refuse(w, refusal)
 			return
 		}
 	}
-	// The header is the newer of the two, as EventSource reconnects to the URL that it began with.
-	has := cmp.Or(r.Header("Last-Event-ID"), query.Get("last_event_id"))
 	l.stream(w, l.newViewer(query, c), []wish{{name, has}})
 }
 
@@ -41,8 +41,8 @@ func (l *Live) streamOne(w *route.Reply, r *route.Request, name string) {
 func (l *Live) streamMany(w *route.Reply, r *route.Request) {
 	query, _ := url.ParseQuery(r.Query)
 	items := query["name"]
-	if len(items) == 0 || len(items) > maxNames {
-		refuse(w, route.Errorf(http.StatusBadRequest, "bad_request", "name from 1 to %d documents, as in ?name=A&name=B", maxNames))
+	if refusal := checkNameCount(items); refusal != nil {
+		refuse(w, refusal)
 		return
 	}
 	// When EventSource reconnects, the ids in the URL that it began with are out of date.

@@ -42,7 +42,7 @@ func (f *fixture) watchMany(query string, headers ...string) *viewer {
 	return follow(f.do(http.MethodGet, "/v1/live-events?"+query, headers...))
 }
 
-var eventForm = regexp.MustCompile(`^(?:retry: \d+\n)?event: (\w+)\n(?:id: \w{24}\n)?data: (.*)$`)
+var eventForm = regexp.MustCompile(`^(?:retry: \d+\n)?event: (\w+)\n(?:id: \w{24}\nread_at: \d+\n)?data: (.*)$`)
 
 // take returns each waiting event as its name and data.
 func (v *viewer) take() (events []string) {
@@ -133,11 +133,11 @@ func TestViewersAreToldWhenTheDocumentIsStale(t *testing.T) {
 func TestAHeartbeatFollowsEachStretchOfSilence(t *testing.T) {
 	run(t, `[1]`, nil, func(t *testing.T, f *fixture) {
 		v := f.watch("")
-		pass(8 * time.Second)
+		pass(2 * time.Second)
 		f.put(`[2]`)
 		v.take()
 		for range 2 {
-			pass(14 * time.Second)
+			pass(4 * time.Second)
 			assert.Empty(t, v.take())
 			pass(time.Second)
 			assert.Equal(t, []string{":"}, v.take())

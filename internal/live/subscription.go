@@ -46,6 +46,7 @@ var conditionFields = [...]string{
 	stale:     `"stale":true`,
 	noVersion: `"stale":true,"no_version":true`,
 	missing:   `"stale":true,"no_version":true,"missing":true`,
+	withdrawn: `"stale":true,"no_version":true,"missing":true`,
 }
 
 // nextOf returns what the client should get next of one document: a message, another event, or neither.
@@ -72,6 +73,9 @@ func (v *viewer) nextOf(s *subscription) (m *message, notice []byte) {
 			m, count = newest.patch, e.metrics.patches
 		}
 		s.has = newest.id
+		if s.told.isAbsent() {
+			s.told = noVersion // Or it would not be told if the document went again.
+		}
 		count.add(len(m.text))
 		return m, nil
 	}
@@ -81,7 +85,15 @@ func (v *viewer) nextOf(s *subscription) (m *message, notice []byte) {
 		return nil, nil
 	}
 	s.told = current.condition()
-	return nil, v.appendNotice(nil, "status", d.name, conditionFields[s.told])
+	// A node that has just loaded a name cannot know that it was withdrawn, but the viewer's version
+	// shows it. A stream of several documents leaves that to live.js, which allows for a node that lags.
+	if s.told == withdrawn || s.told == missing && s.has != "" && !v.isMultiplexed {
+		notice = v.appendNotice(nil, "removed", d.name, `"removed":true`)
+	}
+	if s.told.isAbsent() {
+		s.has = "" // The client drops its version, and needs it whole if it returns.
+	}
+	return nil, v.appendNotice(notice, "status", d.name, conditionFields[s.told])
 }
 
 // checkAgain applies the rules of a state that the viewer has not been checked against.

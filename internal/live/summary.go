@@ -4,14 +4,16 @@ import "time"
 
 // A summary is the state of all of an entry's documents, for the metrics and the admin API.
 type summary struct {
-	loaded, stale, withoutVersion int
-	viewers                       int
-	bytes                         int
-	latest                        *version
+	loaded, stale, withoutVersion, withdrawn int
+	viewers                                  int
+	bytes                                    int
+	latest                                   *version
 	// confirmed is the earliest of the last good reads.
 	confirmed time.Time
 	// problem is the one that has lasted longest.
 	problem *Problem
+	// troubled has each document that is stale or withdrawn, or that gets 503 for a failed read.
+	troubled []Trouble
 }
 
 func (e *entry) summarize() summary {
@@ -19,14 +21,19 @@ func (e *entry) summarize() summary {
 	for _, d := range e.part.catalog.documentsOf(e) {
 		s, viewers := d.state.Load(), d.viewers()
 		sum.viewers += viewers
+		if s.isFailing() || s.isWithdrawn {
+			sum.troubled = append(sum.troubled, Trouble{State: troubleNames[s.condition()], Problem: *s.problem})
+		}
 		if s.version != nil {
 			sum.addVersion(s)
 			continue
 		}
-		sum.withoutVersion++
-		// Anyone can make up a name, so one that is missing, or that nobody waits for, is no fault.
-		isAwaited := viewers > 0 && s.condition() != missing
-		if e.pattern == nil || isAwaited {
+		if s.isWithdrawn {
+			sum.withdrawn++
+		} else {
+			sum.withoutVersion++
+		}
+		if s.countsAgainstSource(viewers) {
 			sum.addHealth(s.confirmed, s.problem)
 		}
 	}
@@ -35,6 +42,21 @@ func (e *entry) summarize() summary {
 		sum.addHealth(last.confirmed, last.problem)
 	}
 	return sum
+}
+
+var troubleNames = [...]string{stale: "stale", noVersion: "no_version", withdrawn: "withdrawn"}
+
+// countsAgainstSource is for a state without a version. Anyone can make up a name, and a source may
+// refuse one as it would in an outage. So it is a fault only if someone waits for it, or if the source
+// has such a document and that is broken.
+func (s *state) countsAgainstSource(viewers int) bool {
+	switch {
+	case s.condition().isAbsent() && !s.isFailing():
+		return false
+	case s.feed.entry.pattern == nil, viewers > 0:
+		return true
+	}
+	return s.problem != nil && !isOutage(s.problem.Reason)
 }
 
 func (sum *summary) addVersion(s *state) {

@@ -23,6 +23,8 @@ type version struct {
 	id    string
 	rank  rank // zero without a version_field
 	since time.Time
+	// readAt is when the read that first gave it began, in milliseconds since 1970.
+	readAt string
 	// replaces is the rank from which the document was last reset to a lower one, or "". It tells
 	// clients that hold that rank to step back too.
 	replaces string
@@ -65,8 +67,8 @@ func hash(body []byte) string {
 }
 
 // newVersion prepares a normalized body of the named document. It follows previous, if that is not nil.
-func newVersion(name string, body []byte, r rank, previous *version) *version {
-	v := &version{id: hash(body), rank: r, since: time.Now()}
+func newVersion(name string, body []byte, r rank, readAt string, previous *version) *version {
+	v := &version{id: hash(body), rank: r, since: time.Now(), readAt: readAt}
 	if previous != nil {
 		v.replaces = previous.replaces
 		if r.before(previous.rank) {
@@ -85,6 +87,15 @@ func newVersion(name string, body []byte, r rank, previous *version) *version {
 	return v
 }
 
+// changedAt is when the node first saw the version, unless the document itself gives an earlier time.
+// That one holds across restarts.
+func (v *version) changedAt() time.Time {
+	if stated := v.rank.time; !stated.IsZero() && stated.Before(v.since) {
+		return stated
+	}
+	return v.since
+}
+
 // A message is a snapshot or a patch, as an event. A viewer that is being sent one keeps it in memory,
 // but not the rest of its version.
 type message struct {
@@ -100,8 +111,8 @@ const messageTail = "}\n\n"
 
 // newMessage makes an event of the given kind. In a stream of several documents, data goes under key.
 func (v *version) newMessage(name, kind, key string, data []byte) *message {
-	fields := fmt.Sprintf("event: %s\nid: %s\n", kind, v.id)
 	// EventSource skips fields that it does not know.
+	fields := fmt.Sprintf("event: %s\nid: %s\nread_at: %s\n", kind, v.id, v.readAt)
 	if v.rank.text != "" {
 		fields += "version: " + v.rank.text + "\n"
 	}

@@ -3,8 +3,8 @@
 //   import { subscribe } from 'https://live.example.com/v1/live.js';
 //   const live = subscribe('results', (results) => render(results));
 //
-// All of a page's subscriptions share one event stream, and each polls while the stream does not
-// carry it. The stream is read with fetch, because EventSource hides heartbeats and so cannot tell
+// All of a page's subscriptions share one event stream, and poll together while the stream does
+// not carry them. The stream is read with fetch, because EventSource hides heartbeats and so cannot tell
 // a dead connection from a quiet one.
 
 import { Stream } from './stream.js';
@@ -14,7 +14,9 @@ export { applyPatch } from './patch.js';
 /**
  * @typedef {object} Status
  * @property {'connecting' | 'stream' | 'poll' | 'offline'} transport How updates arrive now.
- * @property {boolean} stale The server has no version of the document, or cannot refresh it.
+ * @property {boolean} stale What the page has may be out of date: the server has no version, cannot
+ *   refresh it, finds it past its max_age, or gives an older one.
+ * @property {boolean} removed The document has been withdrawn.
  */
 
 /** @typedef {() => string | Promise<string>} TokenSource */
@@ -22,6 +24,7 @@ export { applyPatch } from './patch.js';
 /**
  * @typedef {object} Options
  * @property {(status: Status) => void} [onStatus] Called whenever the status changes.
+ * @property {() => void} [onRemove] Called when the document is withdrawn. It may come back.
  * @property {(error: unknown) => void} [onError] Told of failures; the client carries on by itself.
  * @property {TokenSource} [token] Fetches a token for a private document, and again when that ends.
  * @property {string | URL} [server] Where Hotpath is. The default is where this module came from.

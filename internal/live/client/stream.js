@@ -1,11 +1,9 @@
-import { events, Refusal, request } from './request.js';
+import { events, fitInOneRequest, GATHER_MS, MAX_QUERY, queryLength, Refusal, request } from './request.js';
 import { MAX_BACKOFF_MS, sleep, Watchdog } from './watchdog.js';
 /** @import {Subscription} from './subscription.js' */
 
 const FIRST_BYTE_MS = 5000; // A proxy that buffers the stream never sends one.
-const GATHER_MS = 20; // Subscriptions that are made within this time open the stream together.
-const MAX_NAMES = 500; // in one stream, by the server's rule
-const MAX_QUERY = 7000; // Proxies take a request line of 8 KB.
+const LATE_MS = 2000; // How late a second heartbeat may be before the stream counts as dead.
 
 /** The event stream that subscriptions to one server share. It opens anew when they change. */
 export class Stream {
@@ -31,8 +29,7 @@ export class Stream {
 
   /** @param {Subscription} subscription */
   static withRoomFor(subscription) {
-    const hasRoom = (/** @type {Stream} */ { root, members }) =>
-      root === subscription.root && members.size < MAX_NAMES && queryLength([...members, subscription]) <= MAX_QUERY;
+    const hasRoom = (/** @type {Stream} */ { root, members }) => root === subscription.root && fitInOneRequest([...members, subscription]);
     return [...Stream.all].find(hasRoom) ?? new Stream(subscription.root);
   }
 
@@ -84,15 +81,20 @@ export class Stream {
       } else if (worked) {
         // Not even a poll until then, or a whole audience would hit the next server at once.
         failures = 0;
-        for (const member of this.members) if (!member.polling) member.report({ transport: 'connecting' });
+        this.reportLost();
         await sleep(retry, attempt.signal);
       } else {
         this.isFailing = true;
+        this.reportLost();
         for (const member of this.members) member.startPolling();
         const backoff = Math.min(MAX_BACKOFF_MS, 1000 * 2 ** failures++) * (0.5 + Math.random());
         await sleep(Math.max(retry, backoff), signal);
       }
     }
+  }
+
+  reportLost() {
+    for (const member of this.members) if (!member.poller) member.report('connecting');
   }
 
   /**
@@ -111,14 +113,14 @@ export class Stream {
     const tokens = await Promise.all(members.map((member) => member.tokens?.get(signal).catch((error) => member.fail(error))));
     const discardTokens = () => members.forEach((member, i) => member.tokens?.discard(tokens[i]));
     // A poll that ended from here on could change a base that the stream has been told of.
-    const wasPolling = members.filter((member) => member.polling);
+    const wasPolling = members.filter((member) => member.poller);
     const bases = new Map(members.map((member) => [member, member.base]));
     const watchdog = new Watchdog(signal, FIRST_BYTE_MS);
     try {
       const response = await request(`${this.root}live-events?patch=1${resumeQuery(byName)}`, 'no-store', tokens, watchdog.signal);
       for await (const event of events(response, watchdog)) {
         if (event.retry) outcome.retry = Number(event.retry);
-        if (event.heartbeat) watchdog.feed(2 * Number(event.heartbeat) + FIRST_BYTE_MS);
+        if (event.heartbeat) watchdog.feed(2 * Number(event.heartbeat) + LATE_MS);
         if (event.heartbeat && !outcome.worked) {
           outcome.worked = true;
           this.isFailing = false;
@@ -156,22 +158,18 @@ export class Stream {
       for (const member of byName.get(name) ?? []) member.receive(event, event.data.slice(head.length, -1));
       return;
     }
-    const { name, stale, missing } = JSON.parse(event.data);
+    const { name, ...status } = JSON.parse(event.data);
     for (const member of byName.get(name) ?? []) {
       if (event.event === 'refused') {
         this.refused.add(member);
         member.startPolling();
       } else if (event.event === 'status') {
-        member.report({ transport: 'stream', stale });
-        if (missing) member.fail(new Refusal(404, 'unknown_document', `the source has no document ${name}`));
+        member.receiveStatus(status);
+      } else if (event.event === 'removed') {
+        member.lose(true); // A status follows.
       }
     }
   }
-}
-
-/** @param {Subscription[]} subscriptions */
-function queryLength(subscriptions) {
-  return subscriptions.reduce((sum, { query }) => sum + query.length, 0);
 }
 
 /**
@@ -183,8 +181,8 @@ function resumeQuery(byName) {
   const groups = [...byName.values()];
   let room = MAX_QUERY - queryLength(groups.map(([first]) => first));
   return groups.map(([first, ...others]) => {
-    const id = first.base?.id;
-    if (!id || id.length >= room || others.some((other) => other.base?.id !== id)) return first.query;
+    const id = first.base?.label.id;
+    if (!id || id.length >= room || others.some((other) => other.base?.label.id !== id)) return first.query;
     room -= id.length + 1;
     return `${first.query}:${id}`;
   }).join('');

@@ -1,30 +1,31 @@
+import { Display } from './display.js';
 import { applyPatch } from './patch.js';
-import { Refusal, request } from './request.js';
+import { Poller } from './poller.js';
+import { Refusal } from './request.js';
 import { Tokens } from './tokens.js';
-import { MAX_BACKOFF_MS, sleep, Watchdog } from './watchdog.js';
+/** @import {Label} from './display.js' */
 /** @import {Options, Status} from './live.js' */
+/** @import {Polled} from './poller.js' */
 /** @import {Stream} from './stream.js' */
 
-/** @typedef {{id: string, version?: string | null, replaces?: string | null}} Label */
-
-const POLL_TIMEOUT_MS = 30000;
-
-/** One call of subscribe: what its page has been shown, and its polling. */
+/** One call of subscribe. It passes what a stream or a poll brings to its display, and tells the page. */
 export class Subscription {
   closed = false;
   /** @type {Status} */
-  status = { transport: 'connecting', stale: false };
+  status = { transport: 'connecting', stale: false, removed: false };
+  /** What the server last said. */
+  isStale = false;
   /** @type {Stream | undefined} */
   stream;
-  /** @type {AbortController | undefined} */
-  polling;
+  /** @type {Poller | undefined} */
+  poller;
   /**
    * What the stream's patches apply to. On a node that lags, it is older than what is shown.
-   * @type {{id: string, document: any} | undefined}
+   * @type {{label: Label, document: any} | undefined}
    */
   base;
-  /** @type {Label | undefined} */
-  shown;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  timer;
 
   /**
    * @param {string} name
@@ -36,14 +37,18 @@ export class Subscription {
     this.root = new URL('.', new URL(root, globalThis.location?.href)).href;
     this.name = name;
     this.query = `&name=${encodeURIComponent(name)}`;
-    this.onUpdate = onUpdate;
     this.options = options;
+    this.interval = options.pollInterval ?? 2000;
     this.parse = options.parse ?? JSON.parse;
+    /** A parser of the page's own needs the document's text, which only a poll of one gives. */
+    this.pollsAlone = options.parse !== undefined;
     this.tokens = options.token && Tokens.from(options.token);
+    this.display = new Display((document) => this.tell(onUpdate, document), () => this.tell(options.onRemove, undefined));
   }
 
   close() {
     this.closed = true;
+    clearTimeout(this.timer);
     this.stopPolling();
     this.stream?.remove(this);
   }
@@ -53,7 +58,7 @@ export class Subscription {
    * @param {Record<string, string>} event
    * @param {string} text
    */
-  receive({ event, id, version, replaces }, text) {
+  receive({ event, id, version, replaces, read_at: readAt }, text) {
     const before = this.base;
     this.base = undefined; // If this fails half way, the next stream starts with a snapshot.
     if (event === 'patch' && !before) throw new Error('the patch has no base');
@@ -64,86 +69,107 @@ export class Subscription {
       this.fail(error); // A parser of the page's own must not end the stream for the others.
       return;
     }
-    const document = event === 'patch' ? applyPatch(before?.document, value) : value;
-    this.base = { id, document };
-    this.show({ id, version, replaces }, () => structuredClone(document));
+    try {
+      const document = event === 'patch' ? applyPatch(before?.document, value) : value;
+      this.base = { label: { id, version, replaces, readAt: Number(readAt) }, document };
+    } catch (error) {
+      this.display.release(); // It may hold the document that is now half patched.
+      throw error;
+    }
+    this.offerBase();
+    this.report(this.status.transport);
+  }
+
+  /**
+   * Takes a status from the stream.
+   * @param {{stale: boolean, no_version?: boolean, missing?: boolean}} status
+   */
+  receiveStatus({ stale, no_version: hasNoVersion, missing }) {
+    if (missing) {
+      this.lose(false);
+      this.fail(new Refusal(404, 'unknown_document', `the source has no document ${this.name}`));
+    } else if (!hasNoVersion) {
+      this.offerBase(); // A stream that resumes sends no version that the client has.
+    }
+    this.confirm('stream', stale);
+  }
+
+  offerBase() {
+    const { base } = this;
+    if (base) this.display.offer(base.label, () => structuredClone(base.document));
+  }
+
+  /** @param {boolean} isWithdrawn */
+  lose(isWithdrawn) {
+    this.base = undefined;
+    this.isStale = true;
+    this.display.lose(isWithdrawn);
   }
 
   startPolling() {
-    if (this.polling || this.closed) return;
-    this.polling = new AbortController();
-    this.pollUntil(this.polling.signal);
+    if (!this.poller && !this.closed) Poller.withRoomFor(this).add(this);
   }
 
   stopPolling() {
-    this.polling?.abort();
-    this.polling = undefined;
+    this.poller?.remove(this);
   }
 
-  /** @param {AbortSignal} signal */
-  async pollUntil(signal) {
-    const interval = this.options.pollInterval ?? 2000;
-    for (let refusals = 0; !signal.aborted; ) {
-      const isRefused = await this.poll(signal);
-      refusals = isRefused ? refusals + 1 : 0;
-      const slower = Math.min(MAX_BACKOFF_MS, interval * 2 ** (refusals - 1));
-      await sleep(Math.max(interval, slower) * (0.8 + 0.4 * Math.random()), signal);
-    }
-  }
-
-  /**
-   * @param {AbortSignal} signal
-   * @returns {Promise<boolean>} whether the server refused the name or the token
-   */
-  async poll(signal) {
-    const watchdog = new Watchdog(signal, POLL_TIMEOUT_MS);
-    let token;
+  /** @param {Polled} polled */
+  pollWorked({ label, stale, document }) {
+    // A stream that resumed from an older base would not resend it if the document went back to it.
+    if (label.id !== this.base?.label.id) this.base = undefined;
     try {
-      token = await this.tokens?.get(watchdog.signal);
-      // With no-cache the browser sends If-None-Match itself, which needs no preflight.
-      const response = await request(`${this.root}live/${encodeURIComponent(this.name)}`, 'no-cache', [token], watchdog.signal);
-      const text = await response.text();
-      if (signal.aborted) return false;
-      const { headers } = response;
-      const id = headers.get('ETag')?.match(/[0-9a-f]{24}/)?.[0] ?? text;
-      this.show({ id, version: headers.get('Hotpath-Version'), replaces: headers.get('Hotpath-Replaces') }, () => this.parse(text));
-      // A stream that resumed from an older base would not resend it if the document went back to it.
-      if (id !== this.base?.id) this.base = undefined;
-      this.report({ transport: 'poll', stale: headers.get('Hotpath-Stale') === 'true' });
-      this.stream?.readmit(this);
-      return false;
+      this.display.offer(label, document);
+      this.confirm('poll', stale);
     } catch (error) {
-      if (signal.aborted) return false;
-      const isRefused = error instanceof Refusal && error.status < 500;
-      if (isRefused) this.tokens?.discard(token);
-      // A token that has just run out is no failure: the next poll brings a new one.
-      const hasJustExpired = isRefused && error.code === 'token_expired' && this.status.transport === 'poll';
-      this.report({ transport: hasJustExpired ? 'connecting' : 'offline' });
-      if (!hasJustExpired) this.fail(error);
-      return isRefused;
-    } finally {
-      watchdog.end();
+      this.report('offline');
+      this.fail(error);
+      return;
+    }
+    this.stream?.readmit(this);
+  }
+
+  /** @param {Error} error */
+  pollFailed(error) {
+    const code = error instanceof Refusal ? error.code : undefined;
+    if (code === 'too_large' && !this.pollsAlone) {
+      this.stopPolling();
+      this.pollsAlone = true;
+      this.startPolling();
+    } else if (code === 'token_expired' && this.status.transport === 'poll') {
+      this.report('connecting'); // That is no failure: the next poll brings a new token.
+    } else if (code === 'withdrawn' || code === 'unknown_document') {
+      this.lose(code === 'withdrawn');
+      this.confirm('poll', true);
+      this.fail(error);
+    } else {
+      this.report('offline');
+      this.fail(error);
     }
   }
 
   /**
-   * Passes a document on, unless the page already has it or a newer one.
-   * @param {Label} label
-   * @param {() => any} document
+   * Notes that the server stands by what it last gave.
+   * @param {'stream' | 'poll'} transport
+   * @param {boolean} isStale
    */
-  show(label, document) {
-    if (this.shown && !follows(label, this.shown)) return;
-    const value = document();
-    this.shown = label;
-    this.tell(this.onUpdate, value);
+  confirm(transport, isStale) {
+    this.isStale = isStale;
+    this.display.settle(isStale);
+    this.report(transport);
   }
 
-  /** @param {Partial<Status>} change */
-  report(change) {
-    const status = { ...this.status, ...change };
-    if (status.transport === this.status.transport && status.stale === this.status.stale) return;
-    this.status = status;
-    this.tell(this.options.onStatus, { ...status });
+  /** @param {Status['transport']} transport */
+  report(transport) {
+    const { dueIn, isRemoved } = this.display;
+    // A stream says nothing while nothing changes, so there a timer does what the next poll would.
+    clearTimeout(this.timer);
+    const canSettle = transport === 'stream' && dueIn !== undefined && !(isRemoved && this.isStale);
+    if (canSettle && !this.closed) this.timer = setTimeout(() => this.confirm('stream', this.isStale), dueIn);
+
+    const before = this.status;
+    this.status = { transport, stale: this.isStale || dueIn !== undefined, removed: isRemoved };
+    if (JSON.stringify(this.status) !== JSON.stringify(before)) this.tell(this.options.onStatus, { ...this.status });
   }
 
   /** @param {unknown} error */
@@ -160,23 +186,4 @@ export class Subscription {
   tell(callback, value) {
     queueMicrotask(() => this.closed || callback?.(value));
   }
-}
-
-/**
- * Says whether a version may take the place of the one that is shown.
- * @param {Label} next
- * @param {Label} shown
- */
-function follows(next, shown) {
-  if (next.id === shown.id) return false;
-  if (!next.version || !shown.version || rank(next.version) >= rank(shown.version)) return true;
-  // A lower one does only after a reset that the page has not been through.
-  if (!next.replaces || rank(shown.version) > rank(next.replaces)) return false;
-  return next.replaces !== shown.replaces || shown.version === next.replaces;
-}
-
-/** @param {string} version A decimal with up to nine places. */
-function rank(version) {
-  const [whole, fraction = ''] = version.split('.');
-  return BigInt(whole + fraction.padEnd(9, '0'));
 }

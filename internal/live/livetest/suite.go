@@ -52,7 +52,7 @@ type suite struct {
 // Run takes the real binary through everything that can happen to a source, with one viewer
 // watching throughout.
 func Run(t *testing.T, store Store) {
-	h := testbed.StartHotpath(t, "live: {documents: [{name: doc, every: 20ms, timeout: 2s, max_size: 4KiB, "+store.Settings+"}]}")
+	h := testbed.StartHotpath(t, "live: {refresh_tokens: [editor], documents: [{name: doc, every: 20ms, timeout: 2s, max_size: 4KiB, "+store.Settings+"}]}")
 	s := &suite{t: t, store: store, server: h, url: h.URL + "/v1/live/doc"}
 	s.viewer = Watch(t, http.DefaultClient, s.url+"/events")
 
@@ -68,6 +68,7 @@ func Run(t *testing.T, store Store) {
 	}
 
 	s.breakAndMend(store.Delete, "missing")
+	s.withdrawAndRestore()
 	s.breakAndMend(func() { store.Put(`{"text":"` + strings.Repeat("x", 5000) + `"}`) }, "too_large")
 	if !store.Structured {
 		s.breakAndMend(func() { store.Put("") }, "empty")
@@ -136,4 +137,17 @@ func (s *suite) breakAndMend(harm func(), reason string) {
 	harm()
 	s.expectStale(reason)
 	s.mend()
+}
+
+func (s *suite) withdrawAndRestore() {
+	s.t.Helper()
+	s.store.Delete()
+	s.expectStale("missing")
+	require.Equal(s.t, http.StatusNotFound, testbed.Do(s.t, http.MethodPost, s.url+"/refresh", "", "Authorization", "Bearer editor").Status)
+	require.Equal(s.t, "removed", s.viewer.Next()["event"])
+	assert.Equal(s.t, http.StatusNotFound, testbed.Do(s.t, http.MethodGet, s.url, "").Status)
+	assert.Equal(s.t, http.StatusOK, testbed.Do(s.t, http.MethodGet, s.server.URL+"/readyz/live", "").Status)
+	s.store.Put(s.served)
+	s.expect(s.served)
+	require.Equal(s.t, Event{"event": "status", "data": `{"stale":false}`}, s.viewer.Next())
 }

@@ -33,12 +33,11 @@ func (*Config) Open(_ context.Context, o live.OpenOptions) (live.Source, error) 
 type source string
 
 func (s source) Reader(p live.Parameters) live.Reader {
-	r := &reader{path: p.Fill(string(s))}
+	fixed := string(s)
 	if len(p) > 0 {
-		fixed, _, _ := strings.Cut(string(s), "{")
-		r.folder = filepath.Dir(fixed)
+		fixed, _, _ = strings.Cut(fixed, "{")
 	}
-	return r
+	return &reader{path: p.Fill(string(s)), folder: filepath.Dir(fixed)}
 }
 
 func (source) MaxReads() int { return live.UsualMaxReads }
@@ -49,7 +48,7 @@ func (source) Close() {}
 // nor a watch on it shows every rewrite or swapped link.
 type reader struct {
 	path string
-	// folder holds all the files of a pattern.
+	// folder holds the file, or all the files of a pattern.
 	folder string
 }
 
@@ -72,16 +71,14 @@ func (r *reader) Read(_ context.Context, limit int64) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// explain tells a file that is missing from a pattern's whole folder, which is an outage and no 404.
+// explain tells a file that is missing from a whole folder that is, such as a volume that is not
+// mounted. That is an outage, and withdraws nothing.
 func (r *reader) explain(err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if r.folder != "" {
-		_, err = os.Stat(r.folder)
-		if err != nil {
-			return err
-		}
+	if _, err := os.Stat(r.folder); err != nil {
+		return err
 	}
 	return fmt.Errorf("%w: there is no file %s", live.ErrMissing, r.path)
 }

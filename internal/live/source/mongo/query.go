@@ -18,13 +18,21 @@ import (
 
 // Config has the settings that go with a mongodb:// or mongodb+srv:// URL.
 type Config struct {
-	Database   string `yaml:"database"`
+	// Database is the MongoDB database. The default is the URL's path.
+	Database string `yaml:"database"`
+	// Collection is the MongoDB collection. It is required.
 	Collection string `yaml:"collection"`
-	FindOne    string `yaml:"find_one"`
-	Find       string `yaml:"find"`
+	// FindOne is a filter in Extended JSON, whose first match is the document.
+	FindOne string `yaml:"find_one"`
+	// Find is a filter in Extended JSON, whose matches are the document, as an array.
+	Find string `yaml:"find"`
+	// Projection chooses the fields to publish. By default all are.
 	Projection string `yaml:"projection"`
-	Sort       string `yaml:"sort"`
-	Limit      int    `yaml:"limit"`
+	// Sort is the order of matches, which for find is _id by default. End it with a unique field, so
+	// that nodes agree.
+	Sort string `yaml:"sort"`
+	// Limit is the most matches of find, up to 10 million. By default there is none.
+	Limit int `yaml:"limit"`
 }
 
 type query struct {

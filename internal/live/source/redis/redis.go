@@ -13,9 +13,11 @@ import (
 
 // Config has the settings that go with a redis:// or rediss:// URL.
 type Config struct {
-	Key        string `yaml:"key"`
-	JSONValues bool   `yaml:"json_values"`
-	// Channel carries the names of documents that have changed.
+	// Key is the Redis string or hash that holds the document. It is required.
+	Key string `yaml:"key"`
+	// JSONValues embeds each value of a hash that is valid JSON as JSON. By default all are strings.
+	JSONValues bool `yaml:"json_values"`
+	// Channel is a Redis channel on which the names of changed documents are published.
 	Channel string `yaml:"channel"`
 }
 

@@ -24,6 +24,7 @@ const (
 
 // Config has the settings that go with an http:// or https:// URL.
 type Config struct {
+	// Headers are sent with each request to an HTTP source.
 	Headers map[string]config.Secret `yaml:"headers"`
 }
 

@@ -32,6 +32,7 @@
  *
  * @typedef {{
  *   name: string, source: string, every_seconds: number, viewers: number, problem: {document: string, message: string, since: string} | null,
+ *   withdrawn: number, troubled_count: number, troubled: {document: string, state: string, message: string, since: string}[],
  *   private: boolean, pattern?: {loaded: number, stale: number}, channel?: {listening: boolean, message?: string},
  *   current: {id: string, version?: string, bytes: number, age_seconds: number, confirmed_at: string} | null,
  * }} LiveDocument
