@@ -117,3 +117,18 @@ func TestASecretIsRotatedWithoutTurningAnyoneAway(t *testing.T) {
 		assert.Equal(t, http.StatusOK, f.get(old).Status)
 	})
 }
+
+func TestAPatternDoesNotReachWhereAPrivateEntryKeepsItsDocuments(t *testing.T) {
+	runRaces(t, func(c *live.Config) {
+		paid, draft, teaser := c.Documents[0], c.Documents[0], c.Documents[0]
+		paid.Name, paid.URL, paid.Secret = "paid-{id}", "race-{id}.paid", secrets(secret)
+		draft.Name, draft.URL, draft.Secret = "draft", "race-draft", secrets(secret)
+		teaser.Name, teaser.URL = "teaser-{id}", "race-{id}-teaser.paid"
+		c.Documents = append(c.Documents, paid, draft, teaser)
+	}, func(t *testing.T, f *fixture) {
+		f.behave(holding(`{}`))
+		for name, status := range map[string]int{"race-1": 200, "teaser-1": 200, "race-1.paid": 404, "race-1.PAID": 404, "race-draft": 404} {
+			assert.Equal(t, status, f.poll(name).Status, name)
+		}
+	})
+}

@@ -24,6 +24,7 @@ type entry struct {
 	DocumentConfig
 	part         *Live
 	pattern      *pattern // nil for a named document
+	location     location
 	cacheControl string
 	source       Source
 	// keys is nil without a jwks_url.
@@ -63,6 +64,7 @@ func (l *Live) openEntry(ctx context.Context, c DocumentConfig) (*entry, error) 
 	e := &entry{
 		DocumentConfig: c,
 		part:           l,
+		location:       c.locate(),
 		cacheControl:   c.cacheControlHeader(),
 		source:         source,
 		slots:          make(chan struct{}, source.MaxReads()),

@@ -26,7 +26,7 @@ func (s *settings) match(name string) (*entry, Parameters) {
 		return e, nil
 	}
 	for _, e := range s.patterns {
-		if parameters := e.pattern.match(name); parameters != nil {
+		if parameters := e.pattern.match(name); parameters != nil && !s.trespasses(e, parameters) {
 			return e, parameters
 		}
 	}

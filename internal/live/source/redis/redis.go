@@ -34,6 +34,9 @@ func (c *Config) Check(at config.Place, scope live.Scope) {
 	}
 }
 
+// Location implements [live.Locator].
+func (c *Config) Location(url config.URL) string { return string(url) + " " + c.Key }
+
 // An address is a server and how long to wait for it. Those that differ share no connection.
 type address struct {
 	url     config.URL
