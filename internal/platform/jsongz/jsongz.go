@@ -80,7 +80,9 @@ func (w *Writer) writeBlock(last bool) {
 func (w *Writer) reserve(bytes int) {
 	need := len(gzipHeader) + bytes
 	if len(w.file)-w.end.at < need {
-		w.file = append(w.file, make([]byte, len(w.file)+need)...)
+		grown := make([]byte, 2*len(w.file)+need) // Unlike append, this leaves the spare pages untouched.
+		copy(grown, w.file[:w.end.at])
+		w.file = grown
 	}
 	if w.end.at == 0 {
 		w.end.at = copy(w.file, gzipHeader)
