@@ -61,10 +61,17 @@ type builder struct {
 	scanner         scanner
 	scratch         []byte
 	// event is here so that it need not be allocated for Steps.
-	event       Event
-	extra       [][]byte
-	cleaned     outline
-	lastLibrary libraryMemo
+	event   Event
+	extra   [][]byte
+	cleaned outline
+	memos   memos
+}
+
+// memos last from one request to the next.
+type memos struct {
+	library libraryMemo
+	// given is for the client's time, and corrected for the stored one.
+	given, corrected minuteMemo
 }
 
 func (b *builder) begin(buffer []byte, a *Arrival) {

@@ -22,12 +22,12 @@ func (b *builder) appendTimes(o *outline) (readable bool) {
 	}
 
 	b.out = append(b.out, `"timestamp":"`...)
-	ms, ok := readTime(original)
+	ms, ok := b.memos.given.read(original)
 	if ok {
 		ms += b.correction(o)
 	}
 	if ok && inRange(ms) {
-		b.out = appendTime(b.out, ms)
+		b.out = b.memos.corrected.append(b.out, ms)
 	} else {
 		b.out = append(b.out, b.stamp[:]...)
 	}
@@ -75,7 +75,7 @@ func (b *builder) sentAtIsStampedOnce(o *outline) bool {
 	if b.library != "" {
 		return stampsOnce(b.library)
 	}
-	return stampsOnce(b.lastLibrary.of(o.get(fieldContext)))
+	return stampsOnce(b.memos.library.of(o.get(fieldContext)))
 }
 
 func libraryOf(context value) gjson.Result { return gjson.GetBytes(context, "library.name") }

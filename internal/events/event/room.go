@@ -56,6 +56,6 @@ func (p *Parser) Reset() {
 	clear(p.rejected)
 	*p = Parser{
 		scanner: scanner{keys: p.scanner.keys[:0], marks: marks{bits: p.scanner.marks.bits[:0]}}, outlines: p.outlines[:0], events: p.events[:0], rejected: p.rejected[:0],
-		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0], lastLibrary: p.builder.lastLibrary},
+		builder: builder{scanner: scanner{keys: p.builder.scanner.keys[:0]}, scratch: p.builder.scratch[:0], memos: p.builder.memos},
 	}
 }
