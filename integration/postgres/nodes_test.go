@@ -36,6 +36,39 @@ func (w *warehouse) expectDrifted(rounds, senders int) {
 	w.expect(`SELECT count(*) FROM web.users u, jsonb_each(to_jsonb(u)) WHERE key ~ '^p\d' AND value = '1'`, fmt.Sprint(30*rounds))
 }
 
+// Every identify has the same time, so a user's last trait is right only if the lanes keep the user's order.
+func loadsInLanes(w *warehouse) {
+	const users, visits = 500, 15
+	var events []string
+	for visit := range visits {
+		for user := range users {
+			id := fmt.Sprint("u", user)
+			events = append(events,
+				identify(id, "2021-06-01T10:00:00Z", fmt.Sprintf(`{"visit":%d}`, visit)),
+				fmt.Sprintf(`{"type":"track","messageId":"%s-%d","userId":%[1]q,"event":"Step %[3]d","properties":{"p%d":1}}`, id, visit, user%3, visit/5))
+		}
+	}
+	lines := sinktest.Stored(w.T, "web", events...)
+	var nodes sync.WaitGroup
+	for range 2 {
+		sink := w.open(w.URL)
+		nodes.Go(func() { w.flushPastLocks(sink, lines) })
+	}
+	nodes.Wait()
+	w.expect("SELECT count(*) FROM web.tracks UNION ALL SELECT count(*) FROM web.identifies", "7500", "7500")
+	w.expect("SELECT visit, count(*) FROM web.users GROUP BY 1", "14|500")
+	w.expect("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'hotpath' AND datname = current_database()", "6")
+}
+
+// flushPastLocks allows for a busy machine, on which the wait for another node's lock can run out.
+func (w *warehouse) flushPastLocks(sink *sinktest.Driver, lines []string) {
+	batch := sinktest.Add(sink, lines...)
+	err := sink.Flush(w.Context(), batch)
+	for err != nil && assert.ErrorContains(w, err, "another session has a lock") {
+		err = sink.Flush(w.Context(), batch)
+	}
+}
+
 func racesStoreOnce(w *warehouse) { w.race(w.URL) }
 
 // race has sinks write the same events at once, in opposite orders, where tracks has no unique index.
@@ -55,12 +88,7 @@ func (w *warehouse) race(url string) {
 				if node%2 == 1 {
 					slices.Reverse(lines)
 				}
-				batch := sinktest.Add(sink, lines...)
-				// On a busy machine, the wait for another node's lock can run out.
-				err := sink.Flush(w.Context(), batch)
-				for err != nil && assert.ErrorContains(w, err, "another session has a lock") {
-					err = sink.Flush(w.Context(), batch)
-				}
+				w.flushPastLocks(sink, lines)
 			}
 		})
 	}
