@@ -16,7 +16,7 @@ type benchmark struct {
 }
 
 func main() {
-	all := slices.Concat(ingestBenchmarks, ingestMemoryBenchmarks, deliverBenchmarks, destinationBenchmarks, postgresBenchmarks, importBenchmarks, privacyBenchmarks, stepBenchmarks, planBenchmarks, parquetBenchmarks, icebergBenchmarks, peopleBenchmarks, fetchBenchmarks, liveBenchmarks, http2Benchmarks, carveBenchmarks, hostBenchmarks, consoleBenchmarks, soakBenchmarks, compareBenchmarks)
+	all := slices.Concat(ingestBenchmarks, ingestMemoryBenchmarks, deliverBenchmarks, destinationBenchmarks, postgresBenchmarks, bigQueryBenchmarks, importBenchmarks, privacyBenchmarks, stepBenchmarks, planBenchmarks, parquetBenchmarks, icebergBenchmarks, peopleBenchmarks, fetchBenchmarks, liveBenchmarks, http2Benchmarks, carveBenchmarks, hostBenchmarks, consoleBenchmarks, soakBenchmarks, compareBenchmarks)
 	flag.Usage = func() { usage(all) }
 	flag.Parse()
 	var chosen []benchmark

@@ -9,6 +9,7 @@ import (
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/actions"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/bigquery"
 	"hotpath/internal/events/sink/clickhouse"
 	"hotpath/internal/events/sink/iceberg"
 	"hotpath/internal/events/sink/kafka"
@@ -21,6 +22,7 @@ import (
 
 var sinkBackEnds = config.BackEnds[sink.BackEnd]{
 	"actions":      new(actions.Config),
+	"bigquery":     new(bigquery.Config),
 	"file":         new(archive.FolderConfig),
 	"s3":           new(archive.BucketConfig),
 	"clickhouse":   new(clickhouse.Config),

@@ -31,7 +31,7 @@ func eraseCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "erase --user ID...",
 		Short: "Remove users' events from everywhere, and drop those that they send later",
-		Long: "Remove users' events from archives, Postgres, ClickHouse, rejected and set-aside files and the spool, with the\n" +
+		Long: "Remove users' events from archives, Postgres, BigQuery, ClickHouse, rejected and set-aside files and the spool, with the\n" +
 			"anonymous events of their devices. Their later events are acknowledged and dropped. The receipt says what could\n" +
 			"not be reached, and the status is non-zero if a place failed. It works with the server running or stopped. If it\n" +
 			"is killed, run it again. With peers, it covers every node and gives one receipt.",

@@ -18,7 +18,7 @@ import (
 	"hotpath/internal/platform/terminal"
 )
 
-var sqlEngines = []string{"duckdb", "clickhouse", "postgres"}
+var sqlEngines = []string{"duckdb", "clickhouse", "postgres", "bigquery"}
 
 type sqlFlags struct {
 	sink, engine     string

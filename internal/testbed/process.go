@@ -30,6 +30,9 @@ var AWSEnv = []string{
 	"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 }
 
+// googleEnv does the same for a Google client, which finds credentials that it cannot read.
+var googleEnv = []string{"GOOGLE_APPLICATION_CREDENTIALS=" + os.DevNull, "GCE_METADATA_HOST=127.0.0.1:1"}
+
 // A Command says how to run a program.
 type Command struct {
 	Args []string
@@ -52,7 +55,7 @@ func (c Command) Cmd() *exec.Cmd {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "PORT=") || strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "HOTPATH_")
 	})
-	cmd.Dir, cmd.Env = c.Dir, slices.Concat(inherited, AWSEnv, c.Env)
+	cmd.Dir, cmd.Env = c.Dir, slices.Concat(inherited, AWSEnv, googleEnv, c.Env)
 	return cmd
 }
 

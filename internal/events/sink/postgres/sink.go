@@ -61,7 +61,7 @@ func New(c Config, o sink.OpenOptions) *Sink {
 		s.connections.put(new(unconnected))
 	}
 	s.connections.put(&s.db)
-	s.catalog = catalog{config: c, loads: &s.loads, columnsAdded: o.Counter("hotpath_sink_columns_added_total", "Columns added to a warehouse's tables.")}
+	s.catalog = catalog{config: c, loads: &s.loads, columnsAdded: warehouse.ColumnsAdded(o)}
 	s.planner = c.Layout.NewPlanner(dialect, &s.catalog, o)
 	return s
 }

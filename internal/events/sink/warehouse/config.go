@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/config"
 )
@@ -58,6 +60,11 @@ func (c *Config) Check(at config.Place, scope sink.Scope, d *Dialect) {
 	}
 	maps.DeleteFunc(c.declared, func(_ string, names []sink.Declared) bool { return len(names) == 0 })
 	c.DeclaredNames = config.FingerprintOf(fmt.Sprintf("%#v", c.declared))
+}
+
+// ColumnsAdded is the metric that every warehouse has.
+func ColumnsAdded(o sink.OpenOptions) prometheus.Counter {
+	return o.Counter("hotpath_sink_columns_added_total", "Columns added to a warehouse's tables.")
 }
 
 // NewPlanner returns a planner that keeps to the settings.

@@ -8,8 +8,12 @@ const (
 	loadedColumn = "uuid_ts"
 	// ExtraColumn has the values that fit no other.
 	ExtraColumn = "_extra"
-	timesColumn = "_trait_times"
+	// TimesColumn has the time of each of a profile's traits.
+	TimesColumn = "_trait_times"
 )
+
+// IsJSONColumn reports whether a column is one of the layout's own that hold JSON.
+func IsJSONColumn(name string) bool { return name == ExtraColumn || name == TimesColumn }
 
 // eventTextColumn has a track's name as it was sent.
 const eventTextColumn = "event_text"
@@ -81,12 +85,17 @@ var layouts = map[string]*layout{
 	"alias":    newLayout("aliases", "traits", standardColumn{"previous_id", Text, "previousId"}),
 }
 
+// KeepsProfile reports whether events of a type update users or accounts.
+func KeepsProfile(eventType string) bool {
+	return layouts[eventType] != nil && layouts[eventType].profile != nil
+}
+
 var profileColumns = []standardColumn{
 	{"id", Text, ""},
 	{"received_at", Time, ""},
 	{loadedColumn, Time, ""},
 	{ExtraColumn, JSON, ""},
-	{timesColumn, JSON, ""},
+	{TimesColumn, JSON, ""},
 }
 
 // FixedTables are in every schema, whatever its events are called.

@@ -72,7 +72,7 @@ func (p *profile) restore(stored *StoredProfile) error {
 		Times   map[string]int64 `json:"times"`
 	}
 	if err := json.Unmarshal([]byte(cmp.Or(stored.Times, "{}")), &times); err != nil || times.Version > traitTimesVersion {
-		return fmt.Errorf("a row's %s was edited, or written by a later release; setting it to NULL lets loading go on", timesColumn)
+		return fmt.Errorf("a row's %s was edited, or written by a later release; setting it to NULL lets loading go on", TimesColumn)
 	}
 	p.receivedAt = stored.ReceivedAt
 	for trait, at := range times.Times {
@@ -196,7 +196,7 @@ func (p *profile) keepID(m *message) {
 // setStandard gives the columns that are not traits their values.
 func (p *profile) setStandard() {
 	columns := p.table.Columns
-	cells := []Cell{{Column: columns[timesColumn], Text: p.timesJSON()}}
+	cells := []Cell{{Column: columns[TimesColumn], Text: p.timesJSON()}}
 	cells = appendTime(cells, columns["received_at"], formatTime(p.receivedAt))
 	cells = appendTime(cells, columns[loadedColumn], p.plan.loadedAt)
 	switch {

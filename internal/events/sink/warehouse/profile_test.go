@@ -60,11 +60,11 @@ func TestAUserHasTheLatestValueOfEachTrait(t *testing.T) {
 func TestATraitThatSegmentWroteCountsAsOfItsRow(t *testing.T) {
 	w := newMemory()
 	w.inherit("users", map[string]Type{"a": {Kind: Text}, "b": {Kind: Text}})
-	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", "b": "old", timesColumn: "{}"}}
+	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", "b": "old", TimesColumn: "{}"}}
 	w.load(t, identifyAt("1", 4, `{"a":"new"}`), identifyAt("2", 6, `{"b":"new"}`))
 
 	assert.Equal(t, values{"a": "old", "b": "new"}, w.row("users", "u"))
-	assert.JSONEq(t, `{"version":1,"times":{"a":1767225605000,"b":1767225606000}}`, w.rows["users"]["u"][timesColumn])
+	assert.JSONEq(t, `{"version":1,"times":{"a":1767225605000,"b":1767225606000}}`, w.rows["users"]["u"][TimesColumn])
 }
 
 func TestTraitTimesThatCannotBeReadAreAnError(t *testing.T) {
@@ -77,7 +77,7 @@ func TestTraitTimesThatCannotBeReadAreAnError(t *testing.T) {
 func TestAStoredTimeInTheFutureFreezesNothing(t *testing.T) {
 	w := newMemory()
 	w.inherit("users", map[string]Type{"a": {Kind: Text}})
-	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", timesColumn: `{"version":1,"times":{"a":4000000000000}}`}}
+	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", TimesColumn: `{"version":1,"times":{"a":4000000000000}}`}}
 	w.load(t, identifyAt("1", 6, `{"a":"new"}`))
 	assert.Equal(t, values{"a": "new"}, w.row("users", "u"))
 }
@@ -120,13 +120,13 @@ func TestKeysThatNeedEscapesMakeNoRoomInAProfile(t *testing.T) {
 	w := newMemory()
 	w.load(t, identifies...)
 	user := w.rows["users"]["u"]
-	assert.LessOrEqual(t, len(user[timesColumn])+len(user[ExtraColumn]), MaxProfileSize)
+	assert.LessOrEqual(t, len(user[TimesColumn])+len(user[ExtraColumn]), MaxProfileSize)
 }
 
 func TestTraitTimesTooLargeToReadCountAsOfTheirRow(t *testing.T) {
 	w := newMemory()
 	w.inherit("users", map[string]Type{"a": {Kind: Text}, "b": {Kind: Text}})
-	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", "b": "old", timesColumn: ""}}
+	w.rows["users"] = map[string]values{"u": {"received_at": "2026-01-01T00:00:05Z", "a": "old", "b": "old", TimesColumn: ""}}
 	w.load(t, identifyAt("1", 4, `{"a":"new"}`), identifyAt("2", 6, `{"b":"new"}`))
 	assert.Equal(t, values{"a": "old", "b": "new"}, w.row("users", "u"))
 }

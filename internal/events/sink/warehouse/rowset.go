@@ -53,8 +53,8 @@ type RowSet struct {
 	buffer *[]byte
 }
 
-// HoldsEvents reports whether the table is the one that has every event of its type. Each event is in one such.
-func (s *RowSet) HoldsEvents() bool { return IsFixed(s.Table.Name) && !s.Table.IsProfile() }
+// HoldsEvents is its table's.
+func (s *RowSet) HoldsEvents() bool { return s.Table.HoldsEvents() }
 
 // ProfileIDs lists in order the rows of a table of profiles that the plan's events are for.
 func (s *RowSet) ProfileIDs() []string { return slices.Sorted(maps.Keys(s.updates)) }

@@ -58,7 +58,7 @@ func (t *Table) String() string { return t.dialect.Quote(t.Schema, t.Name) }
 
 // Add notes a column that the table has. Columns must come in the order in which they were made.
 func (t *Table) Add(name string, typ Type) *Column {
-	if t.Name == AccountsTable && name == eventTextColumn && t.Columns[timesColumn] == nil {
+	if t.Name == AccountsTable && name == eventTextColumn && t.Columns[TimesColumn] == nil {
 		t.standard = layouts["track"].standard // A track called "Accounts" has had the name first.
 	}
 	switch {
@@ -76,7 +76,20 @@ func (t *Table) Add(name string, typ Type) *Column {
 func (t *Table) IsStandard(column string) bool { return isStandard(t.standard, column) }
 
 // IsProfile reports whether the table has a row for each user or account, and not for each event.
-func (t *Table) IsProfile() bool { return t.IsStandard(timesColumn) }
+func (t *Table) IsProfile() bool { return t.IsStandard(TimesColumn) }
+
+// HoldsEvents reports whether the table is the one that has every event of its type. Each event is in one such.
+func (t *Table) HoldsEvents() bool { return IsFixed(t.Name) && !t.IsProfile() }
+
+// ProfileKey is the event's top-level key that has the id of the table's profiles, or "" if it has none.
+func (t *Table) ProfileKey() string {
+	for _, l := range profileLayouts {
+		if l.table == t.Name && t.IsProfile() {
+			return l.key
+		}
+	}
+	return ""
+}
 
 // ColumnOf names the standard column that an event's top-level key fills, or is "".
 func (t *Table) ColumnOf(key string) string { return columnOf(t.standard, key) }
@@ -97,7 +110,7 @@ func (t *Table) CheckShape() error {
 	case !IsFixed(t.Name) && !t.IsProfile() && t.Columns[eventColumn] == nil && t.Columns[eventTextColumn] == nil:
 		return errors.New("it has neither an event nor an event_text column")
 	}
-	for _, name := range []string{ExtraColumn, timesColumn} {
+	for _, name := range []string{ExtraColumn, TimesColumn} {
 		if c, want := t.Columns[name], t.dialect.Types[JSON]; c != nil && c.Type != want {
 			return fmt.Errorf("its column %s is not %s", name, want.Name)
 		}

@@ -164,7 +164,7 @@ func (w *memory) storedProfile(t require.TestingT, table *Table, row values) *St
 	}
 	receivedAt, err := time.Parse(time.RFC3339, row["received_at"])
 	require.NoError(t, err)
-	stored := &StoredProfile{receivedAt, row[timesColumn], cmp.Or(row[ExtraColumn], "{}"), make([]int, len(table.Columns))}
+	stored := &StoredProfile{receivedAt, row[TimesColumn], cmp.Or(row[ExtraColumn], "{}"), make([]int, len(table.Columns))}
 	for name, text := range row {
 		if !table.IsStandard(name) {
 			stored.Sizes[table.Columns[name].Index] = len(text)
@@ -176,7 +176,7 @@ func (w *memory) storedProfile(t require.TestingT, table *Table, row values) *St
 // row returns a row without its id and times, and with the keys of _extra in order.
 func (w *memory) row(table, id string) values {
 	row := maps.Clone(w.rows[table][id])
-	for _, name := range []string{"id", "received_at", loadedColumn, timesColumn} {
+	for _, name := range []string{"id", "received_at", loadedColumn, TimesColumn} {
 		delete(row, name)
 	}
 	if text, ok := row[ExtraColumn]; ok {
