@@ -47,14 +47,20 @@ func eventLoad(b *B, perRequest int) []string { return loadOf(b, sampleEvents(),
 // loadOf returns the arguments with which wrk posts the events over and over, each time with new ids:
 // one to a request, or batches of perRequest.
 func loadOf(b *B, all []string, perRequest int) []string {
-	const sentAt = `,"sentAt":"2026-11-03T20:41:55.000Z"}`
+	return loadOfBodies(b, all, perRequest, func(events []string) string {
+		const sentAt = `,"sentAt":"2026-11-03T20:41:55.000Z"}`
+		if perRequest == 1 {
+			return strings.TrimSuffix(events[0], "}") + sentAt
+		}
+		return `{"batch":[` + strings.Join(events, ",") + "]" + sentAt
+	})
+}
+
+// loadOfBodies is loadOf with any way to make a request's body from its events.
+func loadOfBodies(b *B, all []string, perRequest int, body func(events []string) string) []string {
 	var bodies strings.Builder
 	for events := range slices.Chunk(all, perRequest) {
-		if perRequest == 1 {
-			fmt.Fprintln(&bodies, strings.TrimSuffix(events[0], "}")+sentAt)
-		} else {
-			fmt.Fprintln(&bodies, `{"batch":[`+strings.Join(events, ",")+"]"+sentAt)
-		}
+		fmt.Fprintln(&bodies, body(events))
 	}
 	return []string{"-s", testbed.Path("bench/events.lua"), "--", testbed.WriteFile(b, b.TempDir(), "bodies", bodies.String()), idSlot}
 }

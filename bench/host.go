@@ -68,7 +68,7 @@ func hostPing(b *B) {
 	}
 	race(b,
 		contender{"hotpath", func(b *B) float64 {
-			h := testbed.NewHotpath(b, "")
+			h := testbed.NewHotpathOf(b, newBuild(b), "")
 			h.Command.CPUs = serverCPU
 			return wrkPingRate(b, h.Start().Address)
 		}},

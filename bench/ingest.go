@@ -16,6 +16,10 @@ var ingestBenchmarks = []benchmark{
 	{"ingest-single", "durable events a second, one to a request, beside Node", singleShape.compare},
 	{"ingest-batch", "durable events a second, in batches of 100, beside Node", batchShape.compare},
 	{"ingest-mixed", "the same with 60 kinds of event, which compress less well", mixedShape.compare},
+	{"ingest-limit-single", "single events a CPU-second, side by side with a C server that only appends, syncs and answers", singleShape.besideLimit},
+	{"ingest-limit-mixed", "the same with mixed batches", mixedShape.besideLimit},
+	{"ingest-connections", "single events on 1, 50, 500 and 1,000 connections, and with both cores", ingestByConnections},
+	{"ingest-collector", "single events and batches, beside an OpenTelemetry Collector with a synced queue", besideCollector},
 }
 
 const plainIngest = "ingest: {sources: [{name: web, write_key: bench}]}"
@@ -38,7 +42,7 @@ func (s ingestShape) compare(b *B) {
 }
 
 func (s ingestShape) hotpath(b *B) float64 {
-	h := testbed.NewHotpath(b, plainIngest)
+	h := testbed.NewHotpathOf(b, newBuild(b), plainIngest)
 	h.Command.CPUs = serverCPU
 	acked, rate := s.load(b, "hotpath", h.Start().Process, h.URL)
 	text := requireArchived(b, filepath.Join(h.Command.Dir, "data", "events"), acked)

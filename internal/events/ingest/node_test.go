@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,6 +39,7 @@ type node struct {
 	fs      *disktest.FS
 	store   *store.Local
 	sinks   *deliver.Service
+	posts   atomic.Int64
 }
 
 func tryStart(t *testing.T, fs *disktest.FS, adjust ...func(*ingest.Options)) (n *node, err error) {
@@ -107,8 +109,8 @@ func (n *node) kill() {
 	n.stop(over)
 }
 
-// do calls a route. headers alternates names and values.
-func (n *node) do(target string, length int, body io.Reader, headers ...string) *route.Reply {
+// request returns one, and its route. headers alternates names and values.
+func (n *node) request(target string, length int, body io.Reader, headers ...string) (route.Route, *route.Request) {
 	r := route.Request{Length: int64(length), Body: body, Client: route.Client{Addr: netip.MustParseAddr("203.0.113.9"), Scheme: "https", Host: "events.example"}}
 	r.Path, r.Query, _ = strings.Cut(target, "?")
 	for pair := range slices.Chunk(headers, 2) {
@@ -119,13 +121,40 @@ func (n *node) do(target string, length int, body io.Reader, headers ...string) 
 		prefix, open := strings.CutSuffix(known.Path, "*")
 		return r.Path == prefix || open && strings.HasPrefix(r.Path, prefix)
 	})
+	return routes[i], &r
+}
+
+// do calls a route's handler.
+func (n *node) do(target string, length int, body io.Reader, headers ...string) *route.Reply {
+	to, r := n.request(target, length, body, headers...)
 	w := &route.Reply{Status: http.StatusOK}
-	routes[i].Handler(w, &r)
+	to.Handler(w, r)
 	return w
 }
 
+// attempt returns nil if the route does not take the request at once.
+func (n *node) attempt(target, body string, headers ...string) *route.Reply {
+	to, r := n.request(target, len(body), strings.NewReader(body), headers...)
+	w := &route.Reply{Status: http.StatusOK}
+	if to.Attempt == nil || !to.Attempt(w, r) {
+		return nil
+	}
+	return w
+}
+
+// post offers every second small request to the route's Attempt first, as a loop would.
 func (n *node) post(target, body string, headers ...string) *route.Reply {
-	return n.do(target, len(body), strings.NewReader(body), headers...)
+	var w *route.Reply
+	if n.posts.Add(1)%2 == 0 && len(body) < 16<<10 {
+		w = n.attempt(target, body, headers...)
+	}
+	if w == nil {
+		return n.do(target, len(body), strings.NewReader(body), headers...)
+	}
+	if w.Postponed.To != nil {
+		w.Postponed.To.Complete([]*route.Reply{w})
+	}
+	return w
 }
 
 // send posts a batch of events with these ids, and returns the status.

@@ -101,14 +101,16 @@ func FuzzFastLaneFramesRequestsAsNetHTTPDoes(f *testing.F) {
 		"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
 	} {
 		f.Add(stream, uint(0))
+		f.Add(stream, uint(len(strings.TrimSuffix(stream, get))))
 		f.Add(get+stream, uint(len(get)+len(stream)/2))
 	}
 
 	var ours, theirs requestDiary
 	rig := startLaneRig(f, func(o *server.Options) {
-		o.Routes = []route.Route{{Name: "all", Path: "/*", Methods: framingMethods, Handler: func(_ *route.Reply, r *route.Request) {
+		note := func(_ *route.Reply, r *route.Request) {
 			ours.note(r.Method, r.Path, r.Query, r.Host, r.Header("X-Note"), r.Length, r.Body)
-		}}}
+		}
+		o.Routes = []route.Route{{Name: "all", Path: "/*", Methods: framingMethods, Handler: note, Attempt: route.Always(note)}}
 	})
 	plain := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if slices.Contains(framingMethods, r.Method) && strings.HasPrefix(r.URL.Path, "/") {
@@ -123,5 +125,7 @@ func FuzzFastLaneFramesRequestsAsNetHTTPDoes(f *testing.F) {
 		stream = stream[:min(len(stream), 32<<10)] // The two have different limits on a head.
 		at := int(split % uint(len(stream)+1))
 		require.Equal(t, theirs.replay(t, plain.Listener.Addr(), stream, at), ours.replay(t, rig.Addr(), stream, at))
+		// A loop takes only a request that comes alone, so it gets more of these.
+		require.Equal(t, theirs.replay(t, plain.Listener.Addr(), stream[:at], 0), ours.replay(t, rig.Addr(), stream[:at], 0))
 	})
 }
