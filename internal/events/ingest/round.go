@@ -33,7 +33,7 @@ func (s *Service) attempt(at *endpoint) route.Attempt {
 			at.reply(w, receipt{}, refusal)
 			return true
 		}
-		w.Postpone(s.completerOf(sub), sub)
+		w.Postponed = route.Postponed{To: rounds{s}, Work: sub, Alone: sub.waitsAlone()}
 		return true
 	}
 }
@@ -43,14 +43,9 @@ func (sub *submission) readsCleanly(r *route.Request) bool {
 	return sub.useKeyInHead(r) == nil && sub.parse(r) == nil && sub.requireKey() == nil
 }
 
-// completerOf gives a submission a round of its own if it has more to wait for than the sync: sinks,
-// whose refusal may be for it alone, or the log of rejected events.
-func (s *Service) completerOf(sub *submission) route.Completer {
-	if sub.settings.Ack == AckSinks || len(sub.invalid) > 0 {
-		return &rounds{s}
-	}
-	return &s.rounds
-}
+// waitsAlone reports whether there is more to wait for than the sync: sinks, whose refusal may be for
+// this request alone, or the log of rejected events.
+func (sub *submission) waitsAlone() bool { return sub.settings.Ack == AckSinks || len(sub.invalid) > 0 }
 
 // rounds store the events of many requests with one Put.
 type rounds struct{ service *Service }
@@ -72,7 +67,7 @@ var spareRounds = sync.Pool{New: func() any { return new(round) }}
 func submissionOf(w *route.Reply) *submission { return w.Postponed.Work.(*submission) }
 
 // Complete implements route.Completer.
-func (c *rounds) Complete(replies []*route.Reply) {
+func (c rounds) Complete(replies []*route.Reply) {
 	r := spareRounds.Get().(*round)
 	defer r.release()
 	ticket := r.store(c.service, replies)

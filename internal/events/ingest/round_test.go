@@ -24,7 +24,7 @@ func (n *node) postpone(t *testing.T, bodies ...string) (replies []*route.Reply,
 		w := n.attempt("/v1/batch", body)
 		require.NotNil(t, w)
 		replies = append(replies, w)
-		require.Same(t, replies[0].Postponed.To, w.Postponed.To)
+		require.False(t, w.Postponed.Alone)
 	}
 	return replies, func() { replies[0].Postponed.To.Complete(replies) }
 }
@@ -100,9 +100,7 @@ func TestARequestWithMoreToWaitForHasARoundOfItsOwn(t *testing.T) {
 		"an invalid event": {plain, testbed.Batch(`{"type":"track"}`)},
 		"ack: sinks":       {start(t, disktest.New(), withSources, ackSinks), batchOf("a")},
 	} {
-		first := tc.node.attempt("/v1/batch?writeKey=test-key", batchOf("b"))
-		second := tc.node.attempt("/v1/batch?writeKey=test-key", tc.body)
-		assert.NotSame(t, first.Postponed.To, second.Postponed.To, name)
+		assert.True(t, tc.node.attempt("/v1/batch?writeKey=test-key", tc.body).Postponed.Alone, name)
 	}
 	assert.Empty(t, kept(), "an attempt wrote to the disk")
 }

@@ -42,7 +42,6 @@ type Service struct {
 	budget     *budget.Budget
 	inflation  inflationGate
 	limits     *rateLimits
-	rounds     rounds
 	refused    refusedLog
 	metrics    *metrics
 	violations *plan.Counts
@@ -53,7 +52,6 @@ type Service struct {
 // New returns a service that is ready.
 func New(o Options) *Service {
 	s := &Service{options: o, budget: budget.New(), limits: newRateLimits(), violations: plan.NewCounts(o.Registry)}
-	s.rounds.service = s
 	s.noSDKWarning.Interval = time.Minute
 	s.metrics = newMetrics(o.Registry, s.budget)
 	s.apply(&o.Config)

@@ -3,7 +3,7 @@ package route
 // An Attempt is a [Handler] for a goroutine that serves many connections, and so it must wait for nothing:
 // no client, disk, network or script. It is given only small requests that have arrived whole.
 //
-// It returns true once it has filled w, which has no Stream, or has called [Reply.Postpone]. Otherwise
+// It returns true once it has filled w, which has no Stream, or has set w.Postponed. Otherwise
 // it has changed and counted nothing, and the route's Handler gets the request.
 type Attempt func(w *Reply, r *Request) (taken bool)
 
@@ -27,7 +27,6 @@ type Postponed struct {
 	To Completer
 	// Work is the Completer's own.
 	Work any
+	// Alone gives the reply a call of Complete to itself, at once, so that no other waits for it.
+	Alone bool
 }
-
-// Postpone is only for an [Attempt].
-func (w *Reply) Postpone(to Completer, work any) { w.Postponed = Postponed{to, work} }

@@ -109,7 +109,7 @@ type Reply struct {
 	Stream Stream
 	// Sent, if set, is called once, when the server has written Body or has given up.
 	Sent func()
-	// Postponed is set by [Reply.Postpone].
+	// Postponed may be set only by an [Attempt].
 	Postponed Postponed
 }
 

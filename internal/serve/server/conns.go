@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"io"
 	"maps"
 	"net"
 	"net/netip"
@@ -24,6 +25,9 @@ type conn struct {
 	// loop, if set, is the one that the connection starts on and returns to.
 	loop *loop
 
+	// counted belongs to the crowd that the connection's requests are postponed in.
+	counted int64
+
 	mu sync.Mutex
 	// polled is set while the loop has it.
 	polled *polledConn
@@ -36,6 +40,8 @@ type conn struct {
 	// eager, if set, takes all writes. It is set before the connection is shared.
 	eager *eager.Writer
 	http2 atomic.Pointer[h2.Conn]
+	// frames is set before http2, and takes all reads from then on.
+	frames io.Reader
 	// head is set before net/http gets the connection.
 	head *headMeter
 }
@@ -46,12 +52,13 @@ func (c *conn) writeEagerly(timeout time.Duration) {
 	c.eager = eager.NewWriter(c.TCPConn, timeout)
 }
 
-// Read is called by TLS only when that has nothing buffered.
 func (c *conn) Read(p []byte) (int, error) {
-	if session := c.http2.Load(); session != nil {
-		session.BeforeWait()
+	session := c.http2.Load()
+	if session == nil {
+		return c.TCPConn.Read(p)
 	}
-	return c.TCPConn.Read(p)
+	session.BeforeWait() // TLS reads only when it has nothing buffered.
+	return c.frames.Read(p)
 }
 
 func (c *conn) Write(p []byte) (int, error) {

@@ -22,16 +22,18 @@ type exchange struct {
 	stream *h2.Stream
 
 	// These are for one that is given to an Attempt.
-	entry *entry
-	start time.Time
-	to    replier
+	entry      *entry
+	start, end time.Time
+	to         replier
+	// isLast says that the client asked to close the connection.
+	isLast bool
 }
 
 // A replier is where an attempted request came from.
 type replier interface {
 	// send sends the reply without waiting for the client, and releases x. more says that the caller
 	// has another reply for the same connection.
-	send(x *exchange, now time.Time, more bool)
+	send(x *exchange, more bool)
 }
 
 var exchanges = sync.Pool{New: func() any { return new(exchange) }}
@@ -78,6 +80,7 @@ func (s *Server) mustWait(x *exchange) bool {
 // conclude comes between an attempted exchange's reply being ready and being sent.
 func (s *Server) conclude(x *exchange, now time.Time) {
 	e, r := x.entry, &x.request
+	x.end = now
 	e.allowOrigin(&x.reply, r)
 	s.record(e.meter, r.Method, cmp.Or(e.LogAs, r.Path), r.Addr, x.reply.Status, now.Sub(x.start))
 }

@@ -13,6 +13,7 @@ import (
 
 	"hotpath/internal/platform/route"
 	"hotpath/internal/serve/server/h2"
+	"hotpath/internal/serve/server/poller"
 )
 
 // An http2Lane answers every request on an HTTP/2 connection. It is also that connection's h2.Socket.
@@ -34,6 +35,7 @@ func (l *http2Lane) Abort() { _ = l.conn.TCPConn.Close() }
 func (s *Server) serveHTTP2(c *conn, secure *tls.Conn) {
 	defer c.Close()
 	c.writeEagerly(s.opts.WriteTimeout)
+	c.frames = poller.NewReader(c.TCPConn)
 	l := &http2Lane{Conn: secure, server: s, conn: c}
 	session := h2.NewConn(l, &s.http2, l.answer)
 	session.SetAttempt(l.attempt)

@@ -23,19 +23,18 @@ func (l *http2Lane) attempt(st *h2.Stream, body []byte) bool {
 		x.release()
 		return false
 	case s.mustWait(x):
-		s.postponed.add(s, x)
+		s.postponed.add(s, x, l.conn)
 	default:
-		now := x.start.Add(time.Since(x.start))
-		s.conclude(x, now)
-		l.send(x, now, true) // The connection is flushed before it is read again.
+		s.conclude(x, x.start.Add(time.Since(x.start)))
+		l.send(x, true) // The connection is flushed before it is read again.
 	}
 	return true
 }
 
 // send implements replier.
-func (l *http2Lane) send(x *exchange, now time.Time, more bool) {
+func (l *http2Lane) send(x *exchange, more bool) {
 	st, w := x.stream, &x.reply
-	head, body := http2Head(w, now), w.Body
+	head, body := http2Head(w, x.end), w.Body
 	if x.request.Method == http.MethodHead || !w.HasBody() {
 		body = nil
 	}
@@ -44,7 +43,7 @@ func (l *http2Lane) send(x *exchange, now time.Time, more bool) {
 		return
 	}
 	st.Resume(func() {
-		st.Reply(head, body, now.Add(l.server.opts.WriteTimeout))
+		st.Reply(head, body, x.end.Add(l.server.opts.WriteTimeout))
 		x.release()
 	})
 }

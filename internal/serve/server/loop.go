@@ -9,8 +9,12 @@ import (
 	"hotpath/internal/serve/server/poller"
 )
 
-// maxLoopRequest is the most that a request may have, with its head, to be served on a loop.
-const maxLoopRequest = 16 << 10
+const (
+	// maxLoopRequest is the most that a request may have, with its head, to be served on a loop.
+	maxLoopRequest = 16 << 10
+	// A lot has at most that many requests, and that many bytes.
+	maxLot, maxLotSize = 64, 64 << 10
+)
 
 // A loop serves many connections on one goroutine, and waits for none of them. It takes a request only
 // if one read gives all of it and nothing else, it is plain, and its route's Attempt takes it. For any
@@ -21,7 +25,15 @@ type loop struct {
 
 	// These belong to its goroutine.
 	buffer    []byte
+	lot       []arrival
+	answered  []*exchange
 	postponed gathering
+}
+
+// An arrival is what one read has given.
+type arrival struct {
+	from *polledConn
+	read []byte
 }
 
 // startLoops starts one for each core, or none if the lane has to serve every request anyway.
@@ -38,7 +50,7 @@ func (s *Server) startLoops() error {
 			s.stopLoops()
 			return err
 		}
-		l := &loop{server: s, sockets: sockets, buffer: make([]byte, maxLoopRequest)}
+		l := &loop{server: s, sockets: sockets, buffer: make([]byte, maxLotSize)}
 		s.loops = append(s.loops, l)
 		s.running.Go(func() { sockets.Run(l.pass) })
 	}
@@ -79,63 +91,72 @@ func (l *loop) take(c *conn, afterPost bool, deadline time.Time) bool {
 	return true
 }
 
-// pass serves each ready connection once, and then starts the rounds of what was postponed.
-func (l *loop) pass(ready []poller.Ready[*polledConn]) {
-	for _, r := range ready {
-		l.serve(r.Member, r.Ended)
+// pass serves each ready connection once, and then starts the rounds of what was postponed. It takes the
+// connections in lots, and each lot through one step at a time: between system calls, the code and data of
+// the other steps would drop out of the processor's caches.
+func (l *loop) pass(ready []poller.Ready[*polledConn]) (again bool) {
+	for len(ready) > 0 {
+		ready = ready[l.readLot(ready):]
+		for _, a := range l.lot {
+			l.serve(a)
+		}
+		for _, x := range l.answered {
+			x.to.send(x, false)
+		}
+		clear(l.lot)
+		clear(l.answered)
+		l.lot, l.answered = l.lot[:0], l.answered[:0]
 	}
-	l.postponed.start(l.server)
+	lingers := l.postponed.startDue(l.server)
+	if lingers {
+		time.Sleep(lingerStep)
+	}
+	return lingers
 }
 
-func (l *loop) serve(p *polledConn, ended bool) {
-	p.conn.mu.Lock()
-	defer p.conn.mu.Unlock()
-	if p.isGone() {
-		return
+// readLot returns how many of the connections it has come to.
+func (l *loop) readLot(ready []poller.Ready[*polledConn]) int {
+	room := l.buffer
+	for i, r := range ready {
+		if len(l.lot) == maxLot || len(room) < maxLoopRequest {
+			return i
+		}
+		if n := r.Member.read(room[:maxLoopRequest], r.Ended); n > 0 {
+			l.lot, room = append(l.lot, arrival{r.Member, room[:n]}), room[n:]
+		}
 	}
-	p.mayHaveMore = p.isBusy || ended
-	if p.isBusy {
-		return
-	}
-	n, err := p.socket.Read(l.buffer)
-	if err != nil {
-		_ = p.conn.closeLocked()
-		return
-	}
-	if n == 0 {
-		return
-	}
-	p.mayHaveMore = ended || n == len(l.buffer)
+	return len(ready)
+}
+
+func (l *loop) serve(a arrival) {
 	x := newExchange()
-	if !l.attempt(p, x, l.buffer[:n]) {
+	if !l.attempt(x, a) {
 		x.release()
-		p.leave(bytes.Clone(l.buffer[:n]), nil)
+		a.from.decline(bytes.Clone(a.read))
 		return
 	}
-	p.isBusy = true
-	p.conn.markBusy()
+	a.from.conn.markBusy()
 	if l.server.mustWait(x) {
-		l.postponed.add(x)
+		l.postponed.add(l.server, x, a.from.conn)
 		return
 	}
-	now := x.start.Add(time.Since(x.start))
-	l.server.conclude(x, now)
-	p.sendLocked(x, now)
+	l.server.conclude(x, x.start.Add(time.Since(x.start)))
+	l.answered = append(l.answered, x)
 }
 
 // attempt reports whether what was read is exactly one request, and its route has taken that.
-func (l *loop) attempt(p *polledConn, x *exchange, read []byte) bool {
-	size := headSize(read[:min(len(read), laneBuffer)])
+func (l *loop) attempt(x *exchange, a arrival) bool {
+	size := headSize(a.read[:min(len(a.read), laneBuffer)])
 	if size == 0 {
 		return false
 	}
 	r := &x.request
-	last, plain := parseHead(string(read[:size]), r)
-	if !plain || r.Length != int64(len(read)-size) {
+	last, plain := parseHead(string(a.read[:size]), r)
+	if !plain || r.Length != int64(len(a.read)-size) {
 		return false
 	}
-	x.arrived.Reset(read[size:])
+	x.arrived.Reset(a.read[size:])
 	r.Body = &x.arrived
-	x.to, p.isLast = p, last
-	return l.server.attempt(x, p.conn.peer)
+	x.to, x.isLast = a.from, last
+	return l.server.attempt(x, a.from.conn.peer)
 }

@@ -130,7 +130,7 @@ func TestRequestsThatAreReadyTogetherShareARoundAndKeepTheirOwnReplies(t *testin
 	rig := startLaneRig(t, func(o *server.Options) {
 		o.Routes = append(o.Routes, route.Route{Name: "test", Path: "/number", Methods: []string{http.MethodGet}, Attempt: func(w *route.Reply, r *route.Request) bool {
 			<-allSent
-			w.Postpone(&completer, r.Query)
+			w.Postponed = route.Postponed{To: &completer, Work: r.Query}
 			return true
 		}})
 	})

@@ -18,8 +18,8 @@ type polledConn struct {
 	isBusy bool
 	// mayHaveMore says that the loop may not be told again of something that is in the socket.
 	mayHaveMore bool
-	// isLast says that the client asked to close the connection, and afterPost that its last request was a POST.
-	isLast, afterPost bool
+	// afterPost says that the last request was a POST.
+	afterPost bool
 
 	// The timer is moved only to make it earlier, so a request costs no timer operation.
 	idleBy, firesAt time.Time
@@ -61,20 +61,41 @@ func (p *polledConn) expire() {
 	}
 }
 
-// send implements replier.
-func (p *polledConn) send(x *exchange, now time.Time, _ bool) {
+// read returns how much has come. If that is anything, send or decline must follow.
+func (p *polledConn) read(room []byte, ended bool) int {
 	p.conn.mu.Lock()
 	defer p.conn.mu.Unlock()
-	p.sendLocked(x, now)
+	if p.isGone() || p.isBusy {
+		p.mayHaveMore = true
+		return 0
+	}
+	n, err := p.socket.Read(room)
+	if err != nil {
+		_ = p.conn.closeLocked()
+	}
+	p.isBusy, p.mayHaveMore = n > 0, ended || n == len(room)
+	return n
 }
 
-func (p *polledConn) sendLocked(x *exchange, now time.Time) {
+// decline leaves what was read to the lane.
+func (p *polledConn) decline(read []byte) {
+	p.conn.mu.Lock()
+	defer p.conn.mu.Unlock()
+	if !p.isGone() {
+		p.leave(read, nil)
+	}
+}
+
+// send implements replier.
+func (p *polledConn) send(x *exchange, _ bool) {
 	defer x.release()
+	p.conn.mu.Lock()
+	defer p.conn.mu.Unlock()
 	if p.isGone() {
 		return
 	}
 	c, s := p.conn, p.conn.loop.server
-	last := p.isLast || s.draining.Load()
+	now, last := x.end, x.isLast || s.draining.Load()
 	p.afterPost = x.request.Method == http.MethodPost
 
 	buffer := replyBuffers.Get().(*[]byte)

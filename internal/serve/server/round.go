@@ -2,6 +2,7 @@ package server
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,30 +19,52 @@ type round struct {
 
 var spareRounds = sync.Pool{New: func() any { return new(round) }}
 
+func newRound(completer route.Completer) *round {
+	r := spareRounds.Get().(*round)
+	r.completer = completer
+	return r
+}
+
+func (r *round) add(x *exchange) *round {
+	r.exchanges, r.replies = append(r.exchanges, x), append(r.replies, &x.reply)
+	return r
+}
+
+func (r *round) start(s *Server) { s.running.Go(func() { r.run(s) }) }
+
 // A gathering is rounds that have yet to start. The zero value is empty.
 type gathering struct {
-	rounds map[route.Completer]*round
+	// rounds has one for each Completer, of which there are few.
+	rounds []*round
+	crowd  crowd
 }
 
-func (g *gathering) add(x *exchange) {
-	completer := x.reply.Postponed.To
-	r := g.rounds[completer]
-	if r == nil {
-		if g.rounds == nil {
-			g.rounds = map[route.Completer]*round{}
+func (g *gathering) add(s *Server, x *exchange, from *conn) {
+	postponed := &x.reply.Postponed
+	if postponed.Alone {
+		newRound(postponed.To).add(x).start(s)
+		return
+	}
+	if postponed.To != nil {
+		g.crowd.note(&from.counted, x.start)
+	}
+	at := slices.IndexFunc(g.rounds, func(r *round) bool { return r.completer == postponed.To })
+	if at < 0 {
+		at, g.rounds = len(g.rounds), append(g.rounds, newRound(postponed.To))
+	}
+	g.rounds[at].add(x)
+}
+
+// startDue reports whether any round lingers. If so, it must be called again after lingerStep.
+func (g *gathering) startDue(s *Server) (lingers bool) {
+	g.rounds = slices.DeleteFunc(g.rounds, func(r *round) bool {
+		if r.completer != nil && g.crowd.isLarge() && len(r.exchanges) < ampleRound && time.Since(r.exchanges[0].start) < maxLinger {
+			return false
 		}
-		r = spareRounds.Get().(*round)
-		r.completer, g.rounds[completer] = completer, r
-	}
-	r.exchanges, r.replies = append(r.exchanges, x), append(r.replies, &x.reply)
-}
-
-// start leaves the gathering empty.
-func (g *gathering) start(s *Server) {
-	for _, r := range g.rounds {
-		s.running.Go(func() { r.run(s) })
-	}
-	clear(g.rounds)
+		r.start(s)
+		return true
+	})
+	return len(g.rounds) > 0
 }
 
 // A sharedGathering is for HTTP/2, where each connection is read by a goroutine of its own.
@@ -50,19 +73,25 @@ type sharedGathering struct {
 	waiting gathering
 }
 
-// add has the rounds start once the other connections that are ready have had their turn.
-func (g *sharedGathering) add(s *Server, x *exchange) {
+func (g *sharedGathering) add(s *Server, x *exchange, from *conn) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(g.waiting.rounds) == 0 {
+	wasEmpty := len(g.waiting.rounds) == 0
+	g.waiting.add(s, x, from)
+	if wasEmpty && len(g.waiting.rounds) > 0 {
 		s.running.Go(func() {
-			runtime.Gosched()
-			g.mu.Lock()
-			defer g.mu.Unlock()
-			g.waiting.start(s)
+			runtime.Gosched() // The other requests that are ready join first.
+			for g.startDue(s) {
+				time.Sleep(lingerStep)
+			}
 		})
 	}
-	g.waiting.add(x)
+}
+
+func (g *sharedGathering) startDue(s *Server) (lingers bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.waiting.startDue(s)
 }
 
 func (r *round) run(s *Server) {
@@ -70,9 +99,11 @@ func (r *round) run(s *Server) {
 		r.complete(s)
 	}
 	now := time.Now()
-	for i, x := range r.exchanges {
+	for _, x := range r.exchanges {
 		s.conclude(x, now)
-		x.to.send(x, now, i+1 < len(r.exchanges) && r.exchanges[i+1].to == x.to)
+	}
+	for i, x := range r.exchanges {
+		x.to.send(x, i+1 < len(r.exchanges) && r.exchanges[i+1].to == x.to)
 	}
 	clear(r.exchanges)
 	clear(r.replies)

@@ -122,16 +122,15 @@ func attemptAsAsked(h route.Handler) route.Attempt {
 		default:
 			body, _ := io.ReadAll(r.Body)
 			r.Body = bytes.NewReader(body)
-			w.Postpone(new(handlerLater), func() { h(w, r) })
+			w.Postponed = route.Postponed{To: handlerLater{}, Work: func() { h(w, r) }, Alone: r.Path == "/hold"}
 		}
 		return true
 	}
 }
 
-// A handlerLater has a size, so that each is a Completer of its own.
-type handlerLater struct{ _ byte }
+type handlerLater struct{}
 
-func (*handlerLater) Complete(replies []*route.Reply) {
+func (handlerLater) Complete(replies []*route.Reply) {
 	for _, w := range replies {
 		w.Postponed.Work.(func())()
 	}

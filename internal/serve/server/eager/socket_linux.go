@@ -1,12 +1,13 @@
 package eager
 
 import (
-	"errors"
 	"net"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"hotpath/internal/serve/server/poller"
 )
 
 // maxUnsent is how much the kernel may queue beyond what is on its way to the client.
@@ -25,7 +26,7 @@ type nonblocking struct {
 
 func (s *nonblocking) init(c *net.TCPConn, timeout time.Duration) {
 	s.raw, _ = c.SyscallConn() // It fails only for a nil connection.
-	s.try = func(fd uintptr) { s.sent, s.err = unix.Write(int(fd), s.data) }
+	s.try = func(fd uintptr) { s.sent, s.err = poller.Socket(fd).Write(s.data) }
 	// Both are refinements, so a kernel that lacks one is no reason to refuse the client.
 	_ = s.raw.Control(func(fd uintptr) {
 		// Left alone, the kernel queues megabytes for a slow client, all of it out of date.
@@ -39,13 +40,8 @@ func (s *nonblocking) write(p []byte) (int, error) {
 	s.data = p
 	err := s.raw.Control(s.try)
 	s.data = nil
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case s.err == nil:
-		return s.sent, nil
-	case errors.Is(s.err, unix.EAGAIN), errors.Is(s.err, unix.EINTR):
-		return 0, nil
 	}
-	return 0, s.err
+	return s.sent, s.err
 }

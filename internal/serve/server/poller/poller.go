@@ -4,8 +4,8 @@
 // A socket in a Set is out of the runtime's own poller, which would otherwise wake a thread for every packet.
 package poller
 
-// A Socket is a descriptor that a Set has taken from a net.TCPConn. Its owner sees to it that no call
-// runs during or after Release or Drop, since the number may then be another file's.
+// A Socket is a connection's descriptor. Its owner sees to it that no call runs while or after it is
+// closed, released or dropped, since the number may then be another file's.
 type Socket int32
 
 // A Ready is a member whose socket may have something to read. It is told once for each arrival.

@@ -4,8 +4,12 @@ package poller
 
 import (
 	"errors"
+	"io"
 	"net"
 )
+
+// NewReader returns c.
+func NewReader(c *net.TCPConn) io.Reader { return c }
 
 // A Set cannot be made on this system, so none of these methods is called.
 type Set[T any] struct{}
@@ -26,7 +30,7 @@ func (*Set[T]) Recheck(Socket) error { return errors.ErrUnsupported }
 func (*Set[T]) Drop(Socket) {}
 
 // Run does nothing.
-func (*Set[T]) Run(func([]Ready[T])) {}
+func (*Set[T]) Run(func([]Ready[T]) bool) {}
 
 // Close does nothing.
 func (*Set[T]) Close() {}

@@ -5,8 +5,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,8 +14,11 @@ const maxReady = 512
 
 // A Set is sockets on one epoll instance, each with a member that stands for it.
 type Set[T any] struct {
-	epoll *os.File
-	raw   syscall.RawConn
+	sockets *epoll
+	// gate has only sockets in it, and opens once each time that it is armed. The runtime's poller waits
+	// on the gate, so that no thread has to, and is not woken by packets that come while Run is busy.
+	gate      *epoll
+	closeOnce sync.Once
 
 	mu      sync.Mutex
 	members map[Socket]T
@@ -25,18 +26,25 @@ type Set[T any] struct {
 
 // NewSet returns an empty set.
 func NewSet[T any]() (*Set[T], error) {
-	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	sockets, err := newEpoll(false)
 	if err != nil {
-		return nil, os.NewSyscallError("epoll_create1", err)
+		return nil, err
 	}
-	// This lets the runtime's poller wait for the set, so that no thread has to.
-	if err := unix.SetNonblock(fd, true); err != nil {
-		_ = unix.Close(fd)
-		return nil, os.NewSyscallError("fcntl", err)
+	gate, err := newEpoll(true)
+	if err != nil {
+		sockets.close()
+		return nil, err
 	}
-	s := &Set[T]{epoll: os.NewFile(uintptr(fd), "epoll"), members: map[Socket]T{}}
-	s.raw, _ = s.epoll.SyscallConn() // It fails only for a nil file.
+	s := &Set[T]{sockets: sockets, gate: gate, members: map[Socket]T{}}
+	if err := s.arm(unix.EPOLL_CTL_ADD); err != nil {
+		s.Close()
+		return nil, err
+	}
 	return s, nil
+}
+
+func (s *Set[T]) arm(op int) error {
+	return s.gate.control(op, s.sockets.fd, unix.EPOLLIN|unix.EPOLLONESHOT)
 }
 
 // Take moves c's socket into the set, and closes c. After an error, c is as it was.
@@ -91,37 +99,25 @@ func (s *Set[T]) forget(socket Socket) {
 }
 
 func (s *Set[T]) control(op int, socket Socket) error {
-	event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET, Fd: int32(socket)}
-	var err error
-	open := s.raw.Control(func(epoll uintptr) { err = unix.EpollCtl(int(epoll), op, int(socket), &event) })
-	return cmp.Or(open, os.NewSyscallError("epoll_ctl", err))
+	return s.sockets.control(op, int(socket), unix.EPOLLIN|unix.EPOLLRDHUP|unix.EPOLLET)
 }
 
-// Run calls serve with the members that are ready, until Close. A descriptor's number is used again, so
-// a member may be told of what was meant for an earlier one.
-func (s *Set[T]) Run(serve func([]Ready[T])) {
+// Run calls serve with the members that are ready, until Close. If serve returns true, it is called again
+// even if none is. A descriptor's number is used again, so a member may be told of what was meant for
+// an earlier one.
+func (s *Set[T]) Run(serve func([]Ready[T]) (again bool)) {
 	events := make([]unix.EpollEvent, maxReady)
 	var ready []Ready[T]
-	_ = s.raw.Read(func(epoll uintptr) (done bool) { // It ends only by Close.
-		for {
-			n := poll(epoll, events)
+	_ = s.gate.raw.Read(func(uintptr) (done bool) { // It ends only by Close.
+		s.gate.poll(events[:1]) // This shuts it.
+		for again := true; again; {
+			n := s.sockets.poll(events)
 			ready = s.appendMembers(ready[:0], events[:n])
-			serve(ready)
+			again = serve(ready) || n == len(events)
 			clear(ready)
-			if n < len(events) {
-				return false // Whatever has come since makes the runtime call again.
-			}
 		}
+		return s.arm(unix.EPOLL_CTL_MOD) != nil
 	})
-}
-
-// poll does not wait, and so cannot be interrupted.
-func poll(epoll uintptr, events []unix.EpollEvent) int {
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, epoll, uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
-	if errno != 0 {
-		return 0
-	}
-	return int(n)
 }
 
 func (s *Set[T]) appendMembers(ready []Ready[T], events []unix.EpollEvent) []Ready[T] {
@@ -135,5 +131,10 @@ func (s *Set[T]) appendMembers(ready []Ready[T], events []unix.EpollEvent) []Rea
 	return ready
 }
 
-// Close ends Run. It closes no socket.
-func (s *Set[T]) Close() { _ = s.epoll.Close() }
+// Close ends Run, and waits for that. It closes no socket.
+func (s *Set[T]) Close() {
+	s.closeOnce.Do(func() {
+		s.gate.close()
+		s.sockets.close()
+	})
+}
