@@ -14,6 +14,8 @@ const (
 	maxLoopRequest = 16 << 10
 	// A lot has at most that many requests, and that many bytes.
 	maxLot, maxLotSize = 64, 64 << 10
+	// maxUnrested takes a few milliseconds to answer.
+	maxUnrested = 256
 )
 
 // A loop serves many connections on one goroutine, and waits for none of them. It takes a request only
@@ -28,6 +30,8 @@ type loop struct {
 	lot       []arrival
 	answered  []*exchange
 	postponed gathering
+	// unrested counts the requests that it has answered since it let other goroutines run.
+	unrested int
 }
 
 // An arrival is what one read has given.
@@ -95,6 +99,7 @@ func (l *loop) take(c *conn, afterPost bool, deadline time.Time) bool {
 // connections in lots, and each lot through one step at a time: between system calls, the code and data of
 // the other steps would drop out of the processor's caches.
 func (l *loop) pass(ready []poller.Ready[*polledConn]) (again bool) {
+	before := l.unrested
 	for len(ready) > 0 {
 		ready = ready[l.readLot(ready):]
 		for _, a := range l.lot {
@@ -103,15 +108,20 @@ func (l *loop) pass(ready []poller.Ready[*polledConn]) (again bool) {
 		for _, x := range l.answered {
 			x.to.send(x, false)
 		}
+		l.unrested += len(l.answered)
 		clear(l.lot)
 		clear(l.answered)
 		l.lot, l.answered = l.lot[:0], l.answered[:0]
 	}
-	lingers := l.postponed.startDue(l.server)
-	if lingers {
+	switch {
+	case l.postponed.startDue(l.server):
 		time.Sleep(lingerStep)
+		again = true
+	case l.unrested > before && l.unrested < maxUnrested:
+		return true // Those who have just been answered may be back, and looking costs less than being woken.
 	}
-	return lingers
+	l.unrested = 0
+	return again
 }
 
 // readLot returns how many of the connections it has come to.
