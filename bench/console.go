@@ -14,7 +14,7 @@ var consoleBenchmarks = []benchmark{
 }
 
 // consolePoll is what the Events page asks for every two seconds. No other page asks as much.
-var consolePoll = []string{"/api/console", "/api/health", "/api/ingest", "/api/sinks", "/api/ingest/search", "/api/ingest/rejected"}
+var consolePoll = []string{"/api/console?with=health,node,ingest", "/api/ingest/search?as=line", "/api/ingest/rejected"}
 
 func consoleOpen(b *B) {
 	open := func(b *B) float64 { return ingestWithConsoles(b, 1) }

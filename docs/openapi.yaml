@@ -978,6 +978,22 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/FleetCatalog"}}}
         "401": {$ref: "#/components/responses/BadAdminToken"}
         "403": {$ref: "#/components/responses/Forbidden"}
+  /api/fleet/catalog/summary:
+    servers: [{url: "http://127.0.0.1:8089"}]
+    get:
+      operationId: getCatalogSummary
+      tags: [admin]
+      summary: For the console, that sum with its changes, and with one event's properties at most. Its form may change with any release.
+      security: [{adminToken: []}, {adminPassword: []}, {}]
+      responses:
+        "200":
+          description: Success.
+          content: {application/json: {schema: {type: object}}}
+        "400":
+          description: "`invalid_query`: `changes_since` is no time."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+        "401": {$ref: "#/components/responses/BadAdminToken"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /api/erased/layout:
     servers: [{url: "http://127.0.0.1:8089"}]
     get:
@@ -1061,7 +1077,11 @@ paths:
       security: [{adminToken: []}, {adminPassword: []}, {}]
       parameters:
         - {name: route, in: query, schema: {type: string}, description: "Limits `points` and `last_minute` to one value of the metrics' `route` label."}
+        - {name: with, in: query, schema: {type: string}, description: "Routes under `/api/` whose replies are wanted too, as in `health,sinks`."}
       responses:
+        "400":
+          description: "`invalid_query`: `with` is not a list of words."
+          content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
         "200":
           description: Success.
           content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
@@ -1883,6 +1903,7 @@ components:
         points: {type: array, items: {$ref: "#/components/schemas/Traffic"}, description: "One for every two seconds, oldest first."}
         last_minute: {$ref: "#/components/schemas/Traffic"}
         routes: {type: object, additionalProperties: {$ref: "#/components/schemas/Traffic"}, description: "The last minute, by route."}
+        answers: {type: object, description: "The reply of each route in `with` that gave one."}
     Traffic:
       type: object
       required: [seconds, requests, client_errors, server_errors, p50_ms, p99_ms]

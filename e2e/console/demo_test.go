@@ -47,6 +47,8 @@ func TestTheDemoShowsEveryPartAtWorkAndIgnoresTheUsersSettings(t *testing.T) {
 
 	waitForAPI(t, d, "ingest/recent?source=mobile", "stored.0")
 	waitForAPI(t, d, "ingest/recent", "rejected.0")
+	waitForAPI(t, d, "fleet/catalog/summary", `changes.#(like=="Article Shared")`)
+	waitForAPI(t, d, "pipeline", `steps.#(events.discarded>0)`)
 	waitForAPI(t, d, "fetch", "stores.#(cache_hits>0)")
 	waitForAPI(t, d, "live", "documents.#(viewers>0).current.version")
 	waitForAPI(t, d, "carve", `routes.#(name=="quote").examples.0`)

@@ -151,6 +151,8 @@ func askIngest(c *contract, r *rig) {
 	c.expect(r, 200, "POST /v1/identify", `{"userId":"u1","traits":{"created":"2026-03-01T09:00:00Z"}}`, writeKey...)
 	c.expect(r, 200, "GET /api/catalog?since=2026-03-01T09:00:00Z", "")
 	c.expect(r, 400, "GET /api/catalog?since=yesterday", "")
+	c.expect(r, 400, "GET /api/fleet/catalog/summary?changes_since=yesterday", "")
+	c.expect(r, 400, "GET /api/console?with=ingest/tail", "")
 	c.expect(r, 200, "GET /api/ingest/search?after=1&until=5", "")
 	c.expect(r, 400, "GET /api/ingest/search?until=-1", "")
 	c.expect(r, 200, "GET /api/ingest/search?as=line&blocked=true", "")
@@ -213,7 +215,7 @@ func askFleet(c *contract) {
 	silent := testbed.FreeAddress(c.t)
 	r := &rig{Hotpath: testbed.StartHotpath(c.t, "peers: [http://"+silent+"]"), cert: testbed.WriteCert(c.t, c.t.TempDir())}
 	r.Send(testbed.Track("u1", "m1"))
-	for _, path := range []string{"node", "fleet/all/health", "fleet/catalog", "erased/layout", "fleet/nodes/" + strings.TrimPrefix(r.AdminURL, "http://") + "/health"} {
+	for _, path := range []string{"node", "fleet/all/health", "fleet/catalog", "fleet/catalog/summary", "console?with=health,sinks", "erased/layout", "fleet/nodes/" + strings.TrimPrefix(r.AdminURL, "http://") + "/health"} {
 		c.expect(r, 200, "GET /api/"+path, "")
 	}
 	c.expect(r, 404, "GET /api/fleet/all/fleet", "")

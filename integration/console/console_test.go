@@ -108,7 +108,9 @@ func TestTheDebuggerShowsEventsAsTheyWereSentBehindAToken(t *testing.T) {
 
 	var advice []string
 	for _, part := range []string{"Fetch", "Live", "Carve"} {
-		b.visit(part)
+		b.visit("Overview")
+		assert.Equal(t, "Overview\nEvents\nCatalog\nPipeline", b.text("nav a"))
+		b.follow(fmt.Sprintf(`.tiles a[href="#%s"]`, strings.ToLower(part)))
 		b.shows("h2", part+" is off")
 		b.shows("main p", "no ingest: line, add that too")
 		advice = append(advice, b.text("pre"))
@@ -134,7 +136,7 @@ shutdown_timeout: 100ms`,
 	b := open(t, h.AdminURL)
 	b.shows(".health", "The sink “crm” is failing, with 1 event waiting")
 	b.shows(".health", "The document “scores” has no version to serve yet")
-	b.shows("nav a:has(.dot)", "Events\nLive")
+	b.shows("nav a:has(.dot)", "Pipeline\nLive")
 
 	b.visit("Carve")
 	b.shows("summary", "2 differences")
@@ -156,8 +158,8 @@ shutdown_timeout: 100ms`,
 
 	h.Kill()
 	b.shows("#connection", "not answering")
-	assert.Empty(t, b.text(".health"))
-	b.visit("Events")
+	assert.NotContains(t, b.text(".health"), "healthy")
+	b.follow(`.tiles a[href="#events"]`)
 	h.Start()
 	b.shows("h2", "Ingest is off")
 	h.Configure(b.text("pre"))

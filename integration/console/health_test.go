@@ -10,10 +10,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/testbed"
 )
 
@@ -72,10 +74,11 @@ shutdown_timeout: 100ms`, picky(t))
 	for _, want := range []string{"/v1/track", "401 unknown_write_key", "/v1/projects/{key}/settings", "413 too_large", "429 rate_limit"} {
 		b.shows("#refused", want)
 	}
-	b.shows("td .badge", "set aside")
 	assert.NotContains(t, b.text("body"), "-key")
 	assert.NotContains(t, b.text("#refused"), "127.0.0.1")
 	b.photograph("refused")
+	b.visit("Pipeline")
+	b.shows("td .badge", "set aside")
 
 	h.Stop()
 	h.Start()
@@ -101,6 +104,7 @@ func TestABlockingEventAndAnErasureAreShown(t *testing.T) {
 	b.shows("#stored", "The spool has no events")
 
 	h.Send(testbed.Track("bob", "before"), testbed.Track("bob", "Poison"), testbed.Track("bob", "after"))
+	b.visit("Pipeline")
 	agree(b, h, "SinkBlocked", `The event "Poison" blocks the sink “crm”`)
 	b.shows("td .badge", "blocked")
 }
@@ -141,12 +145,12 @@ func TestNothingIsVouchedForWhileTheServerHangsOrWantsAnotherToken(t *testing.T)
 	t.Parallel()
 	h := testbed.StartHotpath(t, "admin_token: sesame")
 	b := open(t, strings.Replace(h.AdminURL, "//", "//admin:sesame@", 1)+"/#events")
-	b.shows(".badge", "live\nok")
+	b.shows(".badge", "live")
 
 	h.Signal(syscall.SIGSTOP)
 	t.Cleanup(func() { h.Signal(syscall.SIGCONT) })
 	b.shows("#connection", "not answering")
-	assert.Equal(t, "unknown\nunknown", b.text(".badge"))
+	assert.Equal(t, "unknown", b.text(".badge"))
 	b.visit("Overview")
 	assert.Contains(t, b.text("main"), "fills in once Hotpath answers")
 	h.Signal(syscall.SIGCONT)
@@ -156,4 +160,53 @@ func TestNothingIsVouchedForWhileTheServerHangsOrWantsAnotherToken(t *testing.T)
 	h.CLI("reload").Output(t)
 	b.shows("#connection button", "Sign in again")
 	assert.NotContains(t, b.text("body"), "Everything is healthy")
+}
+
+func TestASlowSinkAWrongPathAndARestartAreNotCalledHealthy(t *testing.T) {
+	t.Parallel()
+	slow := sinktest.StartReceiver(t, func(sinktest.Request, http.Header) int {
+		time.Sleep(200 * time.Millisecond)
+		return http.StatusOK
+	})
+	h := testbed.StartHotpath(t, fmt.Sprintf(`
+ingest:
+  sources: [{name: web, write_key: test-key}]
+  inputs: [{name: edge, url: "kafka://%s/events", group: hotpath}]
+  sinks:
+    - {name: slow, url: %q, max_batch_events: 1}
+    - {name: few, url: %q, filter: {events: [Rare]}}
+shutdown_timeout: 100ms`, testbed.FreeAddress(t), slow.URL, standIn(t, http.StatusBadGateway, "")))
+	sendMany(h, "ann", 500)
+	h.Send(`{"type":"track","userId":"ann","event":"Rare"}`)
+	b := open(t, h.AdminURL)
+	agree(b, h, "SinkDown", "The sink “few” is failing, with 1 event waiting")
+
+	testbed.Do(t, http.MethodPost, h.URL+"/wp-login.php", "{}")
+	testbed.Do(t, http.MethodGet, h.URL+"/v1/batch", "")
+	for _, path := range []string{"/test-key/v1/track", "//v1/t", "/v1/v1/batch"} {
+		require.Equal(t, 404, testbed.Do(t, http.MethodPost, h.URL+path, "{}").Status)
+	}
+	testbed.Do(t, http.MethodGet, "http://test-key:@"+h.Address+"/v1/batch", "") // as after a redirect
+	agree(b, h, "EventsRefused", "4 requests with events had a wrong path or method")
+	b.visit("Events")
+	for _, want := range []string{"/v1/v1/batch", "/*/v1/track", "405 method_not_allowed"} {
+		b.shows("#refused", want)
+	}
+
+	b.visit("Pipeline")
+	sendMany(h, "ann", 2000)
+	agree(b, h, "SinkBehind", "The sink “slow” is falling behind")
+	b.shows(`.sources [data-key="input edge"]`, "0 read")
+	b.follow(".flow button[name=few]")
+	b.shows("#errors", "502")
+	b.photograph("behind")
+
+	h.Kill()
+	h.Start()
+	b.shows(".health", "Hotpath restarted at")
+	b.visit("Overview")
+	agree(b, h, "Crashed", "did not stop cleanly")
+	h.Stop()
+	h.Start()
+	b.shows(".health", "Counts and charts begin then")
 }

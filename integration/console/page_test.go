@@ -36,6 +36,11 @@ func open(t *testing.T, url string) *tab {
 	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: collectFaults})
 	require.NoError(t, err)
 	b.do(chromedp.Navigate(url))
+	// A page whose address has a password loads again without it.
+	testbed.WaitFor(t, "the page to settle", func() bool {
+		isDrawn, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("document.querySelector('h1') !== null"))
+		return err == nil && isDrawn
+	})
 	return b
 }
 
@@ -71,8 +76,25 @@ func (b *tab) press(selector, keys string) {
 
 func (b *tab) visit(title string) {
 	b.t.Helper()
+	b.shows("nav a", title)
 	b.press(fmt.Sprintf(`nav a[href="#%s"]`, strings.ToLower(title)), "\r")
 	b.shows("h1", title)
+}
+
+// follow presses Enter on a link or a button, once it is there.
+func (b *tab) follow(selector string) {
+	b.t.Helper()
+	testbed.WaitFor(b.t, selector, func() bool { return b.count(selector) > 0 })
+	b.press(selector, "\r")
+}
+
+// copied presses a Copy button, and returns what the page has put on the clipboard.
+func (b *tab) copied(list string) string {
+	b.t.Helper()
+	eval[bool](b, "(addEventListener('copy', (e) => { window.copied = e.defaultPrevented && e.clipboardData.getData('text/plain') }, {once: true}), true)")
+	b.follow(list + " [open] .actions button")
+	b.shows(list+" [open] .actions button", "Copied")
+	return eval[string](b, "window.copied")
 }
 
 func (b *tab) background(scheme string) string {

@@ -51,12 +51,15 @@ func (a *App) listenAdmin(c *Config) error {
 	shared := admin.NewMux(prometheus.GathererFunc(a.gather))
 	a.register(shared)
 	a.registerFleet(shared)
-	stopConsole := console.Start(shared, console.Options{Parts: a.partNames, URL: a.URL(), Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations})
+	routes := a.adminRoutes(shared)
+	stopConsole := console.Start(shared, console.Options{
+		Parts: a.partNames, URL: a.URL(), API: routes, Requests: a.httpMetrics.Requests, Durations: a.httpMetrics.Durations,
+	})
 
 	// A reload over the admin API waits until a.admin is set.
 	a.changing.Lock()
 	defer a.changing.Unlock()
-	a.admin = admin.Serve(listener, certificates, c.AdminToken, a.adminRoutes(shared), a.log)
+	a.admin = admin.Serve(listener, certificates, c.AdminToken, routes, a.log)
 	a.useFleet(c)
 	a.admin.Publish(c.DataDir)
 	a.cleanups = append(a.cleanups, stopMonitor, stopConsole, a.admin.Close)

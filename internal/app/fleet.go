@@ -40,6 +40,7 @@ func (a *App) registerFleet(admin *http.ServeMux) {
 		host, _ := os.Hostname() // It is only shown.
 		route.SendJSON(w, fleet.Info{Host: host, Version: a.version, Parts: a.partNames(), HasPeers: len(c.Peers) > 0, Settings: c.digests()})
 	})
+	admin.HandleFunc("GET /api/fleet/catalog/summary", a.serveCatalogSummary)
 	admin.HandleFunc("GET /api/fleet/catalog", func(w http.ResponseWriter, r *http.Request) {
 		route.SendJSON(w, a.fleetCatalog(r.Context(), "/api/catalog?"+r.URL.RawQuery))
 	})

@@ -10,7 +10,7 @@ import (
 
 func (o Options) catalogOptions(events spool.Readable) catalog.Options {
 	return catalog.Options{
-		FS: disk.WithTimeout(disk.OS, disk.Patience), File: o.Folder.catalog(), Spool: events, Hides: o.Config.HidesKey, Log: o.Log,
+		FS: disk.WithTimeout(disk.OS, disk.Patience), File: o.Folder.Catalog(), Spool: events, Hides: o.Config.HidesKey, Log: o.Log,
 	}
 }
 

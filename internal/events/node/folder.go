@@ -20,9 +20,11 @@ func (f Folder) path(name string) string { return filepath.Join(string(f), name)
 
 func (f Folder) spool() string    { return f.path("spool") }
 func (f Folder) sinkList() string { return f.path("sinks.json") }
-func (f Folder) catalog() string  { return f.path("catalog.json") }
 func (f Folder) rejected() string { return f.path("rejected") }
 func (f Folder) setAside() string { return f.path("set-aside") }
+
+// Catalog is the file with the counts of events.
+func (f Folder) Catalog() string { return f.path("catalog.json") }
 
 // DefaultArchive is where events go if no sink is configured.
 func (f Folder) DefaultArchive() string { return f.path("events") }

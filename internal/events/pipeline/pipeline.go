@@ -87,6 +87,10 @@ func describe(intake *ingest.Config, sinks []deliver.Config, all counters) Repor
 	for i := range sinks {
 		name := sinks[i].Name
 		sink := Sink{Name: name, Steps: describeSteps(sinks[i].Steps, name, byStep), Events: Counts{}, Withheld: withheld[key{name}]}
+		// Blocked events count as filtered at each ordinary sink, and the others at the sink for them. That is no news.
+		if f := &sinks[i].Filter; len(f.Sources)+len(f.Types)+len(f.Events) == 0 && f.If.IsZero() && f.Unless.IsZero() {
+			delete(sink.Withheld, "filter")
+		}
 		for outcome, bySink := range byOutcome {
 			sink.Events[outcome] = bySink[name]
 		}

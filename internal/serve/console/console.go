@@ -1,4 +1,4 @@
-// Package console is the operator's pages on the admin listener, and the few minutes of history
+// Package console is the pages on the admin listener, and the few minutes of history
 // behind their charts. The pages get everything else from each part's admin API.
 package console
 
@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"hotpath/internal/platform/route"
@@ -34,6 +35,8 @@ type Options struct {
 	Parts func() []string
 	// URL reaches the main listener from this machine.
 	URL string
+	// API serves the rest of the admin API.
+	API http.Handler
 	// Requests has the labels route and code, and Durations has route alone.
 	Requests  *prometheus.CounterVec
 	Durations *prometheus.HistogramVec
@@ -48,6 +51,8 @@ type Report struct {
 	// Now lets a page tell ages by the server's clock.
 	Now     time.Time `json:"now"`
 	History `json:",inline"`
+	// Answers has the replies of the routes that the parameter `with` names.
+	Answers map[string]jsontext.Value `json:"answers,omitzero"`
 }
 
 // Start adds the pages and their API to admin, and keeps history until stop is called.
@@ -57,7 +62,12 @@ func Start(admin *http.ServeMux, o Options) (stop func()) {
 	admin.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, "index.html") })
 	admin.HandleFunc("GET /console/{name}", func(w http.ResponseWriter, r *http.Request) { sendFile(w, r, r.PathValue("name")) })
 	admin.HandleFunc("GET /api/console", func(w http.ResponseWriter, request *http.Request) {
-		route.SendJSON(w, Report{o.Parts(), o.URL, started.UTC(), time.Now().UTC(), r.history(request.URL.Query().Get("route"))})
+		answers, refusal := askAPI(o.API, request, request.FormValue("with"))
+		if refusal != nil {
+			refusal.Send(w)
+			return
+		}
+		route.SendJSON(w, Report{o.Parts(), o.URL, started.UTC(), time.Now().UTC(), r.history(request.FormValue("route")), answers})
 	})
 
 	ctx, cancel := context.WithCancel(context.Background())

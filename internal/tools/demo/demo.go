@@ -52,6 +52,9 @@ func Run(ctx context.Context, out io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := inventPast(c.Folder(), time.Now()); err != nil {
+		return err
+	}
 	log, err := os.Create(filepath.Join(dir, "hotpath.log"))
 	if err != nil {
 		return err
@@ -91,6 +94,7 @@ func writeFiles(settings, monolith, candidate string) error {
 	}
 	files := map[string][]byte{
 		settings:                          render("hotpath.yaml.tmpl", map[string]string{"Monolith": monolith, "Candidate": candidate}),
+		filepath.Join(dir, "plan.yaml"):   render("plan.yaml.tmpl", nil),
 		filepath.Join(dir, "banner.json"): []byte(`{"text":"Polls have closed. Edit this file, and every viewer sees it."}` + "\n"),
 	}
 	for id := range articles {

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -15,6 +16,9 @@ import (
 )
 
 const articles = 300
+
+// retiredPlan is one that the destination turns down.
+const retiredPlan = "Student"
 
 // The monolith refuses events for a part of each cycle, so that there is a backlog to look at.
 const cycle, outageFrom, outageTo = 2 * time.Minute, 40 * time.Second, 52 * time.Second
@@ -42,6 +46,12 @@ func newMonolith(started time.Time) http.Handler {
 		_, _ = io.Copy(io.Discard, r.Body)
 		if at := time.Since(started) % cycle; outageFrom <= at && at < outageTo {
 			http.Error(w, "the demo's monolith is restarting, on purpose", http.StatusServiceUnavailable)
+		}
+	})
+	// This stands for another company's tool.
+	mux.HandleFunc("POST /conversions", func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); bytes.Contains(body, []byte(retiredPlan)) {
+			http.Error(w, "unknown product", http.StatusUnprocessableEntity)
 		}
 	})
 	return mux

@@ -66,12 +66,14 @@ func (c *crowd) vary(pause time.Duration) time.Duration {
 	return time.Duration(float64(pause) * tide * (0.5 + rand.Float64()))
 }
 
-func (c *crowd) browse(ctx context.Context) { c.track(ctx, "demo", "/v1/track", madeUpEvent("page")) }
+func (c *crowd) browse(ctx context.Context) {
+	c.track(ctx, "demo", "/v1/track", sender{source: "web", isLatest: true}.event())
+}
 
 func (c *crowd) uploadBatch(ctx context.Context) {
 	batch := make([]object, 2+rand.IntN(6))
 	for i := range batch {
-		batch[i] = madeUpEvent("screen")
+		batch[i] = sender{source: "mobile", isLatest: true}.event()
 	}
 	c.track(ctx, "demo-mobile", "/v1/batch", object{"batch": batch})
 }
@@ -120,24 +122,6 @@ func (c *crowd) send(ctx context.Context, patience time.Duration, method, url st
 		response.Body.Close()
 	}
 }
-
-// madeUpEvent is one thing that a reader did. view is the type of a view: page or screen.
-func madeUpEvent(view string) object {
-	id := popularArticle()
-	switch n := rand.IntN(20); {
-	case n < 7:
-		return object{"type": view, "name": pick(sections), "anonymousId": fmt.Sprintf("%08x", rand.Uint32())}
-	case n < 18:
-		return object{"type": "track", "event": pick([]string{"Article Read", "Article Read", "Article Shared", "Comment Posted"}), "userId": reader(), "properties": object{
-			"article": id, "headline": headlines[id%len(headlines)], "seconds": rand.IntN(300),
-		}}
-	case n < 19:
-		return object{"type": "track", "event": "Subscribed", "userId": reader(), "properties": object{"plan": "Team", "revenue": 12.99}}
-	}
-	return object{"type": "identify", "userId": reader(), "traits": object{"favourite_section": pick(sections)}}
-}
-
-func reader() string { return fmt.Sprint("reader-", 1+rand.IntN(50)) }
 
 func popularArticle() int { return int(articles * math.Pow(rand.Float64(), 3)) }
 

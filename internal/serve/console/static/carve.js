@@ -15,11 +15,12 @@ const shown = new Map();
 /**
  * The list holds still while it is being read.
  * @param {CarvedRoute} route
+ * @param {State} state
  */
-function examples({ name, examples: latest }) {
-  const id = `examples-${name}`;
-  if (!isBeingRead(id)) shown.set(name, latest);
-  const rows = (shown.get(name) ?? latest).map((e) => {
+function examples({ name, examples: latest }, { address }) {
+  const id = `examples-${name}@${address}`;
+  if (!isBeingRead(id)) shown.set(id, latest);
+  const rows = (shown.get(id) ?? latest).map((e) => {
     const summary = [
       h('time', { datetime: e.time }, moment(e.time)),
       h('code.what', {}, `${e.request.method} ${e.request.url}`),
@@ -71,7 +72,7 @@ function routeCard(route, state) {
       table(['Where they differ', 'Monolith', 'Candidate', ...numbers('Replies')], paths.map((p) => [code(p.path), code(p.monolith), code(p.candidate), count(p.count)])),
     noise.length > 0 && h('p', {}, quiet('Ignored, since the monolith differs from itself there: '), code(noise.join(', '))),
     failure && h('p', {}, quiet(`Last failure, ${age(failure.time, now)} ago: `), failure.error),
-    examples(route),
+    examples(route, state),
   );
 }
 

@@ -9,7 +9,7 @@ import { brief, clock, duration, latency, secondsBetween } from './format.js';
  * The least round number that is not below n, and whose half is round too.
  * @param {number} n
  */
-function ceiling(n) {
+export function ceiling(n) {
   const unit = 10 ** Math.floor(Math.log10(n));
   return unit * ([1, 2, 3, 4, 6, 8].find((step) => step * unit >= n) ?? 10);
 }

@@ -12,8 +12,18 @@ const svgTags = new Set(['svg', 'g', 'path', 'rect', 'title']);
 const visible = (text) =>
   text.replace(/[^\P{Cc}\n\t]|[\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
+const rightToLeft = '\\u0590-\\u08ff\\ufb1d-\\ufdff\\ufe70-\\ufefc\\u{10800}-\\u{10fff}\\u{1e800}-\\u{1efff}';
+const rightToLeftWords = new RegExp(`([${rightToLeft}](?:[${rightToLeft}\\d ,'_-]*[${rightToLeft}])?)`, 'u');
+
+/**
+ * Words that run from right to left are isolated. Otherwise they take the quotes, dots and numbers around them along.
+ * @param {string} text
+ */
+const textNodes = (text) =>
+  visible(text).split(rightToLeftWords).map((part, i) => (i % 2 === 0 ? new Text(part) : Object.assign(document.createElement('bdi'), { textContent: part })));
+
 /** @param {Child[]} children */
-const nodes = (children) => children.flatMap((child) => (typeof child === 'string' ? new Text(visible(child)) : child || []));
+const nodes = (children) => children.flatMap((child) => (typeof child === 'string' ? textNodes(child) : child || []));
 
 /**
  * Makes an element. An attribute that is a function listens for the event of that name, and must
@@ -33,6 +43,19 @@ export function h(selector, attributes = {}, ...children) {
   }
   element.append(...nodes(children));
   return element;
+}
+
+/** @type {WeakSet<Node>} */
+const standIns = new WeakSet();
+
+/**
+ * Stands for an element that is on the page, which update is to leave as it is.
+ * @param {Element} element
+ */
+export function unchanged(element) {
+  const standIn = h(element.localName, { 'data-key': element.getAttribute('data-key') ?? undefined });
+  standIns.add(standIn);
+  return standIn;
 }
 
 /** @param {Node} node */
@@ -56,7 +79,17 @@ export function update(parent, ...children) {
     if (old) imitate(old, fresh);
     return old ?? fresh;
   });
-  for (const node of [...spare.values()].flat()) node.remove();
+  arrange(parent, wanted);
+}
+
+/**
+ * Gives parent these very nodes, and moves as few as it can.
+ * @param {Element} parent
+ * @param {Node[]} wanted
+ */
+export function arrange(parent, wanted) {
+  const stays = new Set(wanted);
+  for (const node of [...parent.childNodes]) if (!stays.has(node)) node.remove();
   let next = parent.firstChild;
   for (const node of wanted) {
     if (node === next) next = next.nextSibling;
@@ -69,7 +102,7 @@ export function update(parent, ...children) {
  * @param {Node} fresh
  */
 function imitate(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
+  if (standIns.has(fresh) || old.isEqualNode(fresh)) return;
   if (!(old instanceof Element && fresh instanceof Element)) {
     old.nodeValue = fresh.nodeValue;
     return;

@@ -1,152 +1,134 @@
-import { loadTurnedAway } from './api.js';
+import { allOr, choice, field, filterForm, parameters, setParameters } from './address.js';
+import { loadCatalog, loadTurnedAway } from './api.js';
 import { h, isBeingRead, refresh } from './dom.js';
-import { eventList, rejectedRow, storedRow } from './eventlist.js';
-import { age, count, counted, moment } from './format.js';
-import { Search } from './search.js';
-import { firstEventCard, sinksCard } from './sinks.js';
-import { badge, card, noted, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
+import { Loader } from './loader.js';
+import { firstEventCard, ingestIsOff } from './sinks.js';
+import { StoredEvents } from './stored.js';
+import { refusedTable, rejectedList } from './turnedaway.js';
+import { card, quiet, stateBadge } from './widgets.js';
 
-/** @import {Ingest, RefusedRequests, RejectedEvent, State} from './api.js' */
+/** @import {Catalog, State} from './api.js' */
+/** @import {Answer} from './turnedaway.js' */
 
 const types = ['track', 'identify', 'page', 'screen', 'group', 'alias'];
+const maxSuggestions = 300;
 
-/** What the lists are of. It changes with the filter, and after an erasure. */
-let listKey = '';
-let search = new Search(new URLSearchParams());
-/** Newest first. @type {RejectedEvent[]} */
-let rejected = [];
-/** @type {RefusedRequests[]} */
-let refused = [];
+/** @type {StoredEvents | undefined} */
+let stored;
+/** @type {Loader<Answer[]>} */
+const turnedAway = new Loader();
+/** The answers whose rejected events are on show. @type {Answer[] | undefined} */
+let rejected;
+/** @type {Loader<Catalog>} */
+const catalog = new Loader(30_000);
 let paused = false;
 
-function filter() {
-  const fields = [...new URLSearchParams(location.hash.replace(/^[^?]*/, ''))].map(([name, value]) => [name, value.trim()]);
-  return new URLSearchParams(fields.filter(([, value]) => value !== ''));
+/** The catalog's names that go with the chosen source and type, the most frequent first. */
+function knownNames() {
+  const chosen = parameters();
+  const fits = (catalog.value?.events ?? []).filter((e) => e.name && (chosen.get('source') ?? e.source) === e.source && (chosen.get('type') ?? e.type) === e.type);
+  return [...new Set(fits.sort((a, b) => b.count - a.count).map((e) => e.name))];
 }
 
-/** @param {string} list */
-const isHeld = (list) => paused || isBeingRead(list);
+/**
+ * Spaces around a value may have been pasted with it, or be part of it. A name that the catalog has is
+ * taken as it is, and anything else stands for each of its spellings.
+ */
+function filter() {
+  const query = parameters();
+  for (const name of ['name', 'user']) {
+    const typed = query.get(name);
+    const known = name === 'name' ? knownNames() : [];
+    if (typed === null || known.includes(typed)) continue;
+    const spellings = new Set([typed.trim(), ...known.filter((one) => one.trim() === typed.trim()).sort()]);
+    for (const other of spellings) if (other !== '' && other !== typed) query.append(name, other);
+  }
+  return query;
+}
 
 /** @param {State} state */
-async function loadEvents({ ingest }) {
-  if (!ingest) return;
+function load(state) {
+  const nodes = state.nodes.filter((n) => n.ingest);
+  if (nodes.length === 0) return;
+  catalog.load('names', () => loadCatalog({}));
   const wanted = filter();
-  const key = `${wanted} ${ingest.last_erasure}`;
-  const isNew = key !== listKey;
-  if (isNew) {
-    listKey = key;
-    search.isAbandoned = true;
-    search = new Search(wanted);
-    rejected = [];
+  // An erasure starts the lists afresh, since they may show the user.
+  const [lastErasure] = nodes.map((n) => n.ingest?.last_erasure ?? '').sort().reverse();
+  const key = `${wanted} ${lastErasure}`;
+  if (key !== stored?.key) {
+    stored?.abandon();
+    stored = new StoredEvents(key, wanted);
+    rejected = undefined;
   }
-  const [turnedAway] = await Promise.all([loadTurnedAway(wanted), search.poll(isHeld('stored'))]);
-  if (key !== listKey) return;
-  refused = turnedAway.refused;
-  if (rejected.length === 0 || !isHeld('rejected')) rejected = turnedAway.rejected.toReversed();
+  // A link names its node, and the names come with the other nodes' answers.
+  if (!(stored.isLink && state.isWaiting)) stored.poll(nodes, paused);
+  turnedAway.load(key, () => Promise.all(nodes.map(async (node) => ({ ...(await loadTurnedAway(node, wanted)), node }))));
 }
 
-/** @param {Event} event */
-function applyFilter(event) {
-  event.preventDefault();
-  const fields = [...new FormData(/** @type {HTMLFormElement} */ (event.currentTarget))].map(([name, value]) => [name, String(value).trim()]);
-  history.replaceState(null, '', `#events?${new URLSearchParams(fields.filter(([, value]) => value !== ''))}`);
-  refresh();
+/** The filters that only a link from the catalog sets. */
+function narrowings() {
+  const now = parameters();
+  const property = [now.get('property'), now.get('property_type')].filter(Boolean).join(' as ');
+  /** @type {[text: string | false, names: string[]][]} */
+  const all = [
+    [property !== '' && `Has ${property}`, ['property', 'property_type']],
+    [now.has('violation') && `Violates the plan at ${now.get('violation')}`, ['violation']],
+    [now.has('blocked') && 'Blocked', ['blocked']],
+  ];
+  const chips = all.flatMap(([text, names]) => {
+    const remove = () => {
+      document.querySelector('input')?.focus();
+      setParameters(Object.fromEntries(names.map((name) => [name, undefined])));
+    };
+    return text ? [h('button.chip', { type: 'button', 'data-key': names[0], 'aria-label': `Remove the filter: ${text}`, click: remove }, h('span', {}, text), '×')] : [];
+  });
+  return chips.length > 0 && h('div.actions', { 'data-key': 'narrowings' }, ...chips);
 }
 
-/** @param {Ingest} ingest */
-function filters({ sources }) {
-  const now = filter();
-  const choice = (/** @type {string} */ name, /** @type {string[]} */ options) =>
-    h('select', { name }, h('option', { value: '' }, 'All'), ...[...new Set([...options, ...now.getAll(name)])].map((o) => h('option', { selected: o === now.get(name) }, o)));
-  const field = (/** @type {string} */ name, /** @type {string} */ placeholder) =>
-    h('input', { name, placeholder, type: 'search', value: now.get(name) ?? '', autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' });
-  return h(
-    'form.filters',
-    { role: 'search', input: applyFilter, submit: applyFilter },
-    h('label', {}, 'Source', choice('source', sources)),
-    h('label', {}, 'Type', choice('type', types)),
-    h('label', {}, 'Name', field('name', 'Exact name')),
-    h('label', {}, 'User', field('user', 'Exact id')),
+/** @param {State} state */
+function filters({ nodes }) {
+  const sources = new Set([...nodes.flatMap((n) => n.ingest?.sources ?? []), ...(catalog.value?.events.map((e) => e.source) ?? [])]);
+  const typed = parameters().get('name')?.trim().toLowerCase() ?? '';
+  return filterForm(
+    choice('Source', 'source', allOr([...sources])),
+    choice('Type', 'type', allOr(types)),
+    field('Name', 'name', 'Exact', knownNames().filter((name) => name.toLowerCase().includes(typed)).slice(0, maxSuggestions)),
+    field('User', 'user', 'Exact id'),
   );
 }
 
 function togglePause() {
-  paused = !paused;
+  paused = !paused && !stored?.isPinned;
+  if (stored) stored.isPinned = false;
   refresh();
 }
 
 /** @param {State} state */
-function storedBadge(state) {
-  if (search.error) return badge('unknown');
-  if (search.filter.has('until')) return h('a', { href: '#events' }, 'Show the latest events');
-  if (isHeld('stored')) return stateBadge(state, paused ? 'paused' : 'held', 'warn');
-  return stateBadge(state, 'live', 'good');
+function turnedAwayCards(state) {
+  const isHeld = paused || isBeingRead('rejected');
+  if (!isHeld || !rejected?.some((a) => a.rejected.length > 0)) rejected = turnedAway.value;
+  const failure = () => turnedAway.error && h('p.empty', {}, `This list is out of date: ${turnedAway.error.message}`);
+  const held = isHeld && stateBadge(state, paused ? 'paused' : 'held', 'warn');
+  return [
+    card('Rejected', [held, quiet('invalid events, under the same filter')], failure(), ...(rejected && stored ? rejectedList(rejected, stored.key, stored.filter.size > 0) : [])),
+    card('Refused', [quiet('requests of which nothing was kept')], failure(), turnedAway.value && refusedTable(turnedAway.value, state.server.now)),
+  ];
 }
-
-function howFar() {
-  if (search.filter.has('until')) return null;
-  const covered = `Searched ${counted(search.until - search.after, 'event')}${search.reached ? `, back to ${moment(search.reached)}` : ''}`;
-  if (search.isComplete) return search.until > 0 && h('div.actions', { id: 'searched' }, quiet(`${covered}. That is all that the spool keeps.`));
-  if (search.isFull) return h('div.actions', { id: 'searched' }, quiet(`${covered}. The list is full; narrow the filter to go further.`));
-  const further = h('button', { type: 'button', click: () => search.goFurther() }, search.isSearching ? 'Searching…' : 'Search further back');
-  return h('div.actions', { id: 'searched' }, quiet(`${covered}.`), further);
-}
-
-function whyNoneStored() {
-  if (search.filter.has('until')) return 'The spool of this node does not have that event. It has expired or been erased, or is on another node.';
-  if (!search.isComplete) return 'Nothing matches so far.';
-  return search.filter.size > 0 ? 'Nothing in the spool matches this filter.' : 'The spool has no events. They appear here as they arrive.';
-}
-
-function storedList() {
-  const failure = search.error && h('p.empty', {}, `Events cannot be read: ${search.error.message}`);
-  if (!search.hasStarted) return [failure];
-  // In another spool, a link's number is that of another event.
-  const received = search.filter.get('received');
-  const rows = search.events.filter(({ event }) => !received || event.receivedAt === received).map(storedRow);
-  return [failure, rows.length > 0 ? eventList('stored', listKey, rows) : h('p.empty', { id: 'stored' }, whyNoneStored()), howFar()];
-}
-
-function rejectedList() {
-  if (rejected.length > 0) return eventList('rejected', listKey, rejected.map(rejectedRow));
-  return h('p.empty', { id: 'rejected' }, search.filter.size > 0 ? 'Nothing recent matches this filter.' : 'Nothing has been rejected.');
-}
-
-/** @param {string} now */
-function refusedTable(now) {
-  if (refused.length === 0) return h('p.empty', {}, 'No request has been refused for its key, signature, size, origin or rate since the start.');
-  const rows = refused.map((r) => [
-    noted(h('code', {}, r.route), r.origin ? `last from ${r.origin}` : ''),
-    noted(r.reason, `${r.status} ${r.code}`),
-    r.source ?? quiet('unknown'),
-    count(r.count),
-    `${age(r.last, now)} ago`,
-  ]);
-  return h('div', { id: 'refused' }, table(['Route', ['Reason', 'wide'], 'Source', ...numbers('Requests', 'Last')], rows));
-}
-
-const settings = `ingest:
-  sources:
-    - {name: web, write_key: "\${WEB_KEY}"}
-  sinks:
-    - {name: archive, url: "file:///srv/events"}`;
 
 /** @type {import('./main.js').Page} */
 export const events = {
   title: 'Events',
-  about: 'What is coming in, what was turned away, and how far each sink has got.',
-  load: loadEvents,
+  about: 'What is coming in, and what was turned away.',
+  part: 'ingest',
+  needs: ['ingest'],
+  load,
   draw(state) {
-    const { ingest, sinks, server } = state;
-    if (!ingest || !sinks) return [turnOn('Ingest', settings, server)];
-    const pause = h('button', { type: 'button', click: togglePause }, paused ? 'Resume' : 'Pause');
-    const held = isHeld('rejected') && stateBadge(state, paused ? 'paused' : 'held', 'warn');
+    if (!state.server.parts.includes('ingest')) return [ingestIsOff(state)];
+    const pause = h('button', { type: 'button', click: togglePause }, paused || stored?.isPinned ? 'Resume' : 'Pause');
     return [
       firstEventCard(state),
-      card('Stored', [storedBadge(state), pause], filters(ingest), ...storedList()),
-      sinksCard(state, ingest, sinks),
-      card('Rejected', [held, quiet('invalid events, under the same filter')], rejectedList()),
-      card('Refused', [quiet('requests of which nothing was kept')], refusedTable(server.now)),
+      card('Stored', [stored?.badge(state, paused), pause], filters(state), narrowings(), ...(stored?.draw(() => stored?.goFurther()) ?? [])),
+      ...turnedAwayCards(state),
     ];
   },
 };

@@ -68,6 +68,11 @@ const withDateAndZone = new Intl.DateTimeFormat('en-GB', {
 /** @param {string} time */
 export const moment = (time) => withDateAndZone.format(new Date(time));
 
+const dayAndMonth = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'short', timeZone: 'UTC' });
+
+/** @param {string} time */
+export const day = (time) => dayAndMonth.format(new Date(time));
+
 /**
  * @template T
  * @param {T[]} all

@@ -1,10 +1,10 @@
-// Keeps the stored events that match a filter: a stretch of the spool that grows forwards with each
+// Keeps one node's stored events that match a filter: a stretch of its spool that grows forwards with each
 // poll, and backwards on request.
 
 import { searchSpool } from './api.js';
 import { redraw } from './dom.js';
 
-/** @import {Found, SearchResult} from './api.js' */
+/** @import {Found, Node, SearchResult} from './api.js' */
 
 /** How many requests one search backwards makes before it asks whether to go on. */
 const maxRounds = 40;
@@ -12,7 +12,6 @@ const maxRounds = 40;
 const maxCatchUpRounds = 5;
 const rowsPerSearch = 200;
 const usualRows = 500;
-const maxRows = 5000;
 
 export class Search {
   /** Newest first. @type {Found[]} */
@@ -29,11 +28,19 @@ export class Search {
   isAbandoned = false;
   /** @type {Error | undefined} */
   error;
+  /** Its share of the list. */
+  maxRows = usualRows;
   #limit = usualRows;
   #wasHeld = false;
+  #isHeld = false;
+  #isPolling = false;
 
-  /** @param {URLSearchParams} filter with `until`, the search stays in the past */
-  constructor(filter) {
+  /**
+   * @param {Node} node
+   * @param {URLSearchParams} filter with `until`, the search stays in the past
+   */
+  constructor(node, filter) {
+    this.node = node;
     this.filter = filter;
   }
 
@@ -42,6 +49,9 @@ export class Search {
    * @param {boolean} isHeld
    */
   async poll(isHeld) {
+    this.#isHeld = isHeld;
+    if (this.#isPolling) return;
+    this.#isPolling = true;
     try {
       if (!this.hasStarted) await this.#start();
       else if (isHeld) this.#wasHeld = true;
@@ -50,10 +60,18 @@ export class Search {
     } catch (error) {
       this.error = /** @type {Error} */ (error);
     }
+    this.#isPolling = false;
+    redraw();
   }
 
-  /** Searches back until it has a page of matches, or has had its rounds. */
-  async goFurther() {
+  /** Keeps what is on show, even from a poll that is under way, and searches further back. */
+  goFurther() {
+    this.#isHeld = true;
+    this.#searchBack();
+  }
+
+  /** It goes on until it has a page of matches, or has had its rounds. */
+  async #searchBack() {
     if (this.isSearching) return;
     this.isSearching = true;
     try {
@@ -76,17 +94,16 @@ export class Search {
   }
 
   get isFull() {
-    return this.events.length + rowsPerSearch > maxRows;
+    return this.events.length + rowsPerSearch > this.maxRows && this.events.length > 0;
   }
 
   async #start() {
     const result = await this.#ask({});
-    if (this.hasStarted) return;
     this.hasStarted = true;
     this.until = result.until;
     this.#endAt(result);
     this.#add(result.stored);
-    if (result.stored.length < rowsPerSearch) this.goFurther();
+    if (result.stored.length < rowsPerSearch) this.#searchBack();
   }
 
   async #catchUp() {
@@ -107,6 +124,10 @@ export class Search {
       this.#limit = Math.max(this.#limit, stored.length + usualRows);
       this.#wasHeld = false;
     }
+    if (this.#isHeld) {
+      this.#wasHeld = true;
+      return;
+    }
     if (!result.complete) {
       // More came than was fetched. Going further back reaches the rest, and the list shows no false neighbours.
       this.#endAt(result);
@@ -120,7 +141,7 @@ export class Search {
   #ask(range) {
     const query = new URLSearchParams(this.filter);
     for (const [name, value] of Object.entries(range)) query.set(name, String(value));
-    return searchSpool(query);
+    return searchSpool(this.node, query);
   }
 
   /** @param {SearchResult} result */
@@ -134,7 +155,7 @@ export class Search {
   #add(found) {
     const bySeq = new Map([...this.events, ...found].map((one) => [one.seq, one]));
     this.events = [...bySeq.values()].sort((a, b) => b.seq - a.seq);
-    const [dropped] = this.events.splice(Math.min(this.#limit, maxRows));
+    const [dropped] = this.events.splice(Math.min(this.#limit, this.maxRows));
     if (dropped && dropped.seq > this.after) {
       this.after = dropped.seq;
       this.reached = this.events.at(-1)?.event.receivedAt;

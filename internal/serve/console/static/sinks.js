@@ -1,35 +1,55 @@
-// Where events go, and how to send the first.
+// How far each sink has got, and how to send the first event.
 
 import { h } from './dom.js';
-import { age, count, size } from './format.js';
+import { age, count, size, sum } from './format.js';
 import { tones } from './health.js';
-import { card, noted, numbers, quiet, stateBadge, table } from './widgets.js';
+import { card, noted, numbers, quiet, stateBadge, table, turnOn } from './widgets.js';
 
-/** @import {Backlog, Ingest, Sink, State} from './api.js' */
+/** @import {Backlog, Ingest, Node, State} from './api.js' */
 
 /**
- * @param {State} state
- * @param {Ingest} ingest
- * @param {Sink[]} sinks
+ * The finding that says how a sink is, on the node where it is worst.
+ * @param {Node[]} nodes
+ * @param {string} sink
  */
-export function sinksCard(state, { spool, ack }, sinks) {
-  const { now } = state.server;
-  const figures = (/** @type {Backlog} */ b) => [
-    noted(count(b.backlog_events), size(b.backlog_bytes)),
-    b.oldest_waiting ? age(b.oldest_waiting, now) : '–',
-    b.last_error ? noted(b.last_error, `${age(b.last_error_time, now)} ago`) : quiet('none'),
-  ];
-  const rows = sinks.flatMap(({ replay, ...sink }) => {
-    const worst = state.health.findings.find((f) => f.subject === sink.name && f.state);
-    const condition = worst?.state ? stateBadge(state, worst.state, tones[worst.level]) : stateBadge(state, 'ok', 'good');
-    const where = `${sink.url}${sink.removed ? ', removed' : ''}${sink.changing ? ', changing' : ''}`;
-    const own = [noted(sink.name, where), condition, ...figures(sink)];
-    if (!replay) return [own];
-    return [own, [noted(sink.name, 'replay'), replay.failing ? stateBadge(state, 'failing', 'warn') : stateBadge(state, 'running', 'cool'), ...figures(replay)]];
+export function conditionOf(nodes, sink) {
+  const all = nodes.flatMap((n) => n.health.findings).filter((f) => f.subject === sink && f.state);
+  const worst = all.find((f) => f.level === 'failing') ?? all.find((f) => f.level === 'warning') ?? all[0];
+  return worst?.state ? { text: worst.state, tone: tones[worst.level] } : { text: 'ok', tone: /** @type {const} */ ('good') };
+}
+
+/** @param {State} state */
+export function sinksCard(state) {
+  const nodes = state.nodes.filter((n) => n.ingest);
+  const rows = nodes.flatMap((node) => {
+    const { now } = node.server;
+    const figures = (/** @type {Backlog} */ b) => [
+      noted(`${b.unchecked_events ? 'up to ' : ''}${count(b.backlog_events)}`, size(b.backlog_bytes)),
+      b.oldest_waiting ? age(b.oldest_waiting, now) : '–',
+      b.last_error ? noted(b.last_error, `${age(b.last_error_time, now)} ago`) : quiet('none'),
+    ];
+    return (node.sinks ?? []).flatMap(({ replay, ...sink }) => {
+      const { text, tone } = conditionOf([node], sink.name);
+      const title = node.name ? `${sink.name} on ${node.name}` : sink.name;
+      const own = [noted(title, `${sink.url}${sink.removed ? ', removed' : ''}${sink.changing ? ', changing' : ''}`), stateBadge(state, text, tone), ...figures(sink)];
+      if (!replay) return [own];
+      return [own, [noted(title, 'replay'), replay.failing ? stateBadge(state, 'failing', 'warn') : stateBadge(state, 'running', 'cool'), ...figures(replay)]];
+    });
   });
-  const note = `${size(spool.undelivered_bytes)} undelivered, of at most ${size(spool.max_bytes)}. A 200 waits for the ${ack}.`;
+  const spools = nodes.flatMap((n) => n.ingest?.spool ?? []);
+  const acks = [...new Set(nodes.map((n) => n.ingest?.ack))].join(' or the ');
+  const note = `${size(sum(spools, (s) => s.undelivered_bytes))} undelivered, of at most ${size(sum(spools, (s) => s.max_bytes))}. A 200 waits for the ${acks}.`;
   return card('Sinks', [quiet(note)], table(['Sink', 'State', ...numbers('Backlog', 'Oldest'), ['Last error', 'wide']], rows));
 }
+
+const settings = `ingest:
+  sources:
+    - {name: web, write_key: "\${WEB_KEY}"}
+  sinks:
+    - {name: archive, url: "file:///srv/events"}`;
+
+/** @param {State} state */
+export const ingestIsOff = ({ server }) => turnOn('Ingest', settings, server);
 
 /**
  * The server knows its address only as its own machine reaches it.
@@ -50,11 +70,11 @@ function keyAdvice({ any_key: anyKey, sources, problem }) {
 }
 
 /**
- * Shown until the node has stored an event.
+ * Shown until any node has stored an event.
  * @param {State} state
  */
-export function firstEventCard({ ingest, server }) {
-  if (!ingest || ingest.stored_events > 0) return null;
+export function firstEventCard({ ingest, server, nodes, isWaiting }) {
+  if (!ingest || isWaiting || nodes.some((n) => n.ingest?.stored_events)) return null;
   const key = ingest.any_key ? 'any-key' : '$WRITE_KEY';
   const origin = asSeenFromHere(server.url);
   return card(

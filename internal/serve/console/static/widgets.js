@@ -1,4 +1,5 @@
 import { h, refresh } from './dom.js';
+import { count } from './format.js';
 
 /** @import {Child} from './dom.js' */
 /** @typedef {'good' | 'warn' | 'bad' | 'accent' | 'cool' | ''} Tone */
@@ -27,6 +28,36 @@ export const card = (title, beside, ...content) =>
 
 /** @param {string} text */
 export const quiet = (text) => h('span.quiet', {}, text);
+
+/**
+ * Shows the spaces at the ends of a name, which make it another name.
+ * @param {string} name
+ */
+export const spelled = (name) => {
+  const start = name.length - name.trimStart().length;
+  const middle = name.trim();
+  return '␣'.repeat(start) + middle + '␣'.repeat(name.length - start - middle.length);
+};
+
+/**
+ * A sender's name for something, which takes two lines at most.
+ * @param {string} name
+ * @param {string} [href]
+ */
+export const named = (name, href) => h(`${href ? 'a' : 'span'}.name`, { href, title: name.length > 40 && name }, spelled(name));
+
+/**
+ * A table of the first rows, which says if there are more.
+ * @template T
+ * @param {Parameters<typeof table>[0]} columns
+ * @param {T[]} all
+ * @param {number} limit
+ * @param {(item: T) => Child[]} row
+ */
+export const firstRows = (columns, all, limit, row) => [
+  table(columns, all.slice(0, limit).map(row)),
+  all.length > limit && h('p.quiet.cut', {}, `This shows ${count(limit)} of ${count(all.length)}. Use Find for the others.`),
+];
 
 /**
  * @param {Child} main
