@@ -34,6 +34,7 @@ func TestClickHouse(t *testing.T) {
 		"FINAL collapses the repeats of two nodes":     collapsesRepeats,
 		"kills and a replay add no row":                survivesKills,
 		"erasure removes a user's rows, and no others": erases,
+		"pruning drops whole months":                   prunesMonths,
 		"erasure removes rows that were only masked":   erasesMaskedRows,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, engine{chdb, chdb.NewDatabase(t)}) })
@@ -236,6 +237,15 @@ func erases(t *testing.T, e engine) {
 	assert.Equal(t, "kept-no-device\nkept-same-device\nkept-stranger", e.query(t, "SELECT messageId FROM events ORDER BY messageId"))
 	assert.Equal(t, "3", e.query(t, "SELECT sum(rows) FROM system.parts WHERE active AND database = currentDatabase()"), "the rows are gone, not hidden")
 	assert.Equal(t, "1\t0", e.query(t, "SELECT is_done, command LIKE '%laptop%' FROM system.mutations WHERE database = currentDatabase()"))
+}
+
+func prunesMonths(t *testing.T, e engine) {
+	opened := openClickHouse(t, e.url(), false)
+	insert(t, opened, sinktest.Stored(t, "web", `{"type":"page","userId":"ann"}`)...)
+	done, err := opened.Sink.(sink.Pruner).Prune(t.Context(), sink.Conditions{Until: time.Date(2027, time.February, 1, 0, 0, 0, 0, time.UTC)})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, done.Events)
+	assert.Equal(t, "0", e.query(t, "SELECT (SELECT count() FROM events) + (SELECT count() FROM system.mutations WHERE database = currentDatabase())"))
 }
 
 func erasesMaskedRows(t *testing.T, e engine) {

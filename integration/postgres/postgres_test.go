@@ -61,6 +61,7 @@ func runAll(t *testing.T, server *testbed.Postgres) {
 		"a role needs only its schemas, and check is true":          checksRights,
 		"erasure takes a user's rows and nobody else's":             erases,
 		"erasure takes in a schema that the role only owns":         erasesFromASchemaThatItNeverLoaded,
+		"pruning spares profiles and other sinks' schemas":          prunes,
 		"erasure fails where it cannot see every row":               failsToErase,
 		"the queries in the docs give the right answers":            answersDocumentedQueries,
 		"a hosted admin hands Segment's tables over":                handsOver,

@@ -61,7 +61,7 @@ func Run(mounts []route.Mount) int {
 	root.AddCommand(
 		serveCommand(g), checkCommand(g), reloadCommand(g), demoCommand(g), versionCommand(),
 		tailCommand(g), statusCommand(g), replayCommand(g), skipCommand(g), forgetCommand(g), drainCommand(g),
-		sendCommand(g), importCommand(g), previewCommand(g), compactCommand(g), eraseCommand(g),
+		sendCommand(g), importCommand(g), previewCommand(g), compactCommand(g), eraseCommand(g), pruneCommand(g),
 		sqlCommand(g), userCommand(g), catalogCommand(g), planCommand(g), destinationsCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)

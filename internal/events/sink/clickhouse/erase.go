@@ -58,12 +58,16 @@ func (s *Sink) Count(ctx context.Context, selection sink.Selection) (sink.Erasur
 }
 
 func (s *Sink) count(ctx context.Context, table layout, condition string) (sink.Erasure, error) {
+	return s.total(ctx, table, fmt.Sprintf("SELECT toString(countIf(%s)) AS rows, toString(countIf(match(ifNull(userId, ''), '^[0-9a-f]{64}$'))) AS hashed FROM %s", condition, s.table))
+}
+
+// total runs a query that counts rows, and may count hashed userIds.
+func (s *Sink) total(ctx context.Context, table layout, sql string) (sink.Erasure, error) {
 	type total struct {
 		Rows   int64 `json:"rows,string"`
 		Hashed int64 `json:"hashed,string"`
 	}
 	found := sink.Erasure{Remains: "replaced parts on the disk for old_parts_lifetime, detached parts, backups, and tables that views fill"}
-	sql := fmt.Sprintf("SELECT toString(countIf(%s)) AS rows, toString(countIf(match(ifNull(userId, ''), '^[0-9a-f]{64}$'))) AS hashed FROM %s", condition, s.table)
 	totals, err := queryWith[total](ctx, &s.client, scanTimeout, sql, table.withMasked())
 	if err != nil {
 		return found, unlessTableIsAbsent(err)
@@ -84,8 +88,12 @@ func (s *Sink) Erase(ctx context.Context, selection sink.Selection) (sink.Erasur
 	if err != nil {
 		return sink.Erasure{}, err
 	}
-	condition := isSelected(&selection)
-	found, err := s.count(ctx, table, condition)
+	return s.delete(ctx, table, isSelected(&selection), s.count)
+}
+
+// delete returns what count found before, once it finds nothing.
+func (s *Sink) delete(ctx context.Context, table layout, condition string, count func(context.Context, layout, string) (sink.Erasure, error)) (sink.Erasure, error) {
+	found, err := count(ctx, table, condition)
 	if found.Events == 0 || err != nil {
 		return found, err
 	}
@@ -103,7 +111,7 @@ func (s *Sink) Erase(ctx context.Context, selection sink.Selection) (sink.Erasur
 	for _, mutation := range mutations {
 		err = s.client.execute(ctx, mutationTimeout, "ALTER TABLE "+s.table+" "+mutation, url.Values{"mutations_sync": {"2"}})
 		if err == nil {
-			left, err = s.count(ctx, table, condition)
+			left, err = count(ctx, table, condition)
 		}
 		if err != nil {
 			return sink.Erasure{}, err
@@ -112,7 +120,7 @@ func (s *Sink) Erase(ctx context.Context, selection sink.Selection) (sink.Erasur
 			return found, nil
 		}
 	}
-	return sink.Erasure{}, fmt.Errorf("%s still has %d of these users' rows after the deletion; something may still be inserting them", s.table, left.Events)
+	return sink.Erasure{}, fmt.Errorf("%s still has %d of the rows after the deletion; something may still be inserting them", s.table, left.Events)
 }
 
 // isSelected is never NULL.

@@ -15,6 +15,7 @@ import (
 
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/objstore/folder"
@@ -67,6 +68,7 @@ func TestFolderArchiveConforms(t *testing.T) {
 			},
 			Received: func() []string { return testbed.ArchiveLines(t, dir) },
 			Outage:   mount,
+			Pruner:   rewrite.Pruner{Archive: &rewrite.Archive{Store: folder.NewStore(dir)}},
 		}
 	}})
 }

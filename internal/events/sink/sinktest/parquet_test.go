@@ -9,6 +9,7 @@ import (
 
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/archive"
+	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/events/sink/sinktest"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/objstore/folder"
@@ -34,6 +35,7 @@ func TestParquetFolderConforms(t *testing.T) {
 				return lines
 			},
 			Outage: mount,
+			Pruner: rewrite.Pruner{Archive: &rewrite.Archive{Store: folder.NewStore(dir)}},
 		}
 	}})
 }

@@ -45,6 +45,8 @@ type Destination struct {
 	// Received returns all that has arrived, in order as far as there is one.
 	Received func() []string
 	Outage   Outage
+	// Pruner is for a sink that is not its own, such as an archive.
+	Pruner sink.Pruner
 }
 
 // An Outage makes a destination fail or hang.
@@ -77,6 +79,7 @@ func Run(t *testing.T, k Kind) {
 	run("a destination that is down at the start loses nothing", false, (*trial).downAtStart)
 	run("a destination that goes down later loses nothing", false, (*trial).downLater)
 	run("a destination that hangs does not hold up a stop", false, (*trial).hangs)
+	run("pruning deletes what meets every condition, and no more", false, (*trial).prunes)
 	if k.Once {
 		run("a batch that is repeated after a crash is stored once", false, (*trial).repeats)
 	}

@@ -52,7 +52,7 @@ func loadRecord(ctx context.Context, store objstore.Store) (r record, etag strin
 		return r, "", fmt.Errorf("cannot read %s: %w", leaseKey, err)
 	}
 	if err := json.Unmarshal(object.Body, &r); err != nil {
-		return r, "", fmt.Errorf("%s is damaged; delete it while no import, compact or erase runs: %w", leaseKey, err)
+		return r, "", fmt.Errorf("%s is damaged; delete it while no import, compact, prune or erase runs: %w", leaseKey, err)
 	}
 	if r.Version != leaseVersion {
 		return r, "", fmt.Errorf("%s has version %d, and this Hotpath knows version %d", leaseKey, r.Version, leaseVersion)

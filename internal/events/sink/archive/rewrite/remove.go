@@ -26,18 +26,16 @@ type Removal struct {
 // events, in the same format. Other files are only read. drop must be safe for concurrent use, and
 // is asked about some events twice.
 func (l *Lease) Remove(ctx context.Context, files Files, drop func(event.Line) bool) (Removal, error) {
-	r := &remover{lease: l, drop: drop}
-	failed, err := l.each(ctx, files, r.copyIfNeeded)
-	if err == nil {
-		err = r.commit(ctx)
-	}
-	r.done.Failed = failed
-	return r.done, err
+	r := &remover{lease: l, drop: drop, dropsAll: func(File) bool { return false }}
+	return r.run(ctx, l.Archive, files)
 }
 
 type remover struct {
+	// lease is nil for a run that only counts.
 	lease *Lease
 	drop  func(event.Line) bool
+	// dropsAll picks the files that go whatever they hold.
+	dropsAll func(File) bool
 
 	mu sync.Mutex
 	// change is waiting for its commit, and takes away that many events.
@@ -46,42 +44,63 @@ type remover struct {
 	done   Removal
 }
 
-var errFound = errors.New("the file has an event to drop")
+func (r *remover) run(ctx context.Context, a *Archive, files Files) (Removal, error) {
+	failed, err := a.each(ctx, files, r.removeFrom)
+	if err == nil {
+		err = r.commit(ctx)
+	}
+	r.done.Failed = failed
+	return r.done, err
+}
 
-func (r *remover) copyIfNeeded(ctx context.Context, file File, content objstore.File) error {
+var errNeedsCopy = errors.New("the file has an event to drop, and one to keep")
+
+func (r *remover) removeFrom(ctx context.Context, file File, content objstore.File) error {
+	isWhole, kept, dropped := r.dropsAll(file), 0, 0
 	err := file.Read(ctx, content, func(line event.Line) error {
-		if r.drop(line) {
-			return errFound
+		if isWhole || r.drop(line) {
+			dropped++
+		} else {
+			kept++
+		}
+		if kept > 0 && dropped > 0 && r.lease != nil {
+			return errNeedsCopy
 		}
 		return nil
 	})
-	if !errors.Is(err, errFound) {
-		return err
+	if _, isDamaged := errors.AsType[*FileError](err); isDamaged && isWhole {
+		err = nil // It was read only for the count.
 	}
-	if !file.Own {
+	needsCopy := errors.Is(err, errNeedsCopy)
+	switch {
+	case err != nil && !needsCopy, dropped == 0 && !isWhole:
+		return err
+	case !file.Own:
 		return &FileError{file.Key, ErrForeign}
+	case !needsCopy:
+		return r.replace(ctx, file, dropped)
 	}
 
-	kept, dropped := 0, 0
+	dropped = 0
 	staged, err := r.lease.Stage(ctx, r.lease.copyKey(file), func(encoder archive.Encoder) error {
 		return file.Read(ctx, content, func(line event.Line) error {
 			if r.drop(line) {
 				dropped++
 				return nil
 			}
-			kept++
 			return encoder.Add(line)
 		})
 	})
 	if err != nil {
 		return err
 	}
+	return r.replace(ctx, file, dropped, staged)
+}
 
+func (r *remover) replace(ctx context.Context, file File, dropped int, by ...Staged) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if kept > 0 {
-		r.change.Add = append(r.change.Add, staged)
-	}
+	r.change.Add = append(r.change.Add, by...)
 	r.change.Remove = append(r.change.Remove, file.Key)
 	r.events += dropped
 	if len(r.change.Remove) < filesPerCommit {
@@ -91,8 +110,10 @@ func (r *remover) copyIfNeeded(ctx context.Context, file File, content objstore.
 }
 
 func (r *remover) commit(ctx context.Context) error {
-	if err := r.lease.Commit(ctx, r.change); err != nil {
-		return err
+	if r.lease != nil {
+		if err := r.lease.Commit(ctx, r.change); err != nil {
+			return err
+		}
 	}
 	r.done.Events += r.events
 	r.done.Files += len(r.change.Remove)
