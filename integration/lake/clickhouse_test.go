@@ -3,6 +3,7 @@
 package lake
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -78,8 +79,20 @@ func conforms(t *testing.T, shared engine) {
 			Open:     func() (sink.Sink, error) { return openClickHouse(t, url, false).Sink, nil },
 			Received: func() []string { return eventsOf(onTable(e.ClickHouse, e.database).rows(t, table.Width)) },
 			Outage:   gate,
+			Pruner:   merging{openClickHouse(t, url, false).Sink.(sink.Pruner), func() { e.query(t, "SYSTEM START MERGES events") }},
 		}
 	}})
+}
+
+// merging starts the merges before it prunes, since a mutation waits for them.
+type merging struct {
+	sink.Pruner
+	start func()
+}
+
+func (m merging) Prune(ctx context.Context, c sink.Conditions) (sink.Erasure, error) {
+	m.start()
+	return m.Pruner.Prune(ctx, c)
 }
 
 func documentedTable(t *testing.T) string {

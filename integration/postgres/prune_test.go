@@ -9,9 +9,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/sink"
+	"hotpath/internal/platform/config"
 )
 
+// nameSource makes "web" the source of the sink's settings.
+func (w *warehouse) nameSource() {
+	doc := config.New("", "", nil)
+	w.config.Check(doc.Root(), sink.Scope{URL: config.URL(w.URL), Sources: []string{"web"}, Chosen: []string{"web"}})
+	require.NoError(w, doc.Err())
+	w.reopen()
+}
+
 func prunes(w *warehouse) {
+	w.nameSource()
 	events := []string{
 		`{"type":"track","event":"Ping","userId":"u","messageId":"track"}`,
 		`{"type":"track","event":"ping","userId":"u","messageId":"lower","properties":{"name":"Ping"}}`,
