@@ -1012,7 +1012,7 @@ paths:
     post:
       operationId: runErasureTask
       tags: [admin]
-      summary: For a peer's `hotpath erase`, find links between ids, or delete events. Its form may change with any release.
+      summary: For a peer's `hotpath erase`, find links between ids, or delete events. Its form may change with any release. A node with neither `peers` nor `admin_token` answers 403 `no_peers`.
       security: [{adminToken: []}, {adminPassword: []}, {}]
       requestBody:
         required: true

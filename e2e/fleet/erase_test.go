@@ -92,3 +92,20 @@ func TestAPeersFailureIsTheReceipts(t *testing.T) {
 	testbed.WriteFile(t, a.Command.Dir, "data/events/dt=2026-03-01/hour=09/damaged.jsonl.gz", "not gzip")
 	assert.Contains(t, fails(t, b, "erase", "--user", "ann"), "sink archive on "+nameOf(a)+": dt=2026-03-01/hour=09/damaged")
 }
+
+func TestASinkThatNodesShareIsOneNodesToErase(t *testing.T) {
+	t.Parallel()
+	hook := func(name string) string {
+		return fmt.Sprintf(`{name: %s, url: "http://127.0.0.1:1/%[1]s", filter: {events: [none]}}`, name)
+	}
+	edge, loader := "ingest: {sinks: ["+hook("everywhere")+"]}", "ingest: {sinks: ["+hook("everywhere")+", "+hook("loaded")+"]}"
+	nodes, _ := startFleet(t, edge, loader, loader)
+	r := receiptOf(nodes[0].CLI("erase", "--user", "ann", "--json").Output(t))
+	assert.JSONEq(t, fmt.Sprintf(`[["everywhere",%q],["loaded",%q]]`, nameOf(nodes[0]), nameOf(nodes[1])), r.Get(`places.#(kind="sink")#.[name,node]`).Raw)
+}
+
+func TestANodeByItselfErasesForNoOther(t *testing.T) {
+	t.Parallel()
+	h := testbed.StartHotpath(t, "")
+	assert.Equal(t, http.StatusForbidden, testbed.Do(t, http.MethodPost, h.AdminURL+"/api/erased/task", `{"clear":{"users":["ann"]}}`).Status)
+}

@@ -29,6 +29,12 @@ func (c *Config) EraseOptions(dial func() (*admin.Client, error), wait time.Dura
 	return o, nil
 }
 
+// eraseOptions is for [erase.Server.RegisterPeer].
+func (env *environment) eraseOptions() (_ erase.Options, mayBePeer bool) {
+	c := env.current()
+	return node.EraseOptions(c.nodeOptions(env.log)), len(c.Peers) > 0 || c.AdminToken != ""
+}
+
 // An eraseNode chooses for each call between the data folder and its server, which may start, stop or be
 // upgraded during an erasure.
 type eraseNode struct {

@@ -8,7 +8,6 @@ import (
 
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/deliver/send"
-	"hotpath/internal/events/erase"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/events/input"
 	"hotpath/internal/events/node"
@@ -80,7 +79,7 @@ func startIngest(ctx context.Context, env *environment) (*part, error) {
 		return nil, err
 	}
 	n.Register(env.admin)
-	n.Erasures().RegisterPeer(env.admin, func() erase.Options { return node.EraseOptions(env.current().nodeOptions(env.log)) })
+	n.Erasures().RegisterPeer(env.admin, env.eraseOptions)
 	pipeline.Register(env.admin, env.registry, func() (*ingest.Config, []deliver.Config) {
 		current := env.current().Ingest
 		return &current.Config, current.Sinks

@@ -91,18 +91,28 @@ type Outcome struct {
 	Ahead      []Stamp           `json:"ahead,omitempty"`
 }
 
-// RegisterPeer adds the admin API by which another node has this one erase. current has the settings in force.
-func (s *Server) RegisterPeer(admin *http.ServeMux, current func() Options) {
-	admin.HandleFunc("GET /api/erased/layout", func(w http.ResponseWriter, _ *http.Request) {
-		layout := new(current()).layout()
-		layout.List = s.List.List().Marshal()
-		route.SendJSON(w, layout)
-	})
-	admin.HandleFunc("POST /api/erased/task", func(w http.ResponseWriter, r *http.Request) {
-		o := current()
-		o.Node = s
-		serveTask(w, r, o)
-	})
+// RegisterPeer adds the admin API by which another node has this one erase. current has the settings in
+// force, and says whether they have peers or a token. With neither, any local process could delete events.
+func (s *Server) RegisterPeer(admin *http.ServeMux, current func() (o Options, mayBePeer bool)) {
+	asPeer := func(serve func(http.ResponseWriter, *http.Request, Options)) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			o, mayBePeer := current()
+			if !mayBePeer {
+				route.Errorf(http.StatusForbidden, "no_peers", "this node has neither peers nor admin_token, so it erases for no other").Send(w)
+				return
+			}
+			o.Node = s
+			serve(w, r, o)
+		}
+	}
+	admin.HandleFunc("GET /api/erased/layout", asPeer(s.serveLayout))
+	admin.HandleFunc("POST /api/erased/task", asPeer(serveTask))
+}
+
+func (s *Server) serveLayout(w http.ResponseWriter, _ *http.Request, o Options) {
+	layout := o.layout()
+	layout.List = s.List.List().Marshal()
+	route.SendJSON(w, layout)
 }
 
 func serveTask(w http.ResponseWriter, r *http.Request, o Options) {
