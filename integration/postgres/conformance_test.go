@@ -23,7 +23,7 @@ func worksThroughPgBouncer(w *warehouse) {
 func (w *warehouse) runSuite(address string) {
 	gate := sinktest.NewGate(w.T).To(address)
 	url := testbed.PostgresURL("postgres", gate.Addr().String(), w.Name)
-	w.nameSource()
+	w.nameSource(false)
 	w.Conn() // which outlives each part of the suite
 	sinktest.Run(w.T, sinktest.Kind{Columns: true, Once: true, Keyed: true, Refuses: true, New: func(_ *testing.T, small bool) sinktest.Destination {
 		w.Query("DROP SCHEMA IF EXISTS web CASCADE")

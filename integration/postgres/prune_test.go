@@ -13,15 +13,15 @@ import (
 )
 
 // nameSource makes "web" the source of the sink's settings.
-func (w *warehouse) nameSource() {
+func (w *warehouse) nameSource(hasInputs bool) {
 	doc := config.New("", "", nil)
-	w.config.Check(doc.Root(), sink.Scope{URL: config.URL(w.URL), Sources: []string{"web"}, Chosen: []string{"web"}})
+	w.config.Check(doc.Root(), sink.Scope{URL: config.URL(w.URL), Sources: []string{"web"}, Chosen: []string{"web"}, HasInputs: hasInputs})
 	require.NoError(w, doc.Err())
 	w.reopen()
 }
 
 func prunes(w *warehouse) {
-	w.nameSource()
+	w.nameSource(false)
 	events := []string{
 		`{"type":"track","event":"Ping","userId":"u","messageId":"track"}`,
 		`{"type":"track","event":"ping","userId":"u","messageId":"lower","properties":{"name":"Ping"}}`,
@@ -44,5 +44,9 @@ func prunes(w *warehouse) {
 	assert.EqualValues(w, 2, all.Events)
 	assert.Contains(w, all.Skipped[0], `"other"`)
 	w.expect("SELECT id FROM web.users", "u")
+
+	w.nameSource(true)
+	_, err := w.sink.Sink.(sink.Pruner).CountPrunable(w.Context(), sink.Conditions{Since: time.Unix(1, 0)})
+	assert.ErrorContains(w, err, "an input may have filled")
 	assert.EqualValues(w, 4, prune(sink.Conditions{Sources: []string{"other"}}).Events)
 }

@@ -125,17 +125,21 @@ func (f *pruneFlags) run(cmd *cobra.Command, g *globals) error {
 }
 
 func (f *pruneFlags) open(cmd *cobra.Command, settings *deliver.Config) (sink.Pruner, error) {
+	waiting := func(holder rewrite.Holder) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(holder.String()))
+	}
+	lease := rewrite.Options{Command: "prune", Wait: f.wait, Waiting: waiting}
 	files, err := rewrite.Open(cmd.Context(), settings)
 	if !errors.Is(err, rewrite.ErrNotAnArchive) {
-		waiting := func(holder rewrite.Holder) {
-			fmt.Fprintln(cmd.ErrOrStderr(), "waiting for", terminal.Text(holder.String()))
-		}
-		return rewrite.Pruner{Archive: files, Lease: rewrite.Options{Command: "prune", Wait: f.wait, Waiting: waiting}}, err
+		return rewrite.Pruner{Archive: files, Lease: lease}, err
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	opened, err := settings.Open(cmd.Context(), "prune-"+settings.Name, log)
 	if err != nil {
 		return nil, err
+	}
+	if leaser, ok := opened.(rewrite.Leaser); ok {
+		leaser.LeaseWith(lease)
 	}
 	pruner, ok := opened.(sink.Pruner)
 	if !ok {

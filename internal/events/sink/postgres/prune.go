@@ -53,8 +53,8 @@ func (s *Sink) prune(ctx context.Context, c *sink.Conditions, format string) (si
 		}
 	}
 	result.Skipped = append(skipped, slices.Sorted(maps.Keys(others))...)
-	if err == nil && len(schemas) == 0 && len(others) > 0 {
-		err = errors.New("these settings name no source, so no schema is known to be this sink's")
+	if err == nil && s.config.hasInputs && len(others) > 0 {
+		err = errors.New("an input may have filled the schemas that were not touched; name their sources in ingest.sources, or with --source")
 	}
 	return result, err
 }

@@ -45,8 +45,11 @@ func (r *Refused) Error() string { return r.Reason }
 
 // Add adds lines as delivery does, from a buffer that it then overwrites, and names the batch.
 func Add(d *Driver, lines ...string) sink.Batch {
+	return addReceived(d, time.Unix(1_800_000_000, 0).UTC(), lines)
+}
+
+func addReceived(d *Driver, received time.Time, lines []string) sink.Batch {
 	var buffer []byte
-	received := time.Unix(1_800_000_000, 0).UTC()
 	for i, line := range lines {
 		buffer = append(buffer[:0], line...)
 		d.sender.Add(sink.Record{Line: buffer, Seq: uint64(i), ReceivedAt: received.UnixMilli()})
