@@ -61,29 +61,6 @@ func TestEveryExampleOfSettingsLoads(t *testing.T) {
 	assert.Greater(t, examples, 10)
 }
 
-func TestEverySettingIsInATable(t *testing.T) {
-	var tables strings.Builder
-	for _, text := range pages(t) {
-		for line := range strings.Lines(text) {
-			if strings.HasPrefix(line, "|") {
-				tables.WriteString(line)
-			}
-		}
-	}
-	keys := app.SettingKeys()
-	require.Contains(t, keys, "ingest.sinks[].filter.types")
-	require.Contains(t, keys, "ingest.sinks[].sasl.password")
-	for _, key := range keys {
-		if _, inStep, ok := strings.Cut(key, ".steps[]."); ok { // One table serves ingest, sources and sinks.
-			key = "steps[]." + inStep
-		}
-		if shared, ok := strings.CutPrefix(key, "ingest.inputs[]."); ok && strings.Contains(shared, ".") { // sasl and tls are as a sink's.
-			key = "ingest.sinks[]." + shared
-		}
-		assert.True(t, strings.Contains(tables.String(), "`"+key+"`"), "no table has %s", key)
-	}
-}
-
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	all := pages(t)
 	for path, text := range all {

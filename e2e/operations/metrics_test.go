@@ -15,14 +15,17 @@ import (
 	"github.com/tidwall/gjson"
 
 	"hotpath/internal/testbed"
+	"hotpath/internal/tools/reference"
 )
 
 var (
-	selector     = regexp.MustCompile(`\b((?:hotpath|go|process)_\w+)(?:\{([^}]*)\})?`)
-	matcher      = regexp.MustCompile(`(\w+)[=!~]+"([^"]*)"`)
-	grouping     = regexp.MustCompile(`\b(?:by|on) \(([^)]*)\)`)
-	labelInText  = regexp.MustCompile(`\{\{(?: \$labels\.)?(\w+) ?\}\}`)
-	metricInDocs = regexp.MustCompile(`\bhotpath_[a-z]\w*`)
+	selector    = regexp.MustCompile(`\b((?:hotpath|go|process)_\w+)(?:\{([^}]*)\})?`)
+	matcher     = regexp.MustCompile(`(\w+)[=!~]+"([^"]*)"`)
+	grouping    = regexp.MustCompile(`\b(?:by|on) \(([^)]*)\)`)
+	labelInText = regexp.MustCompile(`\{\{(?: \$labels\.)?(\w+) ?\}\}`)
+	// In the source, a metric's name is followed by its help.
+	metricInSource = regexp.MustCompile(`"(hotpath_\w+)",\s+(?:Help: )?"[A-Z0-9]`)
+	metricInDocs   = regexp.MustCompile(`\bhotpath_[a-z]\w*`)
 )
 
 // A scrape is the lines of /metrics.
@@ -77,18 +80,24 @@ func readAlerts(t *testing.T) (alerts []alert) {
 	return alerts
 }
 
+func eachSource(t *testing.T, visit func(name, text string)) {
+	require.NoError(t, fs.WalkDir(os.DirFS(testbed.Path(".")), "internal", func(name string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
+			visit(name, readFile(t, name))
+		}
+		return err
+	}))
+}
+
 // The checks are read from the source, since no server has every problem at once.
 func TestEveryProblemThatTheServerFindsHasItsAlert(t *testing.T) {
 	checks, alerted := map[string]bool{}, map[string]bool{}
 	reported := regexp.MustCompile(`\.(?:Fail|Warn|Proportion)\("([A-Z]\w+)", `)
-	require.NoError(t, fs.WalkDir(os.DirFS(testbed.Path(".")), "internal", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") {
-			for _, m := range reported.FindAllStringSubmatch(readFile(t, name), -1) {
-				checks[m[1]] = true
-			}
+	eachSource(t, func(_, text string) {
+		for _, m := range reported.FindAllStringSubmatch(text, -1) {
+			checks[m[1]] = true
 		}
-		return err
-	}))
+	})
 	for _, a := range readAlerts(t) {
 		if strings.Contains(a.Expr, "hotpath_health_problem") {
 			check := strings.TrimPrefix(a.Alert, "Hotpath")
@@ -99,7 +108,7 @@ func TestEveryProblemThatTheServerFindsHasItsAlert(t *testing.T) {
 	assert.Equal(t, checks, alerted)
 }
 
-func TestEveryMetricThatIsNamedExists(t *testing.T) {
+func TestEveryMetricThatIsNamedExistsAndIsInTheReference(t *testing.T) {
 	r := startRig(t, "")
 	// A status or a violation has a series only once there has been one.
 	testbed.Do(t, http.MethodPost, r.URL+"/v1/track", `{"writeKey":"planned-key","userId":"u","event":"Paid"}`)
@@ -111,6 +120,18 @@ func TestEveryMetricThatIsNamedExists(t *testing.T) {
 	}
 	metrics := scrape(strings.Split(testbed.Do(t, http.MethodGet, r.AdminURL+"/metrics", "").Body, "\n"))
 
+	t.Run("by the source", func(t *testing.T) {
+		eachSource(t, func(name, text string) {
+			for _, m := range metricInSource.FindAllStringSubmatch(text, -1) {
+				assert.True(t, metrics.has("(# TYPE )?"+m[1], "job", ""), "the rig lacks %s of %s, and so would the reference", m[1], name)
+			}
+		})
+	})
+	t.Run("and the reference has no other", func(t *testing.T) {
+		page, err := reference.Metrics(strings.Join(metrics, "\n"))
+		require.NoError(t, err)
+		testbed.RequireCurrent(t, "docs/reference/metrics.md", page)
+	})
 	t.Run("by an alert", func(t *testing.T) {
 		for _, a := range readAlerts(t) {
 			metrics.checkQuery(t, a.Expr, a.Annotations.Summary)

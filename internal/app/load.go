@@ -128,9 +128,9 @@ func (l loader) read() (source string, text []byte, err error) {
 	return defaultFile, text, err
 }
 
-// SettingKeys lists every setting, those of every back end included.
-func SettingKeys() []string {
+// Settings describes every setting, those of every back end included.
+func Settings() config.Setting {
 	doc := config.New("", "", os.LookupEnv)
 	offerBackEnds(doc)
-	return doc.Keys(reflect.TypeFor[Config]())
+	return doc.Outline(reflect.TypeFor[Config]())
 }

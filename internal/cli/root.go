@@ -44,6 +44,15 @@ func (g *globals) dial() (*admin.Client, error) { return app.Dial(g.ctx, g.confi
 func Run(mounts []route.Mount) int {
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	log.SetOutput(post.RedactLog(log.Writer()))
+	if err := Commands(ctx, mounts).ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "hotpath:", terminal.Lines(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// Commands returns the root of all commands.
+func Commands(ctx context.Context, mounts []route.Mount) *cobra.Command {
 	g := &globals{ctx: ctx, mounts: mounts}
 	root := &cobra.Command{
 		Use:           "hotpath",
@@ -65,9 +74,5 @@ func Run(mounts []route.Mount) int {
 		sqlCommand(g), userCommand(g), catalogCommand(g), planCommand(g), destinationsCommand(g),
 		fetchCommand(g), diffCommand(g), benchCommand(g),
 	)
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "hotpath:", terminal.Lines(err.Error()))
-		return 1
-	}
-	return 0
+	return root
 }

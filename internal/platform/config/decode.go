@@ -94,18 +94,19 @@ func (d *decoder) decode(n ast.Node, v reflect.Value, at Place) {
 		target.setJSON(d.appendJSON(nil, n, at))
 		return
 	}
-	_, isText := v.Addr().Interface().(encoding.TextUnmarshaler)
 	switch {
-	case !isText && v.Kind() == reflect.Struct:
+	case isText(v.Type()):
+		d.decodeScalar(n, v, at)
+	case v.Kind() == reflect.Struct:
 		d.decodeStruct(n, v, at)
-	case !isText && v.Kind() == reflect.Map:
+	case v.Kind() == reflect.Map:
 		v.Set(reflect.MakeMap(v.Type()))
 		d.eachPair(n, at, func(key string, value ast.Node, at Place) {
 			item := fresh(v.Type().Elem())
 			d.decode(value, item, at)
 			v.SetMapIndex(reflect.ValueOf(key), item)
 		})
-	case !isText && v.Kind() == reflect.Slice:
+	case v.Kind() == reflect.Slice:
 		d.decodeList(n, v, at)
 	default:
 		d.decodeScalar(n, v, at)

@@ -107,8 +107,17 @@ func TestASyntaxErrorQuotesNoValue(t *testing.T) {
 	assert.NotContains(t, err.Error(), "s3cret")
 }
 
-func TestKeysListsTheSettingsOfListsAndOfEveryBackEnd(t *testing.T) {
+func TestAnOutlineHasTheSettingsOfListsAndOfEveryBackEnd(t *testing.T) {
 	doc := config.New("test.yaml", ".", nil)
-	config.BackEnds[backEnd]{"file": new(folder), "http": new(hook)}.Offer(doc)
-	assert.Equal(t, strings.Fields("listen part.items[].format part.items[].headers part.items[].name part.items[].url"), doc.Keys(reflect.TypeFor[settings]()))
+	config.BackEnds[backEnd]{"file": new(folder), "http": new(hook), "https": new(hook)}.Offer(doc)
+	items := doc.Outline(reflect.TypeFor[settings]()).Members[1].Members[0]
+	require.Equal(t, config.List, items.Kind)
+	var found []string
+	for _, s := range items.Item.Members {
+		found = append(found, s.Key)
+	}
+	for _, b := range items.Item.BackEnds {
+		found = append(found, strings.Join(b.Schemes, "+")+" "+b.Members[0].Key+" "+string(b.Members[0].Kind))
+	}
+	assert.Equal(t, []string{"name", "url", "file format text", "http+https format whole number"}, found)
 }

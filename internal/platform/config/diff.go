@@ -50,9 +50,12 @@ func (d *differ) note(at Difference, kind string) {
 
 func isAbsent(v reflect.Value) bool { return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() }
 
+func isText(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
+}
+
 func isGroup(t reflect.Type) bool {
-	pointer := reflect.PointerTo(t)
-	return t.Kind() == reflect.Struct && !pointer.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && !pointer.Implements(reflect.TypeFor[jsonSetting]())
+	return t.Kind() == reflect.Struct && !isText(t) && !reflect.PointerTo(t).Implements(reflect.TypeFor[jsonSetting]())
 }
 
 func (d *differ) compare(at Difference, before, after reflect.Value) {

@@ -3,8 +3,6 @@ package config
 import (
 	"iter"
 	"reflect"
-	"slices"
-	"strings"
 )
 
 const (
@@ -58,36 +56,4 @@ func backEndField(v reflect.Value) (_ reflect.Value, found bool) {
 		}
 	}
 	return reflect.Value{}, false
-}
-
-// Keys lists the dotted keys below a settings type, with [] for the items of a list.
-func (d *Document) Keys(t reflect.Type) []string {
-	keys := d.keysBelow("", t)
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-func (d *Document) keysBelow(prefix string, t reflect.Type) (keys []string) {
-	switch {
-	case t.Kind() == reflect.Pointer:
-		return d.keysBelow(prefix, t.Elem())
-	case t.Kind() == reflect.Slice:
-		return d.keysBelow(strings.TrimSuffix(prefix, ".")+"[].", t.Elem())
-	case !isGroup(t):
-		return nil
-	}
-	group := reflect.New(t).Elem()
-	for key, value := range settingsOf(group) {
-		inner := d.keysBelow(prefix+key+".", value.Type())
-		if inner == nil {
-			inner = []string{prefix + key}
-		}
-		keys = append(keys, inner...)
-	}
-	if field, ok := backEndField(group); ok {
-		for _, backEnd := range d.backEnds[field.Type()] {
-			keys = append(keys, d.keysBelow(prefix, backEnd)...)
-		}
-	}
-	return keys
 }
