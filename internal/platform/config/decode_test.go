@@ -42,6 +42,16 @@ func TestEachKindOfValueIsRead(t *testing.T) {
 	assert.Equal(t, &sample{Enabled: true, Share: 0.25, Size: 2 * config.MiB, Limits: limits{1000, 90 * time.Second}}, s)
 }
 
+func TestAListWithinBracesKeepsItsPorts(t *testing.T) {
+	type servers struct {
+		To   config.URLs `yaml:"to"`
+		List []limits    `yaml:"list"`
+	}
+	s, err := decode[servers]("{to: [http://a:80, http://u:p@b:0443/x, 10.0.0.1:9092], list: [{count:1}, {count: 2}]}")
+	require.NoError(t, err)
+	assert.Equal(t, &servers{config.URLs{"http://a:80", "http://u:p@b:0443/x", "10.0.0.1:9092"}, []limits{{1, time.Second}, {2, time.Second}}}, s)
+}
+
 func TestTextStaysAsItWasWritten(t *testing.T) {
 	for _, text := range []string{"0123", "1e3", "0x1F", "1.10", "no", "true", "2021-06-01", "a$b"} {
 		assert.Equal(t, text, mustDecode(t, "text: "+text).Text)

@@ -58,7 +58,7 @@ func (d *Document) Decode(text []byte, into any) error {
 }
 
 func (d *Document) decode(into any) error {
-	file, err := parser.Parse(withoutEmptyDocuments(lexer.Tokenize(d.text)), 0)
+	file, err := parser.Parse(withWholeAddresses(withoutEmptyDocuments(lexer.Tokenize(d.text))), 0)
 	if err != nil {
 		// The library's own text quotes the lines around the mistake, which may hold a secret.
 		if syntax, ok := errors.AsType[yaml.Error](err); ok {
@@ -86,6 +86,30 @@ func (d *Document) decode(into any) error {
 func withoutEmptyDocuments(tokens token.Tokens) token.Tokens {
 	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
 	return slices.CompactFunc(tokens, func(a, b *token.Token) bool { return a.Type == token.DocumentHeaderType && a.Type == b.Type })
+}
+
+// withWholeAddresses joins what the lexer splits in {to: [http://host:80]}. In a list within braces it
+// takes any colon for the end of a key, where YAML takes only one that a space follows.
+func withWholeAddresses(tokens token.Tokens) (joined token.Tokens) {
+	isPlain := func(t *token.Token) bool { return t.Indicator == token.NotIndicator }
+	var open []token.Type // brackets and braces
+	for _, t := range tokens {
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			open = append(open, t.Type)
+		case token.SequenceEndType, token.MappingEndType:
+			open = open[:max(len(open)-1, 0)]
+		}
+		n, inList := len(joined), len(open) > 0 && open[len(open)-1] == token.SequenceStartType
+		touchesColon := inList && n >= 2 && joined[n-1].Type == token.MappingValueType && strings.TrimLeft(t.Origin, " \t\r\n") == t.Origin
+		if !touchesColon || !isPlain(t) || !isPlain(joined[n-2]) {
+			joined = append(joined, t)
+			continue
+		}
+		start := joined[n-2]
+		joined = append(joined[:n-2], token.String(start.Value+":"+t.Value, start.Origin+":"+t.Origin, start.Position))
+	}
+	return joined
 }
 
 // Root is the top of the document.

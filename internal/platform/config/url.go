@@ -12,6 +12,17 @@ import (
 // it. It stays text because url.Parse refuses a list of hosts.
 type URL string
 
+// URLs are written as one URL, or as a list.
+type URLs []URL
+
+func (all URLs) String() string {
+	shown := make([]string, len(all))
+	for i, u := range all {
+		shown[i] = u.String()
+	}
+	return strings.Join(shown, ", ")
+}
+
 // Scheme is the part before "://", in lower case, or "" if there is none.
 func (u URL) Scheme() string {
 	scheme, _, ok := strings.Cut(string(u), "://")
