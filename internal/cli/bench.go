@@ -56,23 +56,23 @@ noise a tie.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.IntSliceVar(&f.plan.Connections, "connections", nil, fmt.Sprintf("a `list` runs each; with --rate, the most to open (default %d, with --rate %d)", load.DefaultConnections, load.DefaultOpenConnections))
-	flags.DurationVar(&f.plan.Ramp, "ramp", 0, "open the connections over this time, before measuring")
-	flags.Float64SliceVar(&f.plan.Rates, "rate", nil, "send this many requests a second, answered or not; a `list` runs each")
+	flags.IntSliceVar(&f.plan.Connections, "connections", nil, fmt.Sprintf("connections that each send when their last request is answered, up to 1,000,000; a `list` runs each; with --rate, the most to open (default %d, with --rate %d)", load.DefaultConnections, load.DefaultOpenConnections))
+	flags.DurationVar(&f.plan.Ramp, "ramp", 0, "open the connections evenly over this time, on top of --duration; it is measured only with --requests")
+	flags.Float64SliceVar(&f.plan.Rates, "rate", nil, "send this many requests a second, answered or not, from 0.01 to 10,000,000; a `list` runs each; for a search, the rate to start from (100)")
 	flags.DurationVar(&f.plan.SearchP99, "search-p99", 0, "search for the highest rate that keeps p99 within this time")
-	flags.DurationVarP(&f.plan.Duration, "duration", "d", 0, fmt.Sprintf("time for each target, over all rounds (default %v, for a search %v)", load.DefaultDuration, load.DefaultSearchDuration))
-	flags.Int64VarP(&f.plan.Requests, "requests", "n", 0, "requests for each target, over all rounds")
-	flags.IntVar(&f.plan.Rounds, "rounds", 0, fmt.Sprintf("turns for each target (default %d, for one target 1)", load.DefaultRounds))
-	flags.DurationVar(&f.plan.Timeout, "timeout", load.DefaultTimeout, "time after which a request has failed")
+	flags.DurationVarP(&f.plan.Duration, "duration", "d", 0, fmt.Sprintf("time for each target and each entry of a list, over all rounds, up to 24h (default %v, for a search %v)", load.DefaultDuration, load.DefaultSearchDuration))
+	flags.Int64VarP(&f.plan.Requests, "requests", "n", 0, "the same as a count; with both, the first to run out ends a turn")
+	flags.IntVar(&f.plan.Rounds, "rounds", 0, fmt.Sprintf("turns for each target, up to 100 (default %d, for one target 1)", load.DefaultRounds))
+	flags.DurationVar(&f.plan.Timeout, "timeout", load.DefaultTimeout, "time from when a request is due until it has failed, up to 10m; a turn waits this long for its last replies")
 	f.request.register(cmd)
-	flags.BoolVar(&f.plan.HTTP2, "http2", false, "speak HTTP/2")
+	flags.BoolVar(&f.plan.HTTP2, "http2", false, "speak only HTTP/2: by ALPN for https, and by prior knowledge for http")
 	flags.BoolVarP(&f.plan.Insecure, "insecure", "k", false, "accept any certificate")
-	flags.StringArrayVar(&f.prices, "price", nil, "`NAME=DOLLARS_A_MONTH`, to show the cost of a million requests; repeatable")
+	flags.StringArrayVar(&f.prices, "price", nil, "`NAME=DOLLARS_A_MONTH`, to show the cost of a million requests, except under --rate; repeatable")
 	flags.Float64Var(&f.thresholds.MinRate, "min-rate", 0, "exit with 1 under this `number` of successes a second")
 	flags.DurationVar(&f.thresholds.MaxP99, "max-p99", 0, "exit with 1 if p99 is over this time")
 	flags.Float64Var(&maxFailed, "max-failed", 0, "exit with 1 if more than this `percent` fail")
 	flags.BoolVar(&f.json, "json", false, "print JSON in place of the table")
-	flags.StringVar(&f.html, "html", "", "also write a page of charts to this `file`")
+	flags.StringVar(&f.html, "html", "", "also write a page of tables and charts, which loads nothing and has no script, to this `file`")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{
 		"workload":  cobra.FixedCompletions(slices.Sorted(maps.Keys(workloadFlags)), cobra.ShellCompDirectiveNoFileComp),
 		"body-file": completeFiles, "keys": completeFiles, "html": completeFiles, "urls": completeFiles,

@@ -26,16 +26,16 @@ type benchRequestFlags struct {
 	headers                      []string
 	batch                        int
 	expected                     []int
-	urlsFile                     string
+	expectedText, urlsFile       string
 	// server is the one that the file of URLs names, if any.
 	server string
 }
 
 // workloadFlags lists the flags that only some workloads take.
 var workloadFlags = map[string][]string{
-	"plain":  {"method", "body", "body-file", "expect"},
-	"events": {"write-key", "batch", "expect"},
-	"fetch":  {"keys", "batch", "expect"},
+	"plain":  {"method", "body", "body-file", "expect", "expect-body"},
+	"events": {"write-key", "batch", "expect", "expect-body"},
+	"fetch":  {"keys", "batch", "expect", "expect-body"},
 	"live":   {},
 }
 
@@ -43,15 +43,16 @@ func (f *benchRequestFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "workload", "plain", "plain, or for Hotpath's parts: events, fetch or live")
 	flags.StringVarP(&f.method, "method", "X", "", "HTTP method (default GET, with a body POST)")
-	flags.StringArrayVarP(&f.headers, "header", "H", nil, "`\"Name: value\"`; repeatable")
+	flags.StringArrayVarP(&f.headers, "header", "H", nil, "`\"Name: value\"`; repeatable; Host also sets the TLS server name")
 	flags.StringVar(&f.body, "body", "", "request body")
-	flags.StringVar(&f.bodyFile, "body-file", "", "`file` to send as the body, byte for byte")
-	flags.StringVar(&f.token, "token", "", "bearer token, as fetch needs")
+	flags.StringVar(&f.bodyFile, "body-file", "", "`file` to send as the body, byte for byte, up to 256 MiB")
+	flags.StringVar(&f.token, "token", "", "bearer token, as fetch needs; a user and password in the URL are sent as Basic")
 	flags.StringVar(&f.writeKey, "write-key", "bench", "write key for events")
 	flags.StringVar(&f.keysFile, "keys", "", "`file` of keys to fetch, one a line")
-	flags.IntVar(&f.batch, "batch", 0, "events or keys in a request (default 1 event, 100 keys)")
-	flags.StringVar(&f.urlsFile, "urls", "", "`file` of paths or URLs, one a line, that each target is asked for in turn")
+	flags.IntVar(&f.batch, "batch", 0, "events or keys in a request, up to 10,000 (default 1 event, 100 keys)")
+	flags.StringVar(&f.urlsFile, "urls", "", "`file` of paths or URLs, one a line and up to 100,000, that each target is asked for in turn; URLs of one server need no target")
 	flags.IntSliceVar(&f.expected, "expect", nil, "the `statuses` that count as done, such as 200,304 (default any 2xx)")
+	flags.StringVar(&f.expectedText, "expect-body", "", "count a reply as failed unless its body, as it is sent, has this `text`")
 	cmd.MarkFlagsMutuallyExclusive("body", "body-file")
 }
 
@@ -83,6 +84,7 @@ func (f *benchRequestFlags) workload(cmd *cobra.Command) (w load.Workload, err e
 	if f.token != "" {
 		f.headers = append(f.headers, "Authorization: Bearer "+f.token)
 	}
+	w.ExpectBody(f.expectedText)
 	err = errors.Join(w.SetHeaders(f.headers), w.Expect(f.expected), f.setURLs(&w))
 	return w, err
 }

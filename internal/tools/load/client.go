@@ -20,12 +20,13 @@ const maxCheckedReply = 256 << 20
 type endpoint struct {
 	workload *Workload
 	// requests are sent in turn, and sent counts them if there are several.
-	requests []preparedRequest
-	sent     atomic.Uint64
-	address  string
-	tls      *tls.Config // nil for http://
-	http2    bool
-	network  func(ctx context.Context, network, address string) (net.Conn, error)
+	requests   []preparedRequest
+	sent       atomic.Uint64
+	address    string
+	tls        *tls.Config // nil for http://
+	http2      bool
+	network    dialFunc
+	handshakes handshakes
 }
 
 type preparedRequest struct {
@@ -61,7 +62,7 @@ func newEndpoint(p *Plan, target Target) *endpoint {
 func (e *endpoint) dial(ctx context.Context, deadline time.Time) (net.Conn, error) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	conn, err := e.network(ctx, "tcp", e.address)
+	conn, err := e.handshakes.time(ctx, e.network, e.address)
 	if err != nil || e.tls == nil {
 		return conn, err
 	}
@@ -152,6 +153,8 @@ func (c *client) do(ctx context.Context, deadline time.Time) error {
 		return err
 	case !c.workload.expects(response.StatusCode):
 		return statusFailure(response.StatusCode)
+	case !bytes.Contains(c.reply.Bytes(), c.workload.expectedText):
+		return errOtherBody
 	case c.workload.check != nil && response.StatusCode/100 == 2:
 		return c.workload.check(c.reply.Bytes())
 	}
@@ -159,7 +162,7 @@ func (c *client) do(ctx context.Context, deadline time.Time) error {
 }
 
 func (c *client) read(body io.Reader) error {
-	if c.workload.check == nil {
+	if c.workload.check == nil && len(c.workload.expectedText) == 0 {
 		_, err := io.Copy(io.Discard, body)
 		return err
 	}

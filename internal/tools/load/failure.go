@@ -20,6 +20,7 @@ const (
 	errNotSent     failure = "not sent in time"
 	errTimeout     failure = "timeout"
 	errStreamEnded failure = "stream ended"
+	errOtherBody   failure = "unexpected body"
 	errTooLarge    failure = "reply too large"
 )
 

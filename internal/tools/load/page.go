@@ -1,12 +1,14 @@
 package load
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"html/template"
 	"io"
 	"math"
 	"slices"
+	"strings"
 )
 
 //go:embed page.html
@@ -59,8 +61,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	}
 	if len(tables) > 1 {
 		p.Overview = drawable(
-			p.overLevels("Successes a second", tables, (*Result).rate),
-			p.overLevels("p99 latency, ms", tables, func(r *Result) float64 { return r.Latency.P99 }),
+			p.overLevels("Successes a second", tables, table.contenders, (*Result).rate),
+			p.overLevels("p99 latency, ms", tables, table.contenders, func(r *Result) float64 { return r.Latency.P99 }),
+			p.overLevels("Failed, %", tables, func(t table) []*Result { return t.results }, (*Result).failedPercent),
 		)
 	}
 	return template.Must(template.New("page").Parse(pageTemplate)).Execute(w, p)
@@ -85,31 +88,51 @@ func (p *page) section(t table) section {
 	if p.Mode.byLatency() {
 		s.Measure, label = "p99 latency; shorter is better", duration
 	}
-	var longest float64
-	for _, r := range t.results {
-		_, _, high := r.score()
-		longest = max(longest, high)
-	}
-	for _, r := range t.results {
-		score, low, high := r.score()
-		b := bar{r.Name, label(score), p.index(r) % colours, ratio(100*score, longest), ratio(100*low, longest), ratio(100*(high-low), longest)}
-		if r.Rank == 0 {
-			b.Label, b.Length, b.Span = "no result", 0, 0
-		}
-		s.Bars = append(s.Bars, b)
+	contenders := t.contenders()
+	s.Bars = p.bars(t.results, contenders, label)
+	if slices.ContainsFunc(t.results, func(r *Result) bool { return r.Rank > 0 && !slices.Contains(contenders, r) }) {
+		s.Notes = append(slices.Clone(s.Notes), fmt.Sprintf("A target with over %d%% failures is left out of the charts of speed, since failing is quick.", soundPercent))
 	}
 
-	s.Charts = drawable(p.percentiles(t))
+	s.Charts = drawable(p.percentiles(contenders))
 	if p.Mode == Search {
-		s.Charts = append(s.Charts, drawable(p.steps(t))...)
+		s.Charts = append(s.Charts, drawable(p.steps(contenders))...)
 		return s
 	}
 	s.Charts = append(s.Charts, drawable(
-		p.overTime("Successes a second", t, func(m moment) (float64, bool) { return m.okPerSecond, true }),
-		p.overTime("Slowest success, ms", t, func(m moment) (float64, bool) { return m.slowest, m.okPerSecond > 0 }),
-		p.overTime("Failures a second", t, func(m moment) (float64, bool) { return m.failedPerSecond, true }),
+		p.overTime("Successes a second", contenders, func(m moment) (float64, bool) { return m.okPerSecond, true }),
+		p.overTime("Slowest success, ms", contenders, func(m moment) (float64, bool) { return m.slowest, m.okPerSecond > 0 }),
+		p.overTime("Failures a second", t.results, func(m moment) (float64, bool) { return m.failedPerSecond, true }),
 	)...)
 	return s
+}
+
+// contenders are the results of the best class that has any rank. Drawn beside them, one that sheds
+// its load with errors would look like the winner.
+func (t table) contenders() []*Result {
+	return slices.DeleteFunc(slices.Clone(t.results), func(r *Result) bool { return r.Rank == 0 || r.class() != t.results[0].class() })
+}
+
+func (p *page) bars(results, contenders []*Result, label func(float64) string) (bars []bar) {
+	var longest float64
+	for _, r := range contenders {
+		_, _, high := r.score()
+		longest = max(longest, high)
+	}
+	for _, r := range results {
+		b := bar{Name: r.Name, Colour: p.index(r) % colours}
+		var labels []string
+		if score, low, high := r.score(); slices.Contains(contenders, r) {
+			b.Length, b.Low, b.Span = ratio(100*score, longest), ratio(100*low, longest), ratio(100*(high-low), longest)
+			labels = append(labels, label(score))
+		}
+		if r.class() == failing {
+			labels = append(labels, number(r.failedPercent())+"% failed")
+		}
+		b.Label = cmp.Or(strings.Join(labels, ", "), "no result")
+		bars = append(bars, b)
+	}
+	return bars
 }
 
 // plot gives c a line for each target.
@@ -122,9 +145,9 @@ func (p *page) plot(c chart, style line, results []*Result, points func(*Result)
 }
 
 // percentiles gives each further nine the same width, since the tail is where servers differ.
-func (p *page) percentiles(t table) chart {
+func (p *page) percentiles(results []*Result) chart {
 	c := chart{Title: "Latency, ms", XLabel: "percentile", XTicks: []axisTick{{0, "0"}, {math.Log10(2), "50"}, {1, "90"}, {2, "99"}, {3, "99.9"}, {4, "99.99"}}}
-	return p.plot(c, line{}, t.results, func(r *Result) (points []point) {
+	return p.plot(c, line{}, results, func(r *Result) (points []point) {
 		for i := 0; i <= 80 && r.OKPerSecond > 0; i++ {
 			nines := float64(i) / 20
 			points = append(points, point{X: nines, Y: percentile(r.latency, 100-100*math.Pow(10, -nines))})
@@ -133,8 +156,8 @@ func (p *page) percentiles(t table) chart {
 	})
 }
 
-func (p *page) overTime(title string, t table, value func(moment) (y float64, known bool)) chart {
-	return p.plot(chart{Title: title, XLabel: "seconds of load, rounds end to end"}, line{}, t.results, func(r *Result) (points []point) {
+func (p *page) overTime(title string, results []*Result, value func(moment) (y float64, known bool)) chart {
+	return p.plot(chart{Title: title, XLabel: "seconds of load, rounds end to end"}, line{}, results, func(r *Result) (points []point) {
 		for _, m := range r.timeline {
 			if y, known := value(m); known {
 				points = append(points, point{X: m.seconds, Y: y})
@@ -144,9 +167,9 @@ func (p *page) overTime(title string, t table, value func(moment) (y float64, kn
 	})
 }
 
-func (p *page) steps(t table) chart {
+func (p *page) steps(results []*Result) chart {
 	c := chart{Title: "p99 at each rate that passed, ms", XLabel: "requests a second"}
-	return p.plot(c, line{Dots: true, Loose: true}, t.results, func(r *Result) (points []point) {
+	return p.plot(c, line{Dots: true, Loose: true}, results, func(r *Result) (points []point) {
 		for _, step := range r.Steps {
 			if step.Passed {
 				points = append(points, point{step.Rate, step.P99, fmt.Sprintf("%s at %s a second", duration(step.P99), number(step.Rate))})
@@ -156,7 +179,7 @@ func (p *page) steps(t table) chart {
 	})
 }
 
-func (p *page) overLevels(title string, tables []table, value func(*Result) float64) chart {
+func (p *page) overLevels(title string, tables []table, shown func(table) []*Result, value func(*Result) float64) chart {
 	c := chart{Title: title, XLabel: "connections"}
 	points := map[string][]point{}
 	for i, t := range tables {
@@ -165,10 +188,8 @@ func (p *page) overLevels(title string, tables []table, value func(*Result) floa
 			c.XLabel, load = "requests a second", t.results[0].Rate
 		}
 		c.XTicks = append(c.XTicks, axisTick{float64(i), number(load)})
-		for _, r := range t.results {
-			if r.Rank > 0 {
-				points[r.Name] = append(points[r.Name], point{float64(i), value(r), number(value(r))})
-			}
+		for _, r := range shown(t) {
+			points[r.Name] = append(points[r.Name], point{float64(i), value(r), number(value(r))})
 		}
 	}
 	return p.plot(c, line{Dots: true}, tables[0].results, func(r *Result) []point { return points[r.Name] })

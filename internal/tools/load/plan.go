@@ -6,7 +6,6 @@ package load
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -61,7 +60,7 @@ type Plan struct {
 	Insecure bool
 
 	// network stands in for TCP in tests that run on a simulated clock.
-	network func(ctx context.Context, network, address string) (net.Conn, error)
+	network dialFunc
 }
 
 // A level is one amount of load. Its loop is closed if rate is 0.

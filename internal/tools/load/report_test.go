@@ -23,6 +23,10 @@ func TestADifferenceWithinTheSpreadIsATie(t *testing.T) {
 		{"beyond it", ClosedLoop, [][]float64{{95, 94, 96}, {100, 99, 101}}, "b1 a2"},
 		{"steady by luck", ClosedLoop, [][]float64{{99, 99}, {100, 100}}, "b1= a1="},
 		{"ties do not chain", ClosedLoop, [][]float64{{100, 94}, {95, 89}, {90, 84}}, "a1= b1= c3"},
+		{"a pause earns no tie", OpenLoop, [][]float64{{652, 18, 900}, {18, 17, 19}}, "b1 a2"},
+		{"nor does a stall in a closed loop", ClosedLoop, [][]float64{{80, 100, 40}, {100, 99, 101}}, "b1 a2"},
+		{"nor a pause in each", OpenLoop, [][]float64{{652, 18, 900}, {18, 17, 800}}, "b1 a2"},
+		{"noise that both have", OpenLoop, [][]float64{{14, 9, 16}, {10, 8, 15}}, "b1= a1="},
 		{"a lower p99 wins", OpenLoop, [][]float64{{20, 21}, {10, 11}}, "b1 a2"},
 	} {
 		var results []*Result

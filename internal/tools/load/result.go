@@ -63,6 +63,8 @@ type Result struct {
 	MaxRate *float64 `json:"max_rate,omitzero"`
 
 	IdleRoundTrip float64 `json:"idle_round_trip_ms"`
+	// NetworkRoundTrip is the quickest TCP handshake, in which the server's own work has no part.
+	NetworkRoundTrip float64 `json:"network_round_trip_ms"`
 	// GeneratorCPU is the share of its cores that the generator used, from 0 to 1.
 	GeneratorCPU float64 `json:"generator_cpu"`
 	// BoundBy is set if something other than the server decided the result.
@@ -145,7 +147,9 @@ func (r *Result) finish() {
 			*r.MaxRate += round.OKPerSecond / float64(len(r.Rounds))
 		}
 	}
-	r.DollarsPerMillion = ratio(r.price*1e6, r.rate()*secondsAMonth)
+	if !r.mode.byLatency() { // where the rate is the one that was asked for, and says nothing of capacity
+		r.DollarsPerMillion = ratio(r.price*1e6, r.rate()*secondsAMonth)
+	}
 	r.BoundBy = r.bound()
 }
 

@@ -82,10 +82,13 @@ func (r *runner) compare(ctx context.Context, l level) []*Result {
 			result.add(t.tally, t.tally.okPerSecond())
 		}
 	}
-	results = slices.DeleteFunc(results, func(r *Result) bool { return r == nil })
-	for _, result := range results {
-		result.finish()
+	for i, result := range results {
+		if result != nil {
+			result.NetworkRoundTrip = milliseconds(turns[i].handshakes.quickest())
+			result.finish()
+		}
 	}
+	results = slices.DeleteFunc(results, func(r *Result) bool { return r == nil })
 	rank(results)
 	return results
 }

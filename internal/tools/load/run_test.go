@@ -16,9 +16,9 @@ import (
 const ms = time.Millisecond
 
 func TestAFixedDelayIsMeasuredAndCalledDistance(t *testing.T) {
-	plan := Plan{Connections: []int{1, 10}, Duration: 10 * time.Second, Targets: targets(t, "http://one")}
+	plan := Plan{Connections: []int{1, 10}, Duration: 10 * time.Second, Targets: targets(t, "http://far")}
 	plan.Targets[0].Price = 26.28
-	_, report := simulateOne(t, plan, func() http.HandlerFunc { return delayed(100 * ms) })
+	report, _ := simulate(t, plan, 0, func() hosts { return hosts{"far": delayed(100 * ms)} })
 
 	require.Len(t, report.Targets, 2)
 	for i, connections := range plan.Connections {
@@ -33,6 +33,37 @@ func TestAFixedDelayIsMeasuredAndCalledDistance(t *testing.T) {
 		assert.InEpsilon(t, 1/float64(connections), r.DollarsPerMillion, 1e-9)
 	}
 	assert.Contains(t, text(t, report), "A round trip takes 100ms, so 10 connections can carry only about 100 requests a second.")
+}
+
+func TestASlowServerNearbyIsNotCalledDistant(t *testing.T) {
+	r, _ := simulateOne(t, Plan{Connections: []int{1}}, func() http.HandlerFunc { return queueing(20 * ms) })
+	assert.InDelta(t, 50, r.OKPerSecond, 1e-9)
+	assert.Empty(t, r.BoundBy)
+
+	report, _ := simulate(t, Plan{Connections: []int{1}}, 0, func() hosts { return hosts{"far": queueing(time.Second)} })
+	assert.InDelta(t, 90, report.Targets[0].NetworkRoundTrip, 1e-9)
+	assert.Empty(t, report.Targets[0].BoundBy, "nor is a far one that takes most of the time itself")
+}
+
+func TestAFixedRateHasNoCost(t *testing.T) {
+	plan := Plan{Rates: []float64{10}, Targets: targets(t, "http://one")}
+	plan.Targets[0].Price = 7
+	r, report := simulateOne(t, plan, func() http.HandlerFunc { return delayed(ms) })
+	assert.Zero(t, r.DollarsPerMillion)
+	assert.NotContains(t, text(t, report), "$/million")
+	assert.Contains(t, text(t, report), "No cost is shown")
+}
+
+func TestA200WithoutTheExpectedTextFails(t *testing.T) {
+	plan := Plan{Connections: []int{1}, Requests: 30}
+	plan.Workload.ExpectBody(`"total"`)
+	r, _ := simulateOne(t, plan, func() http.HandlerFunc {
+		var n atomic.Int64
+		return func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write([]byte([]string{`{"total":1}`, "Please log in", ""}[n.Add(1)%3]))
+		}
+	})
+	assert.Equal(t, map[string]int64{"unexpected body": 20}, r.Failures)
 }
 
 func TestAServerAtItsCapacityIsNotCalledDistant(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// hosts are servers of known behaviour, by name.
+// hosts are servers of known behaviour, by name. Connecting to the one called far takes 90 ms.
 type hosts map[string]http.HandlerFunc
 
 // simulate runs a plan on synctest's clock, so that every figure has one right value. The plan's
@@ -33,6 +33,9 @@ func simulate(t *testing.T, plan Plan, interruptAt time.Duration, servers func()
 			plan.Targets = targets(t, urls...)
 		}
 		plan.network = func(_ context.Context, _, address string) (net.Conn, error) {
+			if address == "far:80" {
+				time.Sleep(90 * ms)
+			}
 			ours, theirs := net.Pipe()
 			listeners[address].conns <- theirs
 			return ours, nil

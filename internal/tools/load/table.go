@@ -61,7 +61,7 @@ func (r *Report) table(results []*Result) table {
 		t.Columns[3] = "p99 spread"
 	}
 	priced := slices.ContainsFunc(results, func(result *Result) bool { return result.price > 0 })
-	if priced {
+	if priced && !r.Mode.byLatency() {
 		t.Columns = append(t.Columns, "$/million")
 	}
 	for _, result := range results {
@@ -77,7 +77,10 @@ func (r *Report) table(results []*Result) table {
 		}
 	}
 	if slices.ContainsFunc(results, func(result *Result) bool { return result.Tie }) {
-		t.Notes = append(t.Notes, "Targets marked = tie: they differ by no more than the spread between rounds.")
+		t.Notes = append(t.Notes, "Targets marked = tie: they differ by no more than the noise between rounds.")
+	}
+	if priced && r.Mode.byLatency() {
+		t.Notes = append(t.Notes, "No cost is shown, since this load does not find how much a target can take. Use --connections or --search-p99 for that.")
 	}
 	if len(results) > 1 && len(results[0].Rounds) == 1 {
 		t.Notes = append(t.Notes, "One round shows no spread, so this order may be chance.")

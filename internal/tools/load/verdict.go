@@ -25,10 +25,14 @@ const (
 	busyShare = 0.8
 	// nearby is a round trip, in milliseconds, that is too short to be called distance.
 	nearby = 1
+	// networkShare is how much of a round trip the network must take for that.
+	networkShare = 0.5
 	// soundPercent is the most failures that a target may have and still rank with the sound ones.
 	soundPercent = 1
 	// leastSpread is the share within which results tie even if their few rounds agreed by luck.
 	leastSpread = 0.02
+	// loneSpread is the most that one target's spread can excuse, as a share of the better result.
+	loneSpread = 0.1
 )
 
 // trip is the round trip without queueing. A cold server makes the idle one too long, which shows
@@ -44,7 +48,7 @@ func (r *Result) bound() Bound {
 		return ""
 	case r.GeneratorCPU >= busyShare:
 		return GeneratorCPU
-	case r.trip() >= nearby && r.OKPerSecond >= busyShare*r.ceiling():
+	case r.NetworkRoundTrip >= max(nearby, networkShare*r.trip()) && r.OKPerSecond >= busyShare*r.ceiling():
 		return Distance
 	}
 	return ""
@@ -89,8 +93,7 @@ func (r *Result) class() class {
 	return sound
 }
 
-// rank sorts the results of one level, best first. Each ties with the best of the group above it
-// if they differ by no more than either differs from round to round.
+// rank sorts the results of one level, best first. Each may tie with the best of the group above it.
 func rank(results []*Result) {
 	slices.SortStableFunc(results, func(a, b *Result) int {
 		x, _, _ := a.score()
@@ -133,10 +136,19 @@ func (r *Result) whyBelow(above *Result) string {
 	return ""
 }
 
+// ties reports whether two results differ by no more than the noise. Spread that both have is noise. Spread
+// that only one has is mostly that target's own doing, such as a pause, and must not lift it to a tie.
+// Nor does any spread hide that one is twice as good.
 func ties(a, b *Result) bool {
 	x, xLow, xHigh := a.score()
 	y, yLow, yHigh := b.score()
-	return a.class() == b.class() && math.Abs(x-y) <= max(xHigh-xLow, yHigh-yLow, leastSpread*max(x, y))
+	shared, lone := min(xHigh-xLow, yHigh-yLow), max(xHigh-xLow, yHigh-yLow)
+	better := max(x, y)
+	if a.mode.byLatency() {
+		better = min(x, y)
+	}
+	noise := max(shared, min(lone, loneSpread*better), leastSpread*better)
+	return a.class() == b.class() && math.Abs(x-y) <= min(noise, x, y)
 }
 
 // Thresholds are what every result must meet. One that is left at its zero value is not applied.

@@ -44,3 +44,23 @@ func TestATimeWithoutASuccessIsNotDrawnAsNoLatency(t *testing.T) {
 	}
 	t.Fatal("there is no chart of latency over time")
 }
+
+func TestATargetThatFailsIsNotDrawnAsTheWinner(t *testing.T) {
+	result := func(name string, rate float64, failed int64) *Result {
+		r := &Result{Name: name, OK: 80, Failed: failed, OKPerSecond: rate, latency: newHistogram(), timeline: []moment{{1, rate, float64(failed), 5}}}
+		require.NoError(t, r.latency.RecordValue(1000))
+		return r
+	}
+	results := []*Result{result("shedding", 900, 20), result("steady", 100, 0)}
+	rank(results)
+	p := &page{Report: &Report{Mode: ClosedLoop}}
+	s := p.section(table{results: results})
+	assert.Equal(t, []any{"100", 100.0, "20% failed", 0.0}, []any{s.Bars[0].Label, s.Bars[0].Length, s.Bars[1].Label, s.Bars[1].Length})
+	drawn := map[string]int{}
+	for _, c := range s.Charts {
+		drawn[c.Title] = len(c.Lines)
+	}
+	assert.Equal(t, map[string]int{"Latency, ms": 1, "Successes a second": 1, "Slowest success, ms": 1, "Failures a second": 2}, drawn)
+
+	assert.Equal(t, "900, 20% failed", p.section(table{results: results[1:]}).Bars[0].Label, "alone, it is drawn")
+}

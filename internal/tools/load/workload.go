@@ -38,6 +38,8 @@ type Workload struct {
 	urls []*url.URL
 	// expected has the statuses of a success. Without any, that is every 2xx.
 	expected []int
+	// expectedText must be somewhere in the body of a success.
+	expectedText []byte
 	// check finds a failure in the body of a 2xx.
 	check func(reply []byte) error
 	// watches is true if the replies are streams of events.
@@ -169,6 +171,9 @@ func (w *Workload) Expect(statuses []int) error {
 	w.expected = statuses
 	return nil
 }
+
+// ExpectBody makes a reply that lacks the text a failure, such as an error page that comes with a 200.
+func (w *Workload) ExpectBody(text string) { w.expectedText = []byte(text) }
 
 func (w *Workload) expects(status int) bool {
 	if len(w.expected) == 0 {
