@@ -5,6 +5,8 @@
 //		hotpath.Main(hotpath.Mount("POST /price", http.HandlerFunc(price)))
 //	}
 //
+// A binary with mounted handlers collects events only if its settings have `ingest`.
+//
 // Run CPU-heavy work through [hotpath/pool], so that it cannot hold up the rest of the server.
 package hotpath
 

@@ -88,7 +88,7 @@ func (c *Config) check(at config.Place) {
 	config.Between(at.Key("shutdown_timeout"), c.ShutdownTimeout, 100*time.Millisecond, 24*time.Hour)
 	c.Server.Check(at)
 
-	if c.Fetch == nil && c.Live == nil && c.Carve == nil {
+	if c.Fetch == nil && c.Live == nil && c.Carve == nil && !c.loader.hasMounts {
 		c.enableIngest()
 	}
 	c.checkIngest(at.Key("ingest"))

@@ -12,6 +12,7 @@ import (
 
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/reload"
+	"hotpath/internal/platform/route"
 )
 
 const defaultFile = "hotpath.yaml"
@@ -21,13 +22,17 @@ type loader struct {
 	file string // as given to Load
 	// alone is true for [LoadAlone].
 	alone bool
+	// hasMounts is true in a binary with handlers of its own, whose owner may not know that it can collect events.
+	hasMounts bool
 	// dotEnv is what .env has added to the process's environment.
 	dotEnv config.DotEnv
 }
 
 // Load reads and validates the settings. With file "" they come from HOTPATH_CONFIG, else from
-// hotpath.yaml if there is one.
-func Load(file string) (*Config, error) { return loader{file: file}.load(new(reload.Change)) }
+// hotpath.yaml if there is one. mounts are those of the binary.
+func Load(file string, mounts ...route.Mount) (*Config, error) {
+	return loader{file: file, hasMounts: len(mounts) > 0}.load(new(reload.Change))
+}
 
 // LoadAlone is Load for a file that must mean the same anywhere: it reads no .env, and no variable
 // fills in or overrides a setting. The file must set listen, whose default is the host's.

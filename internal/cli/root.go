@@ -28,7 +28,7 @@ type globals struct {
 }
 
 func (g *globals) load() (*app.Config, error) {
-	c, err := app.Load(g.configFile)
+	c, err := app.Load(g.configFile, g.mounts...)
 	if err != nil {
 		return nil, err
 	}

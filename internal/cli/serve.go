@@ -15,8 +15,8 @@ func serveCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
-		Long: "Run the configured parts, or ingest if there are none, until SIGINT or SIGTERM. SIGHUP reloads the\n" +
-			"settings. SIGUSR2 starts the binary anew and hands it the listeners.",
+		Long: "Run the configured parts, or ingest if there are none and no handlers are mounted, until SIGINT or SIGTERM.\n" +
+			"SIGHUP reloads the settings. SIGUSR2 starts the binary anew and hands it the listeners.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			signal.Ignore(syscall.SIGPIPE) // Losing the reader of the logs must not end the server.
