@@ -16,6 +16,7 @@ import (
 
 	"hotpath/internal/platform/health"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 	"hotpath/internal/serve/admin"
 	"hotpath/internal/serve/fleet"
 	"hotpath/internal/serve/server"
@@ -55,7 +56,8 @@ type App struct {
 	// cleanups run in reverse once the listeners have closed.
 	cleanups []func()
 	// background has the work that a stop waits for last.
-	background sync.WaitGroup
+	background  sync.WaitGroup
+	stopTracing func(context.Context)
 	// predecessor is the process that started this one in an upgrade, or nil.
 	predecessor *upgrade.Predecessor
 }
@@ -84,6 +86,8 @@ func Start(ctx context.Context, c *Config, o Options) (*App, error) {
 	a.reloads = newAttempts(a.registry, "reload")
 	a.upgrades = newAttempts(a.registry, "upgrade")
 	a.state.Store(&state{config: c, parts: map[*partKind]*part{}})
+
+	a.stopTracing, _ = tracing.Enable(ctx, a.log) // Its error is among the warnings, since no collector is worth an outage.
 
 	if err := a.start(ctx, c); err != nil {
 		now, cancel := context.WithCancel(ctx)

@@ -11,6 +11,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/ingest"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/tracing"
 )
 
 // assignedAddress returns the address that a host assigns, if any, and the variable with its port.
@@ -72,6 +73,9 @@ func (c *Config) Warnings() []string {
 	warnings := c.ingestWarnings()
 	if c.Carve != nil {
 		warnings = append(warnings, c.Carve.Warnings()...)
+	}
+	if err := tracing.Check(); err != nil {
+		warnings = append(warnings, err.Error())
 	}
 	return warnings
 }

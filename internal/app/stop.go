@@ -77,6 +77,7 @@ func (a *App) stop(requests, ctx context.Context) error {
 		errs = append(errs, p.stopWithin(ctx))
 	}
 	a.background.Wait()
+	a.stopTracing(ctx)
 	return errors.Join(errs...)
 }
 

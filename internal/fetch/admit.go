@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 func overloaded(format string, args ...any) *route.Error {
@@ -15,6 +16,7 @@ func overloaded(format string, args ...any) *route.Error {
 // begin admits a batch or refuses it. The caller closes one that is admitted.
 func (s *Store) begin(ctx context.Context, q *query) (*batch, *route.Error) {
 	b := newBatch(s, q)
+	b.span = tracing.Current(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()

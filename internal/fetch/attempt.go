@@ -53,8 +53,9 @@ func (f *flight) launch(owner *batch, now time.Time) {
 func (a *attempt) run() {
 	f, s := a.flight, a.flight.store
 	for {
-		began := a.begin()
+		began, span := a.begin(), f.span.StartCall("read")
 		stored, err := s.reader.Get(f.ctx, f.key, objstore.GetOptions{IfNoneMatch: a.etag, MaxSize: int64(s.config.MaxObjectSize), Reserve: a.reserve})
+		endRead(span, &s.config, err, a.owner == nil)
 		var o *object
 		if err == nil {
 			o = newObject(stored)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/tracing"
 )
 
 // A batch is one request in progress.
@@ -20,6 +21,10 @@ type batch struct {
 	settled chan *want
 	// done is closed after the last of them.
 	done chan struct{}
+
+	// span is its request's, and tracedReads counts the reads that have been put in it.
+	span        tracing.Span
+	tracedReads int
 
 	unsettled int
 	// room is what is left of max_reply_size.
@@ -200,6 +205,7 @@ func (b *batch) close() {
 	if b.unsettled > 0 {
 		b.giveUp()
 	}
+	b.describeToSpan()
 	b.release()
 }
 

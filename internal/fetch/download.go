@@ -12,6 +12,7 @@ import (
 
 	"hotpath/internal/platform/objstore"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 // A download answers GET /v1/fetch/{store}/{key}. A small object goes the way of a batch, with its
@@ -81,6 +82,7 @@ func (d *download) stream() *route.Error {
 	defer cancel()
 
 	began, deadline := time.Now(), time.AfterFunc(s.config.Timeout, cancel)
+	span := tracing.Current(ctx).StartCall("read")
 	object, err := s.reader.Stream(ctx, d.key, d.r.Header.Get("Range"))
 	if mayPass(err) && !errors.Is(err, objstore.ErrSlowDown) && ctx.Err() == nil && s.config.MaxAttempts > 1 {
 		object, err = s.reader.Stream(ctx, d.key, d.r.Header.Get("Range"))
@@ -91,6 +93,7 @@ func (d *download) stream() *route.Error {
 	if !deadline.Stop() {
 		err = errSilent
 	}
+	endRead(span, &s.config, err, false)
 	if d.r.Context().Err() == nil { // A caller's leaving says nothing of the store.
 		s.noteStream(d.key, err, began)
 	}

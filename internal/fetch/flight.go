@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/objstore"
+	"hotpath/internal/platform/tracing"
 )
 
 // lingerCheck is how often a flight that nobody waits for looks whether others need its slot. It is
@@ -23,6 +24,8 @@ type flight struct {
 	joinBy time.Time
 	// etag is that of the expired copy to revalidate.
 	etag string
+	// span is that of the batch whose turn started it, and is the parent of its attempts'.
+	span tracing.Span
 	// isOutdated is set if the key was purged after the read began.
 	isOutdated bool
 
@@ -92,6 +95,7 @@ func (f *flight) leave(w *want) {
 func (f *flight) start(owner *batch, now time.Time) {
 	s := f.store
 	f.began, f.joinBy = now, owner.deadline.Add(s.config.Linger)
+	f.span = owner.spanForRead()
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	f.timer = time.AfterFunc(s.hedging.delay, f.tick)
 	s.started[f] = struct{}{}

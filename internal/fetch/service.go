@@ -15,6 +15,7 @@ import (
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/reload"
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 const ndjson = "application/x-ndjson"
@@ -78,6 +79,7 @@ func (s *Service) handler(serve storeHandler) http.Handler {
 		store, refusal := s.authorize(r.PathValue("store"), route.BearerToken(r))
 		if refusal == nil {
 			defer store.requests.Done()
+			tracing.Current(r.Context()).Set("hotpath.store", store.config.Name)
 			memory := &reservation{store: store.Store}
 			defer memory.close()
 			refusal = serve(w, r, store.Store, memory)

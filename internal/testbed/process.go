@@ -53,7 +53,7 @@ func (c Command) Cmd() *exec.Cmd {
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "PORT=") || strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "HOTPATH_")
+		return strings.HasPrefix(v, "PORT=") || strings.HasPrefix(v, "AWS_") || strings.HasPrefix(v, "HOTPATH_") || strings.HasPrefix(v, "OTEL_")
 	})
 	cmd.Dir, cmd.Env = c.Dir, slices.Concat(inherited, AWSEnv, googleEnv, c.Env)
 	return cmd

@@ -12,6 +12,7 @@ import (
 	"hotpath/internal/events/deliver/send"
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/platform/tracing"
 )
 
 const noteEvery = time.Second
@@ -124,13 +125,26 @@ func (s *shipment) deliver() error {
 
 	err := s.awaitNextAttempt() // The destination may have asked the last batch to stay away.
 	if err == nil {
-		err = s.to.Deliver(s.sending, s.identity(), s)
+		err = s.flush()
 	}
 	if !errors.Is(err, errOutdated) {
 		return err
 	}
 	s.noteUnsent()
 	return cmp.Or(s.trouble.retry(s.to.empty), errStartOver)
+}
+
+// flush is a trace of its own, since a batch has the events of many requests.
+func (s *shipment) flush() error {
+	ctx, span := tracing.Start(s.sending, "sink flush")
+	defer span.End()
+	span.Set("hotpath.sink", s.to.settings.Name)
+	span.SetInt("hotpath.events", s.to.Pending())
+	err := s.to.Deliver(ctx, s.identity(), s)
+	if err != nil {
+		span.Fail("interrupted")
+	}
+	return err
 }
 
 func (s *shipment) promise() { s.ledger.Promise(s.terms(), s.batcher.Position()) }

@@ -30,3 +30,11 @@ func IsLoopback(address string) bool {
 	addr, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
+
+// carrierGrade is RFC 6598's range, which many clusters and hosts use as their own network.
+var carrierGrade = netip.MustParsePrefix("100.64.0.0/10")
+
+// IsInternal reports whether an address cannot be reached from the internet.
+func IsInternal(addr netip.Addr) bool {
+	return addr.IsLoopback() || addr.IsPrivate() || addr.IsLinkLocalUnicast() || carrierGrade.Contains(addr)
+}

@@ -30,7 +30,7 @@ func (s *Server) identify(peer netip.Addr, host string, fields []route.Field) (c
 	if !s.trusts(peer) {
 		isUnlisted = slices.ContainsFunc(fields, isForwardedFor)
 		if isUnlisted && s.routing.Load().trustedProxies == nil {
-			c.Claimed = behind(peer, fields, isInternal)
+			c.Claimed = behind(peer, fields, route.IsInternal)
 		}
 		return c, isUnlisted
 	}
@@ -72,14 +72,6 @@ func hopsBackward(fields []route.Field) iter.Seq[string] {
 			}
 		}
 	}
-}
-
-// carrierGrade is RFC 6598's range, which many clusters and hosts use as their own network.
-var carrierGrade = netip.MustParsePrefix("100.64.0.0/10")
-
-// isInternal reports whether an address cannot be reached from the internet.
-func isInternal(addr netip.Addr) bool {
-	return addr.IsLoopback() || addr.IsPrivate() || addr.IsLinkLocalUnicast() || carrierGrade.Contains(addr)
 }
 
 func (s *Server) trusts(addr netip.Addr) bool {

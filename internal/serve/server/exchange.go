@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"net/netip"
 	"sync"
 	"time"
@@ -82,5 +81,5 @@ func (s *Server) conclude(x *exchange, now time.Time) {
 	e, r := x.entry, &x.request
 	x.end = now
 	e.allowOrigin(&x.reply, r)
-	s.record(e.meter, r.Method, cmp.Or(e.LogAs, r.Path), r.Addr, x.reply.Status, now.Sub(x.start))
+	s.recordRoute(e, r, x.reply.Status, now.Sub(x.start))
 }

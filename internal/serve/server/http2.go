@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -86,7 +85,7 @@ func (l *http2Lane) answerRoute(st *h2.Stream, entry *entry) {
 	l.server.dispatch(entry, w, r)
 
 	took := time.Since(start)
-	l.server.record(entry.meter, r.Method, cmp.Or(entry.LogAs, r.Path), r.Addr, w.Status, took)
+	l.server.recordRoute(entry, r, w.Status, took)
 	l.reply(st, w, start.Add(took))
 	x.release()
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"io"
 	"net"
 	"net/http"
@@ -180,7 +179,7 @@ func (l *lane) answer(entry *entry, last bool) (time.Time, bool) {
 		l.streak = 0
 	}
 	w.Finish()
-	l.server.record(entry.meter, r.Method, cmp.Or(entry.LogAs, r.Path), r.Addr, w.Status, took)
+	l.server.recordRoute(entry, r, w.Status, took)
 
 	if w.Stream != nil && (err != nil || r.Method == http.MethodHead) {
 		w.Stream.Close()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"strconv"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"hotpath/internal/platform/route"
 )
 
 // Metrics are shared by all listeners of a process.
@@ -45,6 +48,15 @@ type meter struct {
 func (m *Metrics) meter(route string) *meter {
 	requests := m.Requests.MustCurryWith(prometheus.Labels{"route": route})
 	return &meter{requests.WithLabelValues("200"), requests, m.Durations.WithLabelValues(route)}
+}
+
+// recordRoute is record for a request to a route.
+func (s *Server) recordRoute(e *entry, r *route.Request, status int, took time.Duration) {
+	var id []any
+	if s.routing.Load().accessLog {
+		id = route.RequestID(r.Header(route.RequestIDHeader))
+	}
+	s.record(e.meter, r.Method, cmp.Or(e.LogAs, r.Path), r.Addr, status, took, id...)
 }
 
 // record counts a reply. The access log leaves the query out, since a pixel's holds its write key.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bufio"
-	"cmp"
 	"io"
 	"net"
 	"net/http"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 // handler is what net/http runs: the same routes as on the fast lane, then the mounts.
@@ -69,7 +69,7 @@ func (s *Server) serveRoute(e *entry, w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Date", httpDate(now))
 	reply.Send(w)
 	reply.Finish()
-	s.record(e.meter, r.Method, cmp.Or(e.LogAs, request.Path), request.Addr, reply.Status, took)
+	s.recordRoute(e, &request, reply.Status, took)
 	if reply.Stream != nil {
 		s.streams.Follow(w, r, reply.Stream)
 	}
@@ -85,7 +85,7 @@ func (b interruptibleBody) Interrupt() {
 	_ = http.NewResponseController(b.w).SetReadDeadline(time.Unix(1, 0))
 }
 
-// metered gives a mounted handler its client, and counts its replies.
+// metered gives a mounted handler its client and its span, and counts its replies.
 func (s *Server) metered(m *meter, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
@@ -98,9 +98,12 @@ func (s *Server) metered(m *meter, next http.Handler) http.Handler {
 		ctx := route.WithClient(r.Context(), client)
 		var note route.Note
 		if s.routing.Load().accessLog {
+			note.Attributes = route.RequestID(r.Header.Get(route.RequestIDHeader))
 			ctx = route.WithNote(ctx, &note)
 		}
+		ctx, span := tracing.Serve(ctx, r, client.Scheme)
 		defer func() {
+			span.EndServing(recorder.status)
 			s.record(m, r.Method, r.URL.Path, client.Addr, recorder.status, time.Since(start), note.Attributes...)
 		}()
 		next.ServeHTTP(recorder, r.WithContext(ctx))

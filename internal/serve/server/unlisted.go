@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"hotpath/internal/platform/health"
+	"hotpath/internal/platform/route"
 )
 
 // unlistedProxies counts the requests with X-Forwarded-For whose peer is not in trusted_proxies.
@@ -15,7 +16,7 @@ type unlistedProxies struct {
 }
 
 func (u *unlistedProxies) add(peer netip.Addr) {
-	if !isInternal(peer) {
+	if !route.IsInternal(peer) {
 		u.public.Add(1)
 	} else if u.internal.Add(1)%1000 == 1 {
 		u.example.Store(new(peer))

@@ -15,6 +15,7 @@ import (
 	"hotpath/internal/events/sink"
 	"hotpath/internal/platform/backoff"
 	"hotpath/internal/platform/jsongz"
+	"hotpath/internal/platform/tracing"
 )
 
 // Retries spaces out the attempts after a failure.
@@ -159,7 +160,12 @@ func (s *Sender) Deliver(ctx context.Context, batch sink.Batch, supervisor Super
 	for changes := 0; ; {
 		started := time.Now()
 		a := &attempt{Sender: s, batch: batch, supervisor: supervisor, lastProgress: started}
+		span := tracing.Current(ctx).StartCall("attempt")
 		err := s.erased.Guard(ctx, a.run)
+		if err != nil {
+			span.Fail("not_delivered")
+		}
+		span.End()
 		if a.ended != nil {
 			return a.ended
 		}

@@ -1,0 +1,95 @@
+package tracing
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
+	"hotpath/internal/platform/route"
+)
+
+// Serve begins the span of a request that has come in, within its caller's trace if it names one, and
+// tells the access log. ctx is to be the request's. The span is ended with [Span.EndServing].
+func Serve(ctx context.Context, r *http.Request, scheme string) (context.Context, Span) {
+	t := active.Load()
+	if t == nil {
+		return ctx, Span{}
+	}
+	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
+	method := knownMethod(r.Method)
+	ctx, started := t.deciding.Start(ctx, method, trace.WithSpanKind(trace.SpanKindServer))
+	route.SetNote(ctx, "trace_id", started.SpanContext().TraceID())
+
+	span := Span{started}
+	span.Set("http.request.method", method)
+	span.Set("url.scheme", scheme)
+	span.SetRoute(method, r.Pattern)
+	return ctx, span
+}
+
+// SetRoute names a span from [Serve] by the pattern that its request has matched, if any.
+func (s Span) SetRoute(method, pattern string) {
+	if slash := strings.IndexByte(pattern, '/'); slash >= 0 && s.IsRecording() {
+		s.span.SetName(knownMethod(method) + " " + pattern[slash:])
+		s.Set("http.route", pattern[slash:])
+	}
+}
+
+// EndServing ends a span from [Serve]. status is 0 if the reply never began.
+func (s Span) EndServing(status int) {
+	s.SetStatus(status)
+	if status >= http.StatusInternalServerError {
+		s.Fail(strconv.Itoa(status))
+	}
+	s.End()
+}
+
+// SetStatus adds the status of an HTTP reply.
+func (s Span) SetStatus(status int) {
+	if status != 0 {
+		s.SetInt("http.response.status_code", status)
+	}
+}
+
+// Call begins the span of a request that is about to go out, and puts the trace in its headers. It does
+// that for a trace that is not kept too, so that the next server keeps no part of it either.
+func Call(r *http.Request, name string) Span {
+	ctx := r.Context()
+	parent := Current(ctx)
+	if parent.span == nil {
+		return Span{}
+	}
+	span := parent.StartCall(name)
+	if span.span != nil {
+		ctx = trace.ContextWithSpan(ctx, span.span)
+		span.Set("http.request.method", knownMethod(r.Method))
+		span.Set("server.address", r.URL.Hostname())
+		if port, err := strconv.Atoi(r.URL.Port()); err == nil {
+			span.SetInt("server.port", port)
+		}
+	}
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(r.Header))
+	return span
+}
+
+// LogIDs returns the attributes by which a line about a request is found from other services' logs.
+func LogIDs(r *http.Request) []any {
+	ids := route.RequestID(r.Header.Get(route.RequestIDHeader))
+	if id := trace.SpanContextFromContext(r.Context()).TraceID(); id.IsValid() {
+		ids = append(ids, "trace_id", id)
+	}
+	return ids
+}
+
+// knownMethod keeps a caller from naming spans.
+func knownMethod(method string) string {
+	switch method {
+	case http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodOptions:
+		return method
+	}
+	return "_OTHER"
+}
