@@ -16,6 +16,7 @@ var carveBenchmarks = []benchmark{
 	{"carve-count", "10,000,000 draws, 20 times a second: Go, and Express calling Go, against Node", carveCount},
 	{"carve-overload", "the pool's throughput at ten times its capacity, and /ping meanwhile", carveOverload},
 	{"carve-proxy", "requests a second through the proxy, beside nginx and Caddy", carveProxy},
+	{"carve-tracing", "requests a second through the proxy with tracing at 1% and 100%, against off", carveTracing},
 	{"carve-shadow", "users' p99 with a hung candidate shadowed at 100%", carveShadow},
 }
 

@@ -1764,13 +1764,26 @@ components:
         since: {type: string, format: date-time}
     CarveReport:
       type: object
-      required: [monolith, routes]
+      required: [monolith, back_ends, routes]
       properties:
-        monolith: {type: string}
+        monolith: {type: string, description: "Its URLs, with commas between them."}
+        back_ends: {type: array, items: {$ref: "#/components/schemas/CarveBackEnd"}, description: "The monolith's servers."}
         routes: {type: array, items: {$ref: "#/components/schemas/CarvedRoute"}}
+    CarveBackEnd:
+      description: How one server has done since the process started.
+      type: object
+      required: [url, state, waiting, requests, failures, last_failure]
+      properties:
+        url: {type: string}
+        state: {type: string, enum: [unknown, up, down]}
+        cause: {type: string, description: "Why it is down."}
+        waiting: {type: integer, format: int64, description: "Requests that lack the head of their reply."}
+        requests: {type: integer, format: int64, description: "These include copies and auth checks."}
+        failures: {type: integer, format: int64, description: "Those that got a 5xx or no reply."}
+        last_failure: {$ref: "#/components/schemas/CarveFailure"}
     CarvedRoute:
       type: object
-      required: [name, match, to, percent, shadow, state, trips, since, requests, copies, match_rate, latency, paths, noise,
+      required: [name, match, to, percent, shadow, state, trips, since, back_ends, requests, copies, match_rate, latency, paths, noise,
         examples, last_failure]
       properties:
         name: {type: string}
@@ -1781,6 +1794,7 @@ components:
         state: {type: string, enum: ["off", shadow, rollout, live, tripped, recovering]}
         trips: {type: integer, format: int64}
         since: {type: string, format: date-time, description: "When counting began."}
+        back_ends: {type: array, items: {$ref: "#/components/schemas/CarveBackEnd"}, description: "Empty for a candidate in this process."}
         requests: {$ref: "#/components/schemas/CarveRequests"}
         copies: {$ref: "#/components/schemas/CarveCopies"}
         match_rate: {type: number, nullable: true, minimum: 0, maximum: 1, description: "Null until a copy has been compared."}
@@ -1790,7 +1804,7 @@ components:
         examples: {type: array, items: {$ref: "#/components/schemas/CarveExample"}}
         last_failure: {$ref: "#/components/schemas/CarveFailure"}
     CarveRequests:
-      description: Users' requests, by who answered.
+      description: Users' requests, by who answered. Those that got a 5xx or no reply from either side have failed.
       type: object
       required: [monolith, candidate, fallback, failed, denied]
       properties:
@@ -1818,9 +1832,10 @@ components:
         candidate: {$ref: "#/components/schemas/CarveLatency"}
     CarveLatency:
       type: object
-      required: [count, timeouts, p50_ms, p90_ms, p99_ms, max_ms]
+      required: [count, timeouts, failures, p50_ms, p90_ms, p99_ms, max_ms]
       properties:
         timeouts: {type: integer, format: int64, description: "Those of count that got no reply, timed until they were given up."}
+        failures: {type: integer, format: int64, description: "Other requests that got a 5xx or no reply. They are not in count, and not timed."}
         count: {type: integer, format: int64}
         p50_ms: {type: number}
         p90_ms: {type: number}
@@ -1837,7 +1852,7 @@ components:
         count: {type: integer, format: int64}
         request: {type: string}
     CarveExample:
-      description: A request whose replies differed, with secrets redacted.
+      description: A request whose replies differed, with secrets redacted. The replies' bodies are as they were compared.
       type: object
       required: [time, request, monolith, candidate, differences]
       properties:

@@ -262,6 +262,18 @@ groups:
           summary: "{{ $labels.instance }} turns away viewers of {{ $labels.subject }}"
   - name: hotpath-carve
     rules:
+      - alert: HotpathCarveMonolithDown
+        expr: hotpath_health_problem{check="CarveMonolithDown"} > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A server of the monolith is down, as seen from {{ $labels.instance }}"
+      - alert: HotpathCarveCandidateDown
+        expr: hotpath_health_problem{check="CarveCandidateDown"} > 0
+        for: 5m
+        labels: {severity: warning, route: "{{ $labels.subject }}"}
+        annotations:
+          summary: "A server of the candidate for {{ $labels.subject }} is down, as seen from {{ $labels.instance }}"
       - alert: HotpathCarveTripped
         expr: hotpath_health_problem{check="CarveTripped"} > 0
         for: 1m

@@ -90,13 +90,14 @@ func TestDiffShowsWhatTheShadowFound(t *testing.T) {
 		return f.Metric("hotpath_carve_copies_total") == 4 && f.Metric("hotpath_carve_copies_in_flight") == 0
 	})
 
-	printed := f.CLI("diff", "count", "--examples", "--min-match", "75").Output(t)
+	printed := f.CLI("diff", "count", "--examples", "--min-match", "75", "--min-copies", "4").Output(t)
 	for _, want := range []string{"state      shadow", "75% of 4", "body differed in 1 of 4, as for POST /Count", `candidate: Counted to 8 \n`, "candidate  p50", `|   "times": 8`} {
 		assert.Contains(t, printed, want)
 	}
 	assert.Equal(t, 0.75, gjson.Get(f.CLI("diff", "--json").Output(t), "routes.0.match_rate").Float())
 
-	for args, want := range map[string]string{"--min-match 99": "3 of 4 copies matched", "other": `no route is called "other"`, "other --reset": `no route is called "other"`} {
+	for args, want := range map[string]string{"--min-match 99 --min-copies 4": "3 of 4 copies matched", "--min-match 1": "too few copies have been compared to judge: 4, and --min-copies is 100",
+		"other": `no route is called "other"`, "other --reset": `no route is called "other"`} {
 		status, output := f.CLI(append([]string{"diff"}, strings.Fields(args)...)...).Run(t)
 		assert.Equal(t, 1, status)
 		assert.Contains(t, output, want)
@@ -160,7 +161,7 @@ func TestBothListenersSpeakTLS(t *testing.T) {
 }
 
 func TestTheExampleServesTwirpBesideIngestWithinItsLimits(t *testing.T) {
-	h := testbed.NewCount(t, "mounts: {max_body: 100, pool: {slots: 3}}").Start()
+	h := testbed.NewCount(t, "ingest:\nmounts: {max_body: 100, pool: {slots: 3}}").Start()
 	call := func(body string) testbed.Response {
 		return testbed.Do(t, http.MethodPost, h.URL+testbed.CountMethod, body, "Content-Type", "application/json")
 	}
@@ -173,8 +174,16 @@ func TestTheExampleServesTwirpBesideIngestWithinItsLimits(t *testing.T) {
 	assert.EqualValues(t, 3, gjson.Get(testbed.Do(t, http.MethodGet, h.AdminURL+"/api/mounts", "").Body, "pool.slots").Int())
 }
 
+func TestABinaryWithMountsCollectsNoEventsUnlessItIsToldTo(t *testing.T) {
+	h := testbed.NewCount(t, "").Start()
+	h.CLI("reload").Output(t)
+	assert.Equal(t, http.StatusNotFound, testbed.Do(t, http.MethodPost, h.URL+"/v1/track", testbed.Track("ada", "1")).Status)
+	assert.Equal(t, http.StatusOK, testbed.Do(t, http.MethodPost, h.URL+"/Count", `{"times":9}`).Status)
+	assert.NotContains(t, h.Output(), "ingest")
+}
+
 func TestPingAndIngestAnswerWhileThePoolRefusesWork(t *testing.T) {
-	h := testbed.NewCount(t, "mounts: {pool: {slots: 1, queue: 2}}").Start()
+	h := testbed.NewCount(t, "ingest:\nmounts: {pool: {slots: 1, queue: 2}}").Start()
 	ctx, stop := context.WithTimeout(t.Context(), testbed.Patience)
 	var callers sync.WaitGroup
 	defer callers.Wait()

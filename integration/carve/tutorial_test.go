@@ -1,15 +1,13 @@
 //go:build integration
 
-// Package carve follows docs/carve-tutorial.md with the real Express app.
 package carve
 
 import (
-	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,97 +17,113 @@ import (
 	"hotpath/internal/testbed"
 )
 
-func read(t *testing.T, name string) string {
-	text, err := os.ReadFile(testbed.Path(name))
-	require.NoError(t, err)
-	return string(text)
+// A reader follows docs/carve-tutorial.md in a folder of their own, and on ports of their own.
+type reader struct {
+	*testing.T
+	page string
+	*testbed.Hotpath
+	monolith, front string
 }
 
-func count(t *testing.T, url, body string) testbed.Response {
-	return testbed.Do(t, http.MethodPost, url+"/Count", body, "Content-Type", "application/json")
+func newReader(t *testing.T) *reader {
+	r := &reader{T: t, Hotpath: testbed.NewHotpathOf(t, "./pricing", ""), monolith: testbed.FreeAddress(t), front: testbed.FreeAddress(t)}
+	r.page = strings.NewReplacer(
+		"127.0.0.1:3000", r.monolith, "127.0.0.1:8000", r.front, "localhost:8000", r.front, "localhost:8080", r.Address, "/path/to/hotpath", testbed.Path("."),
+	).Replace(read(t, "docs/carve-tutorial.md"))
+	return r
 }
 
-// buildOwnService makes the tutorial's last step, in a module outside this one. Its handler is the
-// wrong candidate.
-func buildOwnService(t *testing.T) string {
-	source := regexp.MustCompile("(?s)```go\n(package main.*?)```").FindStringSubmatch(read(t, "docs/carve-tutorial.md"))
-	require.NotNil(t, source)
-	dir := t.TempDir()
-	testbed.WriteFile(t, dir, "main.go", source[1])
-	// In place of `go mod tidy`, which would need the network.
-	_, requirements, _ := strings.Cut(read(t, "go.mod"), "\n")
-	testbed.WriteFile(t, dir, "go.mod", "module example.com/pricing\n"+requirements)
-	testbed.WriteFile(t, dir, "go.sum", read(t, "go.sum"))
-	for _, args := range [][]string{
-		{"go", "mod", "edit", "-require=hotpath@v0.0.0", "-replace=hotpath=" + testbed.Path(".")},
-		{"go", "build", "-ldflags=-w", "-o", "service", "."},
-	} {
-		testbed.Command{Args: args, Dir: dir, Patience: testbed.BuildPatience}.Output(t)
+// block returns the first block of code that has the text.
+func (r *reader) block(text string) string {
+	for _, match := range regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(r.page, -1) {
+		if strings.Contains(match[1], text) {
+			return match[1]
+		}
 	}
-	return dir + "/service"
+	r.Fatalf("no block has %q", text)
+	return ""
+}
+
+func (r *reader) write(name, text string) string {
+	return testbed.WriteFile(r.T, r.Command.Dir, name, text)
+}
+
+func (r *reader) shell(script string) string {
+	path := "PATH=" + filepath.Dir(testbed.Tool(r.T, "buf")) + ":" + os.Getenv("PATH")
+	return testbed.Command{Args: []string{"bash", "-ec", script}, Dir: r.Command.Dir, Env: []string{path}, Patience: testbed.BuildPatience}.Output(r.T)
+}
+
+func (r *reader) awaitCopies() {
+	r.WaitFor("the copies to end", func() bool {
+		return gjson.Get(testbed.Do(r.T, http.MethodGet, r.AdminURL+"/api/carve", "").Body, "routes.0.copies.in_flight").Int() == 0
+	})
 }
 
 func TestTheTutorial(t *testing.T) {
-	monolith, address := testbed.StartMonolith(t), testbed.FreeAddress(t)
-	front := "http://" + address
-	settings := strings.NewReplacer("127.0.0.1:8000", address, "http://127.0.0.1:3000", monolith, "../../data", "data").Replace(read(t, "examples/count/hotpath.yaml"))
-	h := testbed.NewCount(t, settings).Start()
-	change := func(edits ...string) {
-		reloads := strings.Count(h.Output(), "settings reloaded")
-		h.Configure(strings.NewReplacer(edits...).Replace(settings))
-		h.Signal(syscall.SIGHUP)
-		h.WaitFor("a reload", func() bool { return strings.Count(h.Output(), "settings reloaded") > reloads })
-	}
-	report := func() (route gjson.Result) {
-		h.WaitFor("the copies to end", func() bool {
-			route = gjson.Get(testbed.Do(t, http.MethodGet, h.AdminURL+"/api/carve", "").Body, "routes.0")
-			return route.Get("copies.in_flight").Int() == 0
-		})
-		return route
-	}
-	load := func(url string) {
-		h.CLI("bench", url+"/Count", "--body", `{"times":100000}`, "--rate", "100", "--requests", "40", "--timeout", "1m", "--max-failed", "0").Output(t)
-	}
+	r := newReader(t)
+	testbed.Command{
+		Args: []string{testbed.Tool(t, "node"), r.write("app.cjs", r.block("require('express')"))},
+		Env:  []string{"NODE_PATH=" + testbed.Path("node_modules"), "SESSION_SECRET=secret", "PORT=" + testbed.Port(r.monolith)},
+	}.Serve(t, r.monolith)
 
-	t.Log("load test, then shadow")
-	load(monolith)
-	assert.Equal(t, "The rest of the monolith\n", testbed.Do(t, http.MethodGet, front, "").Body)
-	load(front)
-	for _, odd := range []string{`{"times":1e3}`, "\ufeff" + `{"times":5}`, `{"times":0}`, `{"times":20000001}`, `{"times":"5"}`, `{"Times":5}`, `{"times":1.5}`, `[]`, `null`, `{`, ``} {
-		count(t, front, odd)
-	}
-	assert.Empty(t, report().Get("paths").Array())
-	assert.Contains(t, h.CLI("diff", "--min-match", "100").Output(t), "match      100%")
+	t.Log("from a .proto file to a running service")
+	r.write("rpc/pricing.proto", r.block("service Pricing"))
+	r.write("buf.gen.yaml", r.block("plugins:"))
+	r.write("main.go", r.block("package main"))
+	r.shell(r.block("go mod init"))
+	r.Start()
+	assert.JSONEq(t, `{"cents":2997}`, r.shell(r.block("/twirp/pricing.Pricing/Quote -H")))
+	r.Stop()
 
-	t.Log("a wrong candidate is caught, and no user sees it")
-	wrong := testbed.NewCount(t, "")
-	wrong.Command.Args[0] = buildOwnService(t)
-	toWrong := "to: " + wrong.Start().URL
-	change("to: /Count", toWrong)
-	for _, times := range []int{1000, 2000, 3000, 2500} {
-		assert.Equal(t, fmt.Sprintf("Counted to %d \n", times), count(t, front, fmt.Sprintf(`{"times":%d}`, times)).Body)
+	t.Log("the shadow finds the mistake, and no user sees it")
+	settings := "access_log: true\n" + r.block("routes:")
+	r.Configure(settings)
+	assert.NotContains(t, r.CLI("check").Output(t), "warning")
+	r.Start()
+	asLoggedIn := func(commands string) string { return r.shell(r.block("/login)") + commands) }
+	quotes := r.block("quote 12")
+	assert.Equal(t, `{"cents":2997}{"cents":10190}`, asLoggedIn(quotes))
+	r.awaitCopies()
+	assert.Contains(t, r.CLI("diff").Output(t), r.block("$.cents differed"))
+
+	t.Log("mended, it passes")
+	r.Stop()
+	mend := regexp.MustCompile("to `(cents = .*?)`").FindStringSubmatch(r.page)
+	require.NotNil(t, mend)
+	r.write("main.go", regexp.MustCompile(`cents = .*`).ReplaceAllString(r.block("package main"), mend[1]))
+	r.shell("go build")
+	r.Start()
+	asLoggedIn(r.block("seq 100"))
+	r.awaitCopies()
+	assert.Contains(t, r.shell(r.block("--min-match 100")), "100% of 100")
+
+	t.Log("what the auth settings are for")
+	change := func(old, replacement string) (status int, output string) {
+		r.Configure(strings.Replace(settings, old, replacement, 1))
+		return r.CLI("reload").Run(t)
 	}
-	assert.Equal(t, 0.75, report().Get("match_rate").Float())
-	status, printed := h.CLI("diff", "--min-match", "100").Run(t)
+	change("auth_reply_headers", "# auth_reply_headers")
+	asLoggedIn(quotes)
+	r.awaitCopies()
+	assert.Contains(t, r.CLI("diff").Output(t), "header.Cache-Control differed")
+	status, output := change("auth_request", "# auth_request")
 	assert.Equal(t, 1, status)
-	assert.Contains(t, printed, "monolith:  Counted to 2500 \\n\n    candidate: Counted to 2000 \\n")
+	assert.Contains(t, output, "auth_request: is required")
 
-	t.Log("a dead candidate costs users nothing")
-	wrong.Kill()
-	change("to: /Count", toWrong, "percent: 0", "percent: 100")
-	load(front)
-	assert.Equal(t, "tripped", report().Get("state").String())
-
-	t.Log("half, then all")
-	change("percent: 0", "percent: 50")
-	load(front)
-	half := report()
-	assert.Positive(t, half.Get("requests.candidate").Int())
-	assert.Positive(t, half.Get("copies.matched").Int())
+	t.Log("rolled out, it keeps sessions and CSRF protection")
 	change("percent: 0", "percent: 100")
-	load(front)
-	all := report()
-	assert.Equal(t, "live", all.Get("state").String())
-	assert.Equal(t, half.Get("requests.monolith").Int(), all.Get("requests.monolith").Int())
-	assert.Zero(t, all.Get("requests.fallback").Int())
+	login := testbed.Do(t, http.MethodGet, "http://"+r.front+"/login", "")
+	cookie, _, _ := strings.Cut(login.Header.Get("Set-Cookie"), ";")
+	quote := func(token string) testbed.Response {
+		return testbed.Do(t, http.MethodPost, "http://"+r.front+"/quote", `{"seats":12}`, "Cookie", cookie, "Content-Type", "application/json", "X-CSRF-Token", token)
+	}
+	assert.Equal(t, http.StatusForbidden, quote("").Status)
+	good := quote(login.Body)
+	assert.JSONEq(t, `{"cents":10190}`, good.Body)
+	assert.Equal(t, "private, no-store", good.Header.Get("Cache-Control"))
+	assert.Contains(t, good.Header.Get("Set-Cookie"), cookie)
+	r.Stop()
+	for _, line := range []string{`path=/login .* answered_by=monolith`, `status=403 .* answered_by=denied`, `status=200 .* answered_by=candidate`} {
+		assert.Regexp(t, line, r.Hotpath.Output())
+	}
 }

@@ -22,9 +22,11 @@ func (c *Config) checkCarve(at config.Place) {
 	}
 	server.CheckAddress(at.Key("listen"), c.Carve.Listen)
 	c.Carve.Check(at)
-	checkNoLoop := func(at config.Place, to config.URL) {
-		if u, err := to.Parse(); err == nil && reaches(u, c.Carve.Listen) {
-			at.Failf("%q is carve.listen itself, so requests would go round in circles", to)
+	checkNoLoop := func(at config.Place, all config.URLs) {
+		for _, to := range all {
+			if u, err := to.Parse(); err == nil && reaches(u, c.Carve.Listen) {
+				at.Failf("%q is carve.listen itself, so requests would go round in circles", to)
+			}
 		}
 	}
 	checkNoLoop(at.Key("monolith"), c.Carve.Monolith)
@@ -48,7 +50,7 @@ var carvePart = partKind{
 	enabled: func(c *Config, _ []route.Mount) bool { return c.Carve != nil },
 	start:   startCarve,
 	probes: func(c *Config) (probes []Probe) {
-		for _, b := range c.Carve.BackEnds() {
+		for _, b := range c.Carve.Probes() {
 			probes = append(probes, Probe{Kind: b.Role, Name: b.Name, URL: b.URL, try: b.Try})
 		}
 		return probes
@@ -69,6 +71,7 @@ func startCarve(_ context.Context, env *environment) (*part, error) {
 	proxy.Register(env.admin)
 	return &part{
 		catchAll: &route.Mount{Name: "carve", Handler: proxy},
+		ready:    proxy.Ready,
 		assess:   proxy.Assess,
 		describe: func(url string) []string {
 			lines := []string{fmt.Sprintf("carve: %s is in front of %s", url, c.Monolith)}

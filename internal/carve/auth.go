@@ -9,6 +9,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
+
+	"hotpath/internal/platform/tracing"
 )
 
 // What the auth check is sent.
@@ -28,7 +31,12 @@ func (r *carvedRoute) authorize(ctx context.Context, request *http.Request, body
 	if r.Auth == "" {
 		return nil, nil, nil
 	}
+	ctx, span := tracing.StartChild(ctx, "auth check")
+	defer span.End()
 	response, err := r.monolith.RoundTrip(r.authCheck(request, body).WithContext(ctx))
+	if failure := failureOf(ctx, response, err); failure != nil {
+		span.Fail(kindOf(failure))
+	}
 	if err != nil || response.StatusCode/100 != 2 {
 		return nil, response, err
 	}
@@ -39,7 +47,6 @@ func (r *carvedRoute) authorize(ctx context.Context, request *http.Request, body
 
 func (r *carvedRoute) authCheck(request *http.Request, body []byte) *http.Request {
 	u, _ := url.ParseRequestURI(r.Auth) // It was checked.
-	u.Scheme, u.Host = request.URL.Scheme, request.URL.Host
 	check := &http.Request{Method: http.MethodGet, URL: u, Host: request.Host, Header: http.Header{}}
 	full := r.AuthRequest == authFull
 	for name, values := range request.Header {
@@ -69,16 +76,42 @@ func (r *carvedRoute) forCandidate(ctx context.Context, request *http.Request, g
 	out.URL, out.Trailer = r.target.url(request.URL), request.Trailer
 	// Mounted handlers obey this, so with it any user could make them fail and trip the route for all.
 	out.Header.Del("X-Timeout-Ms")
+	if len(r.forgeable) > 0 {
+		maps.DeleteFunc(out.Header, func(sent string, _ []string) bool { return r.forgeable[foldHeader(sent)] })
+	}
 	for _, name := range r.AuthHeaders {
-		// The candidate trusts these, so the client's own must go. Python and Ruby read _ as -.
-		maps.DeleteFunc(out.Header, func(sent string, _ []string) bool {
-			return strings.EqualFold(strings.ReplaceAll(sent, "_", "-"), strings.ReplaceAll(name, "_", "-"))
-		})
 		for _, value := range granted.Values(name) {
 			out.Header.Add(name, value)
 		}
 	}
 	return out
+}
+
+// forgeableHeaders lists the headers that a route's candidate may trust to be the monolith's. One server
+// often has several routes, and cannot tell which a request came by, so those of every route count.
+// Authorization and Cookie are the user's own to send, unless this route grants them.
+func forgeableHeaders(own *RouteConfig, all []RouteConfig) map[string]bool {
+	forgeable := map[string]bool{}
+	for _, r := range all {
+		for _, name := range r.AuthHeaders {
+			name = foldHeader(name)
+			if r.Name == own.Name || name != "authorization" && name != "cookie" {
+				forgeable[name] = true
+			}
+		}
+	}
+	return forgeable
+}
+
+// foldHeader makes one name of all that a server may take for the same: Python and Ruby read _ as -,
+// and PHP a dot too.
+func foldHeader(name string) string {
+	return strings.Map(func(c rune) rune {
+		if c == '_' || c == '.' {
+			return '-'
+		}
+		return unicode.ToLower(c)
+	}, name)
 }
 
 // addGranted gives a reply what the user is to get from the check's: its cookies, ahead of the

@@ -80,10 +80,10 @@ func TestAShadowComparesWhatTheUserWouldGet(t *testing.T) {
 	assert.Equal(t, Copies{Matched: 1, Denied: 1}, r.settled().Copies)
 }
 
-func TestARouteThatCanTakeAPostWithoutAFullCheckIsWarnedOf(t *testing.T) {
+func TestARouteThatCanTakeAPostMustSayHowItIsChecked(t *testing.T) {
 	for fields, want := range map[string]string{
-		"match: POST /a, auth: /auth":                   "is a GET",
-		"match: /a, auth: /auth, auth_request: headers": "is a GET",
+		"match: /a, auth: /auth, auth_request: headers": "",
+		"match: /a, auth_request: headers":              "has no auth check",
 		"match: DELETE /a":                              "has no auth check",
 		"match: /a, auth: /auth, auth_request: full":    "",
 		"match: /a, auth_request: none":                 "",
@@ -96,6 +96,7 @@ func TestARouteThatCanTakeAPostWithoutAFullCheckIsWarnedOf(t *testing.T) {
 		assert.Equal(t, want == "", warnings == "", fields)
 	}
 	for fields, want := range map[string]string{
+		"auth: /a":                                         "auth_request: is required, since the route has auth and can take a POST",
 		"auth_request: full":                               "auth must be set",
 		"auth_reply_headers: [Vary]":                       "auth must be set",
 		"auth: /a, auth_request: none":                     "but auth is set",
@@ -114,5 +115,19 @@ func TestLatencyCountsTheRequestsThatACandidateHungOn(t *testing.T) {
 		latency := r.settled().Latency
 		assert.Equal(t, []int64{2, 2, 0}, []int64{latency.Candidate.Count, latency.Candidate.Timeouts, latency.Monolith.Timeouts}, mode)
 		assert.GreaterOrEqual(t, latency.Candidate.P50, 29.0, mode)
+	}
+}
+
+func TestNoCandidateGetsAHeaderThatAnyRouteGrants(t *testing.T) {
+	seen := make(chan http.Header, 1)
+	r := start(t, says(""), func(_ http.ResponseWriter, r *http.Request) { seen <- r.Header }, `routes: [
+  {name: account, match: GET /account, to: /, percent: 100, auth: /auth, auth_headers: [X-User, Authorization, cookie]},
+  {name: open, match: GET /open, to: /, percent: 100},
+  {name: copied, match: GET /copied, to: /, shadow: 100}]`)
+	for path, want := range map[string]string{"/account": "", "/open": "own own", "/copied": "own own"} {
+		r.get(path, "X-User", "root", "x_user", "root", "X.User", "root", "Authorization", "own", "Cookie", "own")
+		header := <-seen
+		assert.NotContains(t, fmt.Sprint(header), "root", path)
+		assert.Equal(t, want, strings.TrimSpace(header.Get("Authorization")+" "+header.Get("Cookie")), path)
 	}
 }

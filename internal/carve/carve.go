@@ -7,6 +7,7 @@ package carve
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -14,9 +15,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/platform/route"
-
 	"github.com/prometheus/client_golang/prometheus"
+
+	"hotpath/internal/platform/tracing"
 )
 
 // Options are the settings that a reload cannot change.
@@ -33,57 +34,68 @@ type Options struct {
 
 // A Proxy is the handler of carve's listener.
 type Proxy struct {
-	opts    Options
-	metrics *metrics
-	local   *localServer
-	copies  *background
-	buffers bufferPool
-	table   atomic.Pointer[table]
+	opts       Options
+	metrics    *metrics
+	local      *localServer
+	background *background
+	buffers    bufferPool
+	table      atomic.Pointer[table]
 }
 
 // A table is one version of the settings. A request keeps the table that it started with.
 type table struct {
-	monolithURL *url.URL
-	monolith    *upstream
-	candidates  *upstream
-	routes      []*carvedRoute
-	mux         *http.ServeMux
-	unrouted    http.Handler
+	config   *Config
+	monolith *balancer
+	routes   []*carvedRoute
+	mux      *http.ServeMux
+	unrouted http.Handler
+	// stopWatching ends the checks of the back ends.
+	stopWatching context.CancelFunc
 }
 
 // New returns a proxy for settings that have passed Check.
 func New(c *Config, opts Options) *Proxy {
-	p := &Proxy{opts: opts, metrics: newMetrics(opts.Metrics), local: newLocalServer(opts.Local, opts.Log), copies: newBackground()}
+	p := &Proxy{opts: opts, metrics: newMetrics(opts.Metrics), local: newLocalServer(opts.Local, opts.Log), background: newBackground()}
+	p.table.Store(&table{stopWatching: func() {}})
 	p.Reload(c)
-	opts.Metrics.MustRegister(p.gauges())
+	opts.Metrics.MustRegister(p.gauges(), p.backEndMetrics())
 	return p
 }
 
 // Reload switches to settings that have passed Check. It is not safe to call twice at a time.
 func (p *Proxy) Reload(c *Config) {
-	t := &table{monolith: newUpstream(c, c.Timeout), candidates: newUpstream(c, 0), mux: http.NewServeMux()}
-	t.monolithURL, _ = c.Monolith.Parse()
-	t.unrouted = p.forwarder(t, t.monolith)
-
-	before := map[string]*carvedRoute{}
 	old := p.table.Load()
-	if old != nil {
-		defer old.closeIdle()
-		for _, r := range old.routes {
-			before[r.Name] = r
-		}
+	old.stopWatching()
+	before := map[string]*carvedRoute{}
+	for _, r := range old.routes {
+		before[r.Name] = r
 	}
+
+	watching, stop := context.WithCancel(p.background.ctx)
+	t := &table{config: c, mux: http.NewServeMux(), stopWatching: stop}
+	t.monolith = newBalancer(c, monolithSide, c.Monolith, c.Health, p.opts.Log, old.monolith)
+	t.monolith.watch(watching, p.background)
+	t.unrouted = p.forwarder(unrouted{t.monolith})
 	for _, settings := range c.Routes {
 		r := p.newRoute(t, settings, before[settings.Name])
+		if !r.isLocal() {
+			r.candidate.watch(watching, p.background)
+		}
 		t.routes = append(t.routes, r)
 		t.mux.Handle(r.Match, r)
 	}
 	p.table.Store(t)
 }
 
-func (t *table) closeIdle() {
-	t.monolith.closeIdle()
-	t.candidates.closeIdle()
+// unrouted is the transport of the requests that match no route.
+type unrouted struct{ monolith *balancer }
+
+func (u unrouted) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := u.monolith.RoundTrip(r)
+	if failureOf(r.Context(), response, err) != nil {
+		tellOutcome(r.Context(), servedFailure)
+	}
+	return response, err
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -91,8 +103,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	handler := t.unrouted
 	if carved := t.match(r); carved != nil && !t.isAmbiguous(r, carved) {
 		handler = carved
+		tracing.Current(r.Context()).SetRoute(r.Method, carved.Match)
 	}
-	route.SetNote(r.Context(), answeredBy, outcomeLabels[servedByMonolith])
+	tellOutcome(r.Context(), servedByMonolith)
 	client := newClientConn(w, r, &p.opts)
 	defer client.release()
 	handler.ServeHTTP(client, client.request)
@@ -129,9 +142,16 @@ func (t *table) isAmbiguous(r *http.Request, carved *carvedRoute) bool {
 	return other != nil && other != carved && other.Auth != ""
 }
 
-// Close ends the shadow copies in flight and waits for them.
+// Ready says why the monolith cannot be reached, if it cannot.
+func (p *Proxy) Ready() error {
+	if p.table.Load().monolith.outage() != nil {
+		return errors.New("every server of the monolith is down")
+	}
+	return nil
+}
+
+// Close ends the shadow copies in flight and the checks of back ends, and waits for them.
 func (p *Proxy) Close(ctx context.Context) {
-	p.copies.stop()
-	p.table.Load().closeIdle()
+	p.background.stop()
 	p.local.close(ctx)
 }

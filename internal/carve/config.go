@@ -21,54 +21,104 @@ const (
 	keepAliveAlways     = "always"
 )
 
+const maxServers = 256
+
 // Config is the `carve` group of settings.
 type Config struct {
-	Listen      string        `yaml:"listen" reload:"restart"`
-	Monolith    config.URL    `yaml:"monolith"`
-	Timeout     time.Duration `yaml:"timeout"`
-	KeepAlive   string        `yaml:"keep_alive"`
+	// Listen is the proxy's address. The default is 127.0.0.1:8000.
+	Listen string `yaml:"listen" reload:"restart"`
+	// Monolith is the monolith's URL, without a path, or a list of up to 256 servers that run it. Each
+	// request goes to the one that has the fewest waiting. It is required.
+	Monolith config.URLs `yaml:"monolith"`
+	// Health is a path on the monolith, such as /healthz. A server is out of service from when it fails
+	// to answer it twice in a row, with a status under 400 within 2s, until it passes once. By default
+	// a server is out of service only while it takes no connections.
+	Health string `yaml:"health"`
+	// HealthInterval is the time between checks of each server, the candidates' too. The default is 2s,
+	// and the range 10ms to 1h.
+	HealthInterval time.Duration `yaml:"health_interval"`
+	// Timeout is how long to wait for the head of the monolith's reply. The default is 5m, and the most 24h.
+	Timeout time.Duration `yaml:"timeout"`
+	// KeepAlive says which requests reuse connections to back ends: `repeatable`, the default, for those
+	// that may be sent twice, or `always`, with which a POST can get a 502 if its connection is closed under it.
+	KeepAlive string `yaml:"keep_alive"`
+	// IdleTimeout is how long an idle connection to a back end is kept. Keep it under the back end's own.
+	// The default is 1s, and the most 1h.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
-	Routes      []RouteConfig `yaml:"routes"`
+	// Routes are the requests that have a candidate. All others go to the monolith.
+	Routes []RouteConfig `yaml:"routes"`
 }
 
 // RouteConfig is one entry of `carve.routes`.
 type RouteConfig struct {
-	Name        string       `yaml:"name"`
-	Match       string       `yaml:"match"`
-	To          config.URL   `yaml:"to"`
-	Percent     float64      `yaml:"percent"`
-	Shadow      float64      `yaml:"shadow"`
-	Repeatable  bool         `yaml:"repeatable"`
-	Sticky      StickyConfig `yaml:"sticky"`
-	Auth        string       `yaml:"auth"`
-	AuthRequest string       `yaml:"auth_request"`
-	AuthHeaders []string     `yaml:"auth_headers"`
-	// AuthReplyHeaders go from the check's reply to the user's.
-	AuthReplyHeaders []string      `yaml:"auth_reply_headers"`
-	Timeout          time.Duration `yaml:"timeout"`
-	MaxBody          config.Size   `yaml:"max_body"`
-	MaxCopies        int           `yaml:"max_copies"`
-	Breaker          BreakerConfig `yaml:"breaker"`
-	Compare          compare.Rules `yaml:"compare"`
+	// Name is the route's name in reports and metrics. It is required.
+	Name string `yaml:"name"`
+	// Match is a pattern in the syntax of Go's http.ServeMux, such as `GET /orders/{id}`. It is required.
+	Match string `yaml:"match"`
+	// To is the candidate: a path that this process serves, a URL, or a list of up to 256 URLs with the
+	// same path. That path may use the wildcards of `match`; without one, requests keep their own. It is required.
+	To config.URLs `yaml:"to"`
+	// Health is a path on each server in `to`, which is checked as `carve.health` is. There is none by default.
+	Health string `yaml:"health"`
+	// Percent is the share of requests that the candidate answers, from 0, the default, to 100.
+	Percent float64 `yaml:"percent"`
+	// Shadow is the percentage of the remaining requests that is copied to the candidate and compared,
+	// from 0, the default, to 100.
+	Shadow float64 `yaml:"shadow"`
+	// Repeatable says that a request of any method may be sent twice, as a copy or a fallback. By
+	// default only GET and HEAD are.
+	Repeatable bool `yaml:"repeatable"`
+	// Sticky keeps each user on one side of a rollout. By default each request is placed at random.
+	Sticky StickyConfig `yaml:"sticky"`
+	// Auth is a path on the monolith that must answer with a 2xx before the candidate gets a request.
+	// There is none by default.
+	Auth string `yaml:"auth"`
+	// AuthRequest is what that check is sent: `headers` for a GET without a body, or `full` for the
+	// request's own method and body, which CSRF middleware needs. `none` says that a route needs no check.
+	// A route that has `auth` and can take a POST must set it; for others the default is `headers`.
+	AuthRequest string `yaml:"auth_request"`
+	// AuthHeaders go from the check's reply to the candidate. A client's own headers of these names
+	// reach no route's candidate, except for Authorization and Cookie on routes that do not list them.
+	AuthHeaders []string `yaml:"auth_headers"`
+	// AuthReplyHeaders go from the check's reply to the user's, in place of the candidate's. Set-Cookie always does.
+	AuthReplyHeaders []string `yaml:"auth_reply_headers"`
+	// Timeout is how long to wait for the candidate. The default is 10s, and the most 24h.
+	Timeout time.Duration `yaml:"timeout"`
+	// MaxBody is the largest body that is kept to check, repeat or compare. Larger ones still stream.
+	// The default is 1MiB, and the most 256MiB.
+	MaxBody config.Size `yaml:"max_body"`
+	// MaxCopies is how many shadow copies may be in flight before more are dropped. The default is 128,
+	// and the most 10,000.
+	MaxCopies int `yaml:"max_copies"`
+	// Breaker says when a failing candidate's share goes back to the monolith, and for how long.
+	Breaker BreakerConfig `yaml:"breaker"`
+	// Compare says which differences between two replies count.
+	Compare compare.Rules `yaml:"compare"`
 }
 
-// StickyConfig names what keeps a user on one side of a rollout. The header goes first.
+// StickyConfig names what keeps a user on one side of a rollout.
 type StickyConfig struct {
+	// Header names a header that identifies a user.
 	Header string `yaml:"header"`
+	// Cookie names a cookie that identifies a user, for requests without that header.
 	Cookie string `yaml:"cookie"`
 }
 
 // BreakerConfig says when a route goes back to the monolith, and for how long.
 type BreakerConfig struct {
-	Window       int           `yaml:"window"`
-	ErrorPercent float64       `yaml:"error_percent"`
-	Cooldown     time.Duration `yaml:"cooldown"`
+	// Window is how many of the latest requests count. The default is 50, and the most 100,000.
+	Window int `yaml:"window"`
+	// ErrorPercent is the share of the window whose failure trips the route. The default is 20.
+	ErrorPercent float64 `yaml:"error_percent"`
+	// Cooldown is the wait before a tripped route's candidate gets a trial. The default is 5s, and the most 24h.
+	Cooldown time.Duration `yaml:"cooldown"`
 }
 
 // SetDefaults implements config.Defaulter.
 func (c *Config) SetDefaults() {
 	c.Listen = "127.0.0.1:8000"
 	c.Timeout = 5 * time.Minute
+	c.HealthInterval = 2 * time.Second
 	c.KeepAlive = keepAliveRepeatable
 	c.IdleTimeout = time.Second // Node closes after five, and gunicorn after two.
 }
@@ -76,7 +126,6 @@ func (c *Config) SetDefaults() {
 // SetDefaults implements config.Defaulter.
 func (r *RouteConfig) SetDefaults() {
 	r.Timeout = 10 * time.Second
-	r.AuthRequest = authHeaders
 	r.MaxBody = config.MiB
 	r.MaxCopies = 128
 	r.Breaker = BreakerConfig{Window: 50, ErrorPercent: 20, Cooldown: 5 * time.Second}
@@ -84,9 +133,11 @@ func (r *RouteConfig) SetDefaults() {
 
 // Check validates the settings, except for the address to listen on.
 func (c *Config) Check(at config.Place) {
-	if u := checkServer(at.Key("monolith"), c.Monolith); u != nil && strings.Trim(u.Path, "/") != "" {
-		at.Key("monolith").Failf("%q must have no path, since requests keep their own", c.Monolith)
+	if path := checkServers(at.Key("monolith"), c.Monolith); strings.Trim(path, "/") != "" {
+		at.Key("monolith").Failf("must have no path, since requests keep their own")
 	}
+	checkPath(at.Key("health"), c.Health, "the monolith, such as /healthz")
+	config.Between(at.Key("health_interval"), c.HealthInterval, 10*time.Millisecond, time.Hour)
 	config.Between(at.Key("timeout"), c.Timeout, time.Millisecond, 24*time.Hour)
 	config.OneOf(at.Key("keep_alive"), c.KeepAlive, keepAliveRepeatable, keepAliveAlways)
 	config.Between(at.Key("idle_timeout"), c.IdleTimeout, time.Millisecond, time.Hour)
@@ -98,6 +149,42 @@ func (c *Config) Check(at config.Place) {
 		r.checkMatch(at.Key("match"), c.Routes[:i])
 		r.checkTo(at.Key("to"))
 		r.check(at)
+	}
+}
+
+// checkServers returns the path that the URLs share.
+func checkServers(at config.Place, urls config.URLs) (path string) {
+	if len(urls) == 0 {
+		at.Failf("is required")
+	}
+	if len(urls) > maxServers {
+		at.Failf("lists %d servers, and the most is %d", len(urls), maxServers)
+	}
+	hosts := map[string]bool{}
+	for i, address := range urls {
+		at := at
+		if len(urls) > 1 {
+			at = at.Index(i)
+		}
+		u := checkServer(at, address)
+		if u == nil {
+			continue
+		}
+		if hosts[u.Host] {
+			at.Failf("%q is listed twice", u.Host)
+		}
+		if len(hosts) > 0 && cmp.Or(u.Path, "/") != path {
+			at.Failf("must have the same path as the others in the list")
+		}
+		hosts[u.Host], path = true, cmp.Or(u.Path, "/")
+	}
+	return path
+}
+
+// checkPath takes "" for none.
+func checkPath(at config.Place, path, where string) {
+	if _, err := url.ParseRequestURI(path); path != "" && (err != nil || path[0] != '/') {
+		at.Failf("must be a path on %s", where)
 	}
 }
 
@@ -133,11 +220,11 @@ func (r *RouteConfig) checkMatch(at config.Place, earlier []RouteConfig) {
 }
 
 func (r *RouteConfig) checkTo(at config.Place) {
-	if r.To == "" {
+	if len(r.To) == 0 {
 		at.Failf("is required: a URL, or a path that this process serves")
 		return
 	}
-	if !r.isLocal() && checkServer(at, r.To) == nil {
+	if !r.isLocal() && checkServers(at, r.To) == "" {
 		return
 	}
 	if _, err := parseTarget(r); err != nil {
@@ -156,6 +243,10 @@ func (r *RouteConfig) check(at config.Place) {
 			at.Key("sticky").Key(key).Failf("%q is not the name of a %s", name, key)
 		}
 	}
+	checkPath(at.Key("health"), r.Health, "the candidate, such as /healthz")
+	if r.Health != "" && r.isLocal() {
+		at.Key("health").Failf("is for a candidate that is a URL, and this one is in this process")
+	}
 	r.checkAuth(at)
 	config.Between(at.Key("timeout"), r.Timeout, time.Millisecond, 24*time.Hour)
 	config.Between(at.Key("max_body"), r.MaxBody, 1, 256*config.MiB)
@@ -167,10 +258,13 @@ func (r *RouteConfig) check(at config.Place) {
 }
 
 func (r *RouteConfig) checkAuth(at config.Place) {
-	if _, err := url.ParseRequestURI(r.Auth); r.Auth != "" && (err != nil || r.Auth[0] != '/') {
-		at.Key("auth").Failf("must be a path on the monolith, such as /auth/check")
+	checkPath(at.Key("auth"), r.Auth, "the monolith, such as /auth/check")
+	if r.AuthRequest != "" {
+		config.OneOf(at.Key("auth_request"), r.AuthRequest, authHeaders, authFull, authNone)
+	} else if method := r.writingMethod(); method != "" && r.Auth != "" {
+		at.Key("auth_request").Failf("is required, since the route has auth and can take a %s: "+
+			"`full` if the monolith checks CSRF tokens, or `headers` if a GET without the body is check enough", method)
 	}
-	config.OneOf(at.Key("auth_request"), r.AuthRequest, authHeaders, authFull, authNone)
 	if r.AuthRequest == authFull && r.Auth == "" {
 		at.Key("auth_request").Failf("says what the auth check is sent, so auth must be set")
 	}
@@ -196,19 +290,25 @@ var framingHeaders = []string{"Connection", "Content-Encoding", "Content-Length"
 // protections by.
 func (c *Config) Warnings() (warnings []string) {
 	for _, r := range c.Routes {
-		method, _, _ := splitPattern(r.Match)
-		if isSafe(method) || method == http.MethodOptions || r.AuthRequest != authHeaders {
-			continue
+		if method := r.writingMethod(); method != "" && r.Auth == "" && r.AuthRequest != authNone {
+			warnings = append(warnings, fmt.Sprintf("carve route %q can take a %s, and has no auth check, so the monolith's login and CSRF checks do not guard its candidate; "+
+				"set auth and auth_request: full, or auth_request: none if it needs neither", r.Name, method))
 		}
-		problem, fix := "its auth check is a GET, which CSRF middleware lets through", "set auth_request: full"
-		if r.Auth == "" {
-			problem, fix = "has no auth check, so the monolith's login and CSRF checks do not guard its candidate", "set auth and auth_request: full, or auth_request: none if it needs neither"
-		}
-		warnings = append(warnings, fmt.Sprintf("carve route %q can take a %s, and %s; %s", r.Name, cmp.Or(method, http.MethodPost), problem, fix))
 	}
 	return warnings
 }
 
-func (r *RouteConfig) isLocal() bool { return strings.HasPrefix(string(r.To), "/") }
+// writingMethod is a method that the route takes and that may change something, or "" if there is none.
+func (r *RouteConfig) writingMethod() string {
+	method, _, _ := splitPattern(r.Match)
+	if isSafe(method) || method == http.MethodOptions {
+		return ""
+	}
+	return cmp.Or(method, http.MethodPost)
+}
+
+func (r *RouteConfig) isLocal() bool {
+	return len(r.To) == 1 && strings.HasPrefix(string(r.To[0]), "/")
+}
 
 func isSafe(method string) bool { return method == http.MethodGet || method == http.MethodHead }

@@ -54,13 +54,13 @@ func onePerPath(differences []compare.Difference) (first []compare.Difference) {
 
 // recordDifferences counts differences by path. Redacting costs far more than comparing, so it makes
 // an example only when the ledger wants one. Nothing is kept for showing until it is redacted.
-func (r *carvedRoute) recordDifferences(e exchange, candidate compare.Reply, differences []compare.Difference) {
-	differences = onePerPath(differences)
+func (r *carvedRoute) recordDifferences(e exchange, candidate compare.Reply, all []compare.Difference) {
+	differences := onePerPath(all)
 	if r.ledger.countKnownPaths(differences) {
 		return
 	}
 	x := r.redactor(e, candidate)
-	fromMonolith, fromCandidate := x.Replies(e.monolith, candidate)
+	fromMonolith, fromCandidate := x.Replies(r.Compare.AsCompared(e.monolith, candidate, all))
 	example := Example{
 		Time:      time.Now().UTC(),
 		Request:   ExampleRequest{e.request.Method, x.Line(e.request.URL.RequestURI()), x.Message(r.shownHeader(e.request.Header), e.body)},

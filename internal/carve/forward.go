@@ -15,23 +15,24 @@ import (
 	"golang.org/x/time/rate"
 
 	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 // statusClientClosed is nginx's code for a client that left before its reply. Only metrics see it.
 const statusClientClosed = 499
 
-// forwarder returns a handler that addresses a request to the monolith and gives it to next.
-func (p *Proxy) forwarder(t *table, next http.RoundTripper) http.Handler {
+// forwarder returns a handler that readies a request for a back end and gives it to next.
+func (p *Proxy) forwarder(next http.RoundTripper) http.Handler {
 	warning := rate.Sometimes{Interval: time.Second}
 	return &httputil.ReverseProxy{
-		Rewrite:    t.rewrite,
+		Rewrite:    rewrite,
 		Transport:  next,
 		BufferPool: &p.buffers,
 		ErrorLog:   slog.NewLogLogger(p.opts.Log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			refusal := explain(r.Context(), w.(*clientConn), err)
 			if refusal.Status >= http.StatusInternalServerError {
-				warning.Do(func() { p.opts.Log.Warn(refusal.Message, "error", describe(err)) })
+				warning.Do(func() { p.opts.Log.With(tracing.LogIDs(r)...).Warn(refusal.Message, "error", describe(err)) })
 			}
 			if failure, ok := errors.AsType[failureAfterCheck](err); ok {
 				addCookies(w.Header(), failure.granted)
@@ -41,9 +42,8 @@ func (p *Proxy) forwarder(t *table, next http.RoundTripper) http.Handler {
 	}
 }
 
-func (t *table) rewrite(r *httputil.ProxyRequest) {
+func rewrite(r *httputil.ProxyRequest) {
 	in, out := r.In, r.Out
-	out.URL.Scheme, out.URL.Host = t.monolithURL.Scheme, t.monolithURL.Host
 	out.URL.RawQuery = in.URL.RawQuery
 	// Opaque is sent as it is, where Path would be escaped afresh. With "//" it would pass for a host.
 	if path, _, _ := strings.Cut(in.RequestURI, "?"); strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") {
@@ -53,10 +53,21 @@ func (t *table) rewrite(r *httputil.ProxyRequest) {
 
 	client := route.ClientOf(in)
 	out.Header["X-Forwarded-For"] = []string{client.Addr.String()}
-	out.Header["X-Forwarded-Proto"] = []string{client.Scheme}
+	out.Header["X-Forwarded-Proto"] = []string{schemeOf(client, in.Header)}
 	out.Header["X-Forwarded-Host"] = []string{client.Host}
 	delete(out.Header, "Expect") // Our own server answers it, at the first read of the body.
 	delete(out.Header, shadowHeader)
+}
+
+// schemeOf believes a private peer that says https, even if it is not in trusted_proxies. Otherwise an app
+// behind a TLS balancer would think the connection plain and set no secure cookie, and nobody could
+// log in. A peer that lies harms only its own session.
+func schemeOf(client route.Client, header http.Header) string {
+	first, _, _ := strings.Cut(header.Get("X-Forwarded-Proto"), ",")
+	if strings.EqualFold(strings.TrimSpace(first), "https") && route.IsInternal(client.Addr) {
+		return "https"
+	}
+	return client.Scheme
 }
 
 // A candidateError is a candidate's failure to answer.

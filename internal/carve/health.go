@@ -1,14 +1,38 @@
 package carve
 
-import "hotpath/internal/platform/health"
+import (
+	"strings"
+
+	"hotpath/internal/platform/health"
+)
 
 const tooManyDiffered = 0.01
 
-// Assess judges the candidates.
+// Assess judges the monolith and the candidates.
 func (p *Proxy) Assess(a *health.Assessment) {
-	for _, r := range p.Report().Routes {
-		assessRoute(a, &r)
+	report := p.Report()
+	switch down := whichAreDown(report.BackEnds); {
+	case len(down) == len(report.BackEnds):
+		a.Fail("CarveMonolithDown", "", "The monolith is down: %s.", strings.Join(down, "; "))
+	case len(down) > 0:
+		a.Warn("CarveMonolithDown", "", "The monolith has lost %d of its %d servers: %s.", len(down), len(report.BackEnds), strings.Join(down, "; "))
 	}
+	for _, r := range report.Routes {
+		assessRoute(a, &r)
+		if down := whichAreDown(r.BackEnds); len(down) > 0 && r.State != StateOff {
+			a.Warn("CarveCandidateDown", r.Name, "The candidate for “%s” has lost %d of %s: %s.", r.Name, len(down), health.Count(len(r.BackEnds), "server"), strings.Join(down, "; "))
+		}
+	}
+}
+
+// whichAreDown names each with its cause.
+func whichAreDown(backEnds []BackEndReport) (down []string) {
+	for _, e := range backEnds {
+		if e.State == BackEndDown {
+			down = append(down, e.URL+" ("+e.Cause+")")
+		}
+	}
+	return down
 }
 
 func assessRoute(a *health.Assessment, r *RouteReport) {

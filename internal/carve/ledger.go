@@ -3,6 +3,7 @@ package carve
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -49,6 +50,10 @@ const (
 	candidateSide
 )
 
+func (s side) String() string {
+	return [...]string{monolithSide: "monolith", candidateSide: "candidate"}[s]
+}
+
 // A ledger is what has been seen on a route. Unlike its metrics, it can start afresh.
 type ledger struct {
 	metrics *routeMetrics
@@ -58,6 +63,7 @@ type ledger struct {
 	counts      [outcomeCount]int64
 	latency     [2]*hdrhistogram.Histogram // in microseconds, by side
 	timeouts    [2]int64
+	failures    [2]int64
 	paths       map[string]*PathReport // by the path before redaction
 	noise       map[string]*noisyPath
 	examples    []Example // newest first
@@ -80,7 +86,7 @@ func (l *ledger) reset() {
 	defer l.mu.Unlock()
 	l.since, l.counts, l.examples, l.lastFailure = time.Now().UTC(), [outcomeCount]int64{}, nil, nil
 	l.paths, l.noise = map[string]*PathReport{}, map[string]*noisyPath{}
-	l.timeouts = [2]int64{}
+	l.timeouts, l.failures = [2]int64{}, [2]int64{}
 	for side := range l.latency {
 		l.latency[side] = hdrhistogram.New(1, (24 * time.Hour).Microseconds(), 2)
 	}
@@ -95,10 +101,16 @@ func (l *ledger) count(o outcome) {
 
 // noteLatency records the time to the head of a reply. A request that timed out, or that its user
 // gave up on, counts with all the time that it was waited for: left out, it would make a side that
-// hangs look the faster. Any other failure says nothing of speed.
-func (l *ledger) noteLatency(ctx context.Context, s side, start time.Time, took time.Duration, err error) {
+// hangs look the faster. Any other failure, a 5xx too, is only counted, since failing is quick.
+func (l *ledger) noteLatency(ctx context.Context, s side, start time.Time, took time.Duration, response *http.Response, err error) {
+	if errors.As(err, new(clientError)) {
+		return
+	}
 	timedOut := err != nil && (ctx.Err() != nil || isTimeout(err))
-	if err != nil && !timedOut || errors.As(err, new(clientError)) {
+	if !timedOut && failureOf(ctx, response, err) != nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.failures[s]++
 		return
 	}
 	if timedOut {
@@ -114,7 +126,7 @@ func (l *ledger) noteLatency(ctx context.Context, s side, start time.Time, took 
 }
 
 func (l *ledger) noteFailure(err error) {
-	failure := &Failure{time.Now().UTC(), describe(err)}
+	failure := newFailure(err)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.lastFailure = failure

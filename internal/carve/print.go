@@ -15,13 +15,13 @@ import (
 // Print writes the report for a terminal.
 func (report Report) Print(w io.Writer, examples bool) {
 	p := printer{w}
+	p.line("monolith")
+	p.backEnds(report.BackEnds)
 	if len(report.Routes) == 0 {
-		p.line("No routes: everything goes to %s.", report.Monolith)
+		p.line("No routes: everything goes to the monolith.")
 	}
-	for i, r := range report.Routes {
-		if i > 0 {
-			p.line("")
-		}
+	for _, r := range report.Routes {
+		p.line("")
 		p.summary(r)
 		for _, path := range r.Paths {
 			p.line("")
@@ -47,6 +47,7 @@ func (p printer) line(format string, args ...any) {
 func (p printer) summary(r RouteReport) {
 	p.line("%s: %s -> %s", r.Name, r.Match, r.To)
 	p.line("  state      %s (percent %v, shadow %v)", r.State, r.Percent, r.Shadow)
+	p.backEnds(r.BackEnds)
 	if c := r.Copies; c.Compared() == 0 {
 		p.line("  match      nothing compared yet")
 	} else {
@@ -66,15 +67,30 @@ func (p printer) summary(r RouteReport) {
 	}
 }
 
+func (p printer) backEnds(all []BackEndReport) {
+	for _, e := range all {
+		state := e.State
+		if e.Cause != "" {
+			state += " (" + e.Cause + ")"
+		}
+		p.line("  server     %s is %s; %d of %d requests failed", e.URL, state, e.Failures, e.Requests)
+	}
+}
+
 func (p printer) latency(side string, l Latency) {
-	if l.Count == 0 {
-		return
+	var parts []string
+	if l.Count > 0 {
+		parts = append(parts, fmt.Sprintf("p50 %.1f ms, p90 %.1f ms, p99 %.1f ms", l.P50, l.P90, l.P99))
 	}
-	timeouts := ""
 	if l.Timeouts > 0 {
-		timeouts = fmt.Sprintf("; %d of %d timed out", l.Timeouts, l.Count)
+		parts = append(parts, fmt.Sprintf("%d of %d timed out", l.Timeouts, l.Count+l.Failures))
 	}
-	p.line("  %-9s  p50 %.1f ms, p90 %.1f ms, p99 %.1f ms%s", side, l.P50, l.P90, l.P99, timeouts)
+	if l.Failures > 0 {
+		parts = append(parts, fmt.Sprintf("%d of %d failed, and were not timed", l.Failures, l.Count+l.Failures))
+	}
+	if len(parts) > 0 {
+		p.line("  %-9s  %s", side, strings.Join(parts, "; "))
+	}
 }
 
 func (p printer) example(e Example) {

@@ -3,47 +3,47 @@ package carve
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 
 	"hotpath/internal/platform/config"
 )
 
-// A BackEnd is a server that carve sends requests to.
-type BackEnd struct {
+// A Probe tries one server that carve sends requests to.
+type Probe struct {
 	// Role is "monolith" or "candidate", and Name is a candidate's route.
 	Role, Name string
 	URL        config.URL
-	config     *Config
+	Try        func(context.Context) error
 }
 
-// BackEnds lists the monolith, and the candidates that are not in this process.
-func (c *Config) BackEnds() []BackEnd {
-	all := []BackEnd{{Role: "monolith", URL: c.Monolith, config: c}}
-	for _, r := range c.Routes {
-		if !r.isLocal() {
-			all = append(all, BackEnd{Role: "candidate", Name: r.Name, URL: r.To, config: c})
+// Probes covers the monolith, and the candidates that are not in this process.
+func (c *Config) Probes() (probes []Probe) {
+	add := func(s side, name string, urls config.URLs, healthPath string) {
+		for i, e := range newBalancer(c, s, urls, healthPath, slog.New(slog.DiscardHandler), nil).backEnds {
+			probes = append(probes, Probe{s.String(), name, urls[i], e.probe})
 		}
 	}
-	return all
+	add(monolithSide, "", c.Monolith, c.Health)
+	for _, r := range c.Routes {
+		if !r.isLocal() {
+			add(candidateSide, r.Name, r.To, r.Health)
+		}
+	}
+	return probes
 }
 
-// Try sends OPTIONS /, which changes nothing. Any answer shows that the server is there, except
-// those with which a proxy says that it is not.
-func (b BackEnd) Try(ctx context.Context) error {
-	u, err := b.URL.Parse()
-	if err != nil {
-		return err
+// probe asks for the health path, or else sends OPTIONS /, which changes nothing. Any answer to that
+// shows that the server is there, except those with which a proxy says that it is not.
+func (e *backEnd) probe(ctx context.Context) error {
+	if e.healthPath != "" {
+		return e.askHealth(ctx)
 	}
-	request := &http.Request{Method: http.MethodOptions, URL: &url.URL{Scheme: u.Scheme, Host: u.Host, Path: "/"}, Header: http.Header{}}
-	response, err := newUpstream(b.config, 0).fresh.RoundTrip(request.WithContext(ctx))
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	switch status := response.StatusCode; status {
+	status, err := e.ask(ctx, http.MethodOptions, &url.URL{Path: "/"})
+	switch status {
 	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return fmt.Errorf("it answered OPTIONS / with %d %s", status, http.StatusText(status))
 	}
-	return nil
+	return err
 }

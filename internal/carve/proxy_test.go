@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hotpath/internal/platform/route"
 	"hotpath/internal/testbed"
 )
 
@@ -85,6 +87,15 @@ func TestOnlyForwardingHeadersAreAddedAndAClientCannotForgeThem(t *testing.T) {
 	assert.Equal(t, http.Header{
 		"X-Tag": {"a", "b"}, "X-Forwarded-For": {"127.0.0.1"}, "X-Forwarded-Host": {"shop.example"}, "X-Forwarded-Proto": {"http"},
 	}, <-seen)
+}
+
+func TestOnlyAPrivatePeerIsBelievedToHaveEndedTLS(t *testing.T) {
+	r := start(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header["X-Forwarded-Proto"]) }, nil, "")
+	for sent, want := range map[string]string{"https": "[https]", "HTTPS, http": "[https]", "http, https": "[http]", "gopher": "[http]"} {
+		assert.Equal(t, want, r.get("/", "X-Forwarded-Proto", sent).Body)
+	}
+	public := route.Client{Addr: netip.MustParseAddr("203.0.113.9"), Scheme: "http"}
+	assert.Equal(t, "http", schemeOf(public, http.Header{"X-Forwarded-Proto": {"https"}}))
 }
 
 func TestAReplyKeepsItsCookiesAndGainsNoContentType(t *testing.T) {

@@ -20,8 +20,24 @@ const (
 
 // A Report is the answer to GET /api/carve. It holds no credentials.
 type Report struct {
-	Monolith string        `json:"monolith"`
-	Routes   []RouteReport `json:"routes"`
+	// Monolith is its URLs, with commas between them.
+	Monolith string          `json:"monolith"`
+	BackEnds []BackEndReport `json:"back_ends"`
+	Routes   []RouteReport   `json:"routes"`
+}
+
+// A BackEndReport is how one server has done since the process started.
+type BackEndReport struct {
+	URL   string `json:"url"`
+	State string `json:"state"`
+	// Cause says why it is down.
+	Cause string `json:"cause,omitzero"`
+	// Waiting counts the requests that lack the head of their reply.
+	Waiting int64 `json:"waiting"`
+	// Requests include copies and auth checks. Failures are those that got a 5xx or no reply.
+	Requests    int64    `json:"requests"`
+	Failures    int64    `json:"failures"`
+	LastFailure *Failure `json:"last_failure"`
 }
 
 // A RouteReport is a route's settings, and what has been seen on it since the time in Since.
@@ -35,8 +51,10 @@ type RouteReport struct {
 	Trips   int       `json:"trips"`
 	Since   time.Time `json:"since"`
 
-	Requests Requests `json:"requests"`
-	Copies   Copies   `json:"copies"`
+	// BackEnds is empty for a candidate in this process.
+	BackEnds []BackEndReport `json:"back_ends"`
+	Requests Requests        `json:"requests"`
+	Copies   Copies          `json:"copies"`
 	// MatchRate is the share of the matched, differed and failed copies that matched, if there are any.
 	MatchRate   *float64     `json:"match_rate"`
 	Latency     Latencies    `json:"latency"`
@@ -76,7 +94,9 @@ type Latencies struct {
 type Latency struct {
 	Count int64 `json:"count"`
 	// Timeouts are among Count, with the time that they were waited for.
-	Timeouts int64   `json:"timeouts"`
+	Timeouts int64 `json:"timeouts"`
+	// Failures are the other requests that got a 5xx or no reply. They are not in Count, and not timed.
+	Failures int64   `json:"failures"`
 	P50      float64 `json:"p50_ms"`
 	P90      float64 `json:"p90_ms"`
 	P99      float64 `json:"p99_ms"`
@@ -119,16 +139,18 @@ type ExampleReply struct {
 	compare.Message
 }
 
-// A Failure is why the candidate last gave no usable answer.
+// A Failure is why a back end last gave no usable answer.
 type Failure struct {
 	Time  time.Time `json:"time"`
 	Error string    `json:"error"`
 }
 
+func newFailure(err error) *Failure { return &Failure{time.Now().UTC(), describe(err)} }
+
 // Report describes every route.
 func (p *Proxy) Report() Report {
 	t := p.table.Load()
-	report := Report{Monolith: t.monolithURL.String()}
+	report := Report{Monolith: t.config.Monolith.String(), BackEnds: t.monolith.report()}
 	for _, r := range t.routes {
 		report.Routes = append(report.Routes, r.report())
 	}
@@ -153,6 +175,9 @@ func (r *carvedRoute) report() RouteReport {
 	report := r.ledger.report()
 	report.Name, report.Match, report.To, report.Percent, report.Shadow = r.Name, r.Match, r.To.String(), r.Percent, r.Shadow
 	report.Copies.InFlight = inFlight
+	if !r.isLocal() {
+		report.BackEnds = r.candidate.report()
+	}
 	report.State, report.Trips = r.breaker.state()
 	switch {
 	case r.Percent == 0 && r.Shadow == 0:
@@ -201,5 +226,5 @@ func (c Copies) Compared() int64 { return c.Matched + c.Differed + c.Failed }
 func (l *ledger) summarize(s side) Latency {
 	h := l.latency[s]
 	ms := func(percentile float64) float64 { return float64(h.ValueAtPercentile(percentile)) / 1000 }
-	return Latency{h.TotalCount(), l.timeouts[s], ms(50), ms(90), ms(99), ms(100)}
+	return Latency{h.TotalCount(), l.timeouts[s], l.failures[s], ms(50), ms(90), ms(99), ms(100)}
 }

@@ -10,13 +10,15 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"hotpath/internal/platform/route"
 )
 
 // rollOut has the candidate answer a request that passes the auth check.
 func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Response, error) {
 	defer r.breaker.release(permit)
+	if cause := r.candidate.outage(); cause != nil { // before the check, which may use up a token
+		r.judge(permit, cause)
+		return r.askMonolith(request, servedByFallback)
+	}
 	var body []byte
 	if r.AuthRequest == authFull {
 		var kept bool
@@ -26,20 +28,20 @@ func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Respo
 			return nil, err
 		}
 		if !kept { // It cannot be checked, and the monolith does its own checking.
-			r.served(request, servedByMonolith)
-			return r.askMonolith(request)
+			return r.askMonolith(request, servedByMonolith)
 		}
 		if !r.mayRepeat(request) {
 			sendOnlyOnce(request)
 		}
 	}
 	granted, refusal, err := r.authorize(request.Context(), request, body)
-	if err != nil {
-		return nil, err
-	}
-	if refusal != nil {
-		r.served(request, servedDenial)
-		return refusal, nil
+	if err != nil || refusal != nil {
+		if failureOf(request.Context(), refusal, err) != nil {
+			r.served(request, servedFailure)
+		} else if err == nil {
+			r.served(request, servedDenial)
+		}
+		return refusal, err
 	}
 	response, err := r.askCandidateOrMonolith(request, granted, permit)
 	if err != nil {
@@ -48,7 +50,8 @@ func (r *carvedRoute) rollOut(request *http.Request, permit permit) (*http.Respo
 	return response, nil
 }
 
-// askCandidateOrMonolith falls back on the monolith if the candidate fails and it is safe to ask twice.
+// askCandidateOrMonolith falls back on the monolith if the candidate fails and it is safe to ask
+// twice, or if the request never reached it.
 func (r *carvedRoute) askCandidateOrMonolith(request *http.Request, granted http.Header, permit permit) (*http.Response, error) {
 	ctx := request.Context()
 	canFallBack := request.GetBody != nil
@@ -60,7 +63,7 @@ func (r *carvedRoute) askCandidateOrMonolith(request *http.Request, granted http
 		}
 	}
 
-	route.SetNote(ctx, answeredBy, outcomeLabels[servedByCandidate]) // in case the user leaves first
+	tellOutcome(ctx, servedByCandidate) // in case the user leaves first
 	response, err := r.askCandidate(r.forCandidate(ctx, request, granted), canFallBack)
 	if err != nil && (ctx.Err() != nil || errors.As(err, new(clientError))) {
 		return nil, err
@@ -68,23 +71,19 @@ func (r *carvedRoute) askCandidateOrMonolith(request *http.Request, granted http
 	if err == nil {
 		r.addGranted(response.Header, granted)
 	}
-	failure := err
-	if err == nil && response.StatusCode >= http.StatusInternalServerError {
-		failure = fmt.Errorf("the candidate answered %d", response.StatusCode)
-	}
+	failure := failureOf(ctx, response, err)
 	r.judge(permit, failure)
 	switch {
-	case failure == nil:
+	case err == nil && failure == nil:
 		r.served(request, servedByCandidate)
 		return response, nil
-	case !canFallBack:
+	case !canFallBack && !wasNotSent(err):
 		r.served(request, servedFailure)
 		return response, err
 	case err == nil:
 		_ = response.Body.Close()
 	}
-	r.served(request, servedByFallback)
-	response, err = r.askMonolith(request)
+	response, err = r.askMonolith(request, servedByFallback)
 	if err == nil {
 		addCookies(response.Header, granted)
 	}
@@ -127,7 +126,7 @@ func (r *carvedRoute) askCandidate(request *http.Request, hold bool) (*http.Resp
 			_ = response.Body.Close()
 		}
 	}
-	r.ledger.noteLatency(ctx, candidateSide, start, toHead, err)
+	r.ledger.noteLatency(ctx, candidateSide, start, toHead, response, err)
 	if err != nil {
 		if cause := context.Cause(ctx); cause != nil && !errors.As(err, new(clientError)) {
 			err = cause

@@ -151,7 +151,7 @@ func namesUser(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestTheAuthCheckComesFirst(t *testing.T) {
-	r := start(t, guarded, namesUser, oneRoute("match: /orders, to: /, percent: 100, auth: /auth, auth_headers: [x-user]"))
+	r := start(t, guarded, namesUser, oneRoute("match: /orders, to: /, percent: 100, auth: /auth, auth_request: headers, auth_headers: [x-user]"))
 	refused := r.get("/orders?all", "X-User", "ada")
 	assert.Equal(t, http.StatusUnauthorized, refused.Status)
 	assert.Equal(t, "log in\n", refused.Body)
@@ -168,7 +168,7 @@ func TestTheAuthCheckComesFirst(t *testing.T) {
 func TestNoSpellingOfAPathGetsPastItsAuthCheck(t *testing.T) {
 	r := start(t, guarded, says("candidate"), `routes: [
   {name: open, match: /api/, to: /, percent: 100},
-  {name: guarded, match: /api/admin/, to: /, percent: 100, auth: /auth}]`)
+  {name: guarded, match: /api/admin/, to: /, percent: 100, auth: /auth, auth_request: headers}]`)
 	for path, want := range map[string]int{
 		"/api/admin/users":        http.StatusUnauthorized,
 		"/api/%61dmin/users":      http.StatusUnauthorized,

@@ -1,6 +1,7 @@
 package carve
 
 import (
+	"context"
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
@@ -9,9 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"hotpath/internal/platform/route"
-
 	"github.com/zeebo/xxh3"
+
+	"hotpath/internal/platform/route"
+	"hotpath/internal/platform/tracing"
 )
 
 // A carvedRoute is one route under one version of the settings. As a handler it is a reverse proxy,
@@ -19,9 +21,10 @@ import (
 type carvedRoute struct {
 	RouteConfig
 	http.Handler
-	target         target
-	monolith       http.RoundTripper
-	candidate      http.RoundTripper
+	target              target
+	monolith, candidate *balancer
+	// forgeable has the headers that a client may not send the candidate, as foldHeader spells them.
+	forgeable      map[string]bool
 	copies         *background
 	log            *slog.Logger
 	hidesAddresses func() bool // or nil
@@ -34,48 +37,55 @@ type carvedRoute struct {
 
 // newRoute keeps what was learned under old, as long as it still describes the same experiment.
 func (p *Proxy) newRoute(t *table, c RouteConfig, old *carvedRoute) *carvedRoute {
-	r := &carvedRoute{RouteConfig: c, monolith: t.monolith, candidate: t.candidates, copies: p.copies, log: p.opts.Log.With("route", c.Name)}
+	r := &carvedRoute{RouteConfig: c, monolith: t.monolith, copies: p.background, log: p.opts.Log.With("route", c.Name)}
 	r.hidesAddresses = p.opts.HidesAddresses
-	r.Handler = p.forwarder(t, r)
+	r.forgeable = forgeableHeaders(&c, t.config.Routes)
+	r.Handler = p.forwarder(r)
 	r.target, _ = parseTarget(&c)
-	if c.isLocal() {
-		r.candidate = p.local
-	}
 	r.inFlight, r.breaker, r.ledger = new(atomic.Int64), newBreaker(c.Breaker), newLedger(p.metrics.forRoute(c.Name))
+	var oldCandidate *balancer
 	if old != nil {
-		r.inFlight = old.inFlight
-		if old.To == c.To && old.Breaker == c.Breaker {
+		r.inFlight, oldCandidate = old.inFlight, old.candidate
+		sameCandidate := slices.Equal(old.To, c.To)
+		if sameCandidate && old.Breaker == c.Breaker {
 			r.breaker = old.breaker
 		}
 		sameCheck := old.Auth == c.Auth && old.AuthRequest == c.AuthRequest && slices.Equal(old.AuthReplyHeaders, c.AuthReplyHeaders)
-		if old.To == c.To && old.Match == c.Match && sameCheck && reflect.DeepEqual(old.Compare, c.Compare) {
+		if sameCandidate && old.Match == c.Match && sameCheck && reflect.DeepEqual(old.Compare, c.Compare) {
 			r.ledger = old.ledger
 		}
+	}
+	if c.isLocal() {
+		r.candidate = newLocalBalancer(p.local)
+	} else {
+		r.candidate = newBalancer(t.config, candidateSide, c.To, c.Health, r.log, oldCandidate)
 	}
 	return r
 }
 
-// RoundTrip gets a request that is addressed to the monolith, and decides who answers it.
+// RoundTrip decides who answers a request.
 func (r *carvedRoute) RoundTrip(request *http.Request) (*http.Response, error) {
 	if r.isInRollout(request) {
 		if permit, ok := r.breaker.admit(); ok {
 			return r.rollOut(request, permit)
 		}
 	}
-	r.served(request, servedByMonolith)
 	if r.Shadow > 0 && r.mayRepeat(request) && rand.Float64()*100 < r.Shadow {
 		return r.shadow(request)
 	}
-	return r.askMonolith(request)
+	return r.askMonolith(request, servedByMonolith)
 }
 
-// answeredBy is the access log's name for an outcome.
-const answeredBy = "answered_by"
-
-// served counts who answers a user's request, and tells the access log.
+// served counts who answers a user's request.
 func (r *carvedRoute) served(request *http.Request, o outcome) {
 	r.ledger.count(o)
-	route.SetNote(request.Context(), answeredBy, outcomeLabels[o])
+	tellOutcome(request.Context(), o)
+}
+
+// tellOutcome tells the access log and the trace who answers a request.
+func tellOutcome(ctx context.Context, o outcome) {
+	route.SetNote(ctx, "answered_by", outcomeLabels[o])
+	tracing.Current(ctx).Set("hotpath.answered_by", outcomeLabels[o])
 }
 
 func (r *carvedRoute) mayRepeat(request *http.Request) bool {
@@ -101,9 +111,15 @@ func (r *carvedRoute) isInRollout(request *http.Request) bool {
 	return float64(xxh3.HashString(r.Name+"\x00"+key)%1_000_000) < r.Percent*10_000
 }
 
-func (r *carvedRoute) askMonolith(request *http.Request) (*http.Response, error) {
-	start := time.Now()
+// askMonolith counts the request as o, if the monolith does answer it.
+func (r *carvedRoute) askMonolith(request *http.Request, o outcome) (*http.Response, error) {
+	ctx, start := request.Context(), time.Now()
 	response, err := r.monolith.RoundTrip(request)
-	r.ledger.noteLatency(request.Context(), monolithSide, start, time.Since(start), err)
+	r.ledger.noteLatency(ctx, monolithSide, start, time.Since(start), response, err)
+	if failureOf(ctx, response, err) != nil {
+		r.served(request, servedFailure)
+	} else if err == nil {
+		r.served(request, o)
+	}
 	return response, err
 }

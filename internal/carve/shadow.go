@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"hotpath/internal/carve/compare"
+	"hotpath/internal/platform/tracing"
 )
 
 // shadowHeader marks the requests whose replies no user will see.
@@ -26,14 +27,14 @@ type exchange struct {
 func (r *carvedRoute) shadow(request *http.Request) (*http.Response, error) {
 	if r.inFlight.Add(1) > int64(r.MaxCopies) {
 		r.endCopy(copyDropped)
-		return r.askMonolith(request)
+		return r.askMonolith(request, servedByMonolith)
 	}
 	body, kept, err := keepBody(request, int64(r.MaxBody))
 	if err != nil {
 		r.endCopy(copySkipped)
 		return nil, err
 	}
-	response, err := r.askMonolith(request)
+	response, err := r.askMonolith(request, servedByMonolith)
 	if err != nil || !kept || !isComparable(response) {
 		r.endCopy(copySkipped)
 		return response, err
@@ -50,9 +51,11 @@ func (r *carvedRoute) shadow(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// isComparable rules out streams, and a 304, which only the maker of an ETag can give.
+// isComparable rules out streams, a 304, which only the maker of an ETag can give, and a failure, to
+// match which is no merit.
 func isComparable(response *http.Response) bool {
-	return response.StatusCode != http.StatusSwitchingProtocols && response.StatusCode != http.StatusNotModified && mediaType(response) != "text/event-stream"
+	status := response.StatusCode
+	return status != http.StatusSwitchingProtocols && status != http.StatusNotModified && status < http.StatusInternalServerError && mediaType(response) != "text/event-stream"
 }
 
 func (r *carvedRoute) endCopy(o outcome) {
@@ -62,11 +65,15 @@ func (r *carvedRoute) endCopy(o outcome) {
 
 func (r *carvedRoute) runCopy(ctx context.Context, e exchange) {
 	result := copySkipped
+	ctx, span := tracing.StartLinked(ctx, "shadow copy", tracing.Current(e.request.Context()))
 	defer func() {
 		// No net/http is above this goroutine, and an experiment must not take the proxy down.
 		if cause := recover(); cause != nil {
 			r.log.Error("a comparison panicked", "panic", cause, "stack", string(debug.Stack()))
 		}
+		span.Set("hotpath.route", r.Name)
+		span.Set("hotpath.outcome", outcomeLabels[result])
+		span.End()
 		r.endCopy(result)
 	}()
 	result = r.compareCopy(ctx, e)
@@ -81,13 +88,18 @@ func (r *carvedRoute) compareCopy(ctx context.Context, e exchange) outcome {
 	case errors.As(err, new(candidateError)) && ctx.Err() == nil:
 		r.ledger.noteFailure(err)
 		return copyFailed
-	case err != nil:
+	case err != nil, denied && candidate.Status >= http.StatusInternalServerError: // The monolith has failed.
 		return copySkipped
 	case denied && e.monolith.Status/100 != 2:
 		return copyDenied
 	}
 
 	differences := r.Compare.Compare(e.monolith, candidate)
+	if candidate.Status >= http.StatusInternalServerError {
+		r.ledger.noteFailure(statusError(candidate.Status))
+		r.recordDifferences(e, candidate, differences)
+		return copyFailed
+	}
 	if len(differences) > 0 && r.Compare.Noise {
 		differences = r.withoutNoise(ctx, e, differences)
 	}
@@ -123,7 +135,7 @@ func (r *carvedRoute) sendCopy(ctx context.Context, request *http.Request, body 
 		r.addGranted(response.Header, granted)
 		reply, err = r.readReply(response)
 	}
-	r.ledger.noteLatency(ctx, candidateSide, start, toHead, err)
+	r.ledger.noteLatency(ctx, candidateSide, start, toHead, response, err)
 	if err != nil && ctx.Err() != nil {
 		err = fmt.Errorf("no answer within %v", r.Timeout)
 	}

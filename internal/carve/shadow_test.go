@@ -108,7 +108,7 @@ func TestCompressionIsUndoneBeforeComparing(t *testing.T) {
 }
 
 func TestCopiesPassTheAuthCheckToo(t *testing.T) {
-	r := start(t, guarded, namesUser, oneRoute(shadowAll+", auth: /auth, auth_headers: [X-User]"))
+	r := start(t, guarded, namesUser, oneRoute(shadowAll+", auth: /auth, auth_request: headers, auth_headers: [X-User]"))
 	r.get("/orders?all")
 	r.get("/orders?all", "Cookie", "sid=ada")
 	r.get("/stricter-than-the-monolith", "Cookie", "sid=ada")
@@ -197,4 +197,22 @@ func TestWhatIsPrintedCannotControlTheTerminal(t *testing.T) {
 	r.Report().Print(&printed, true)
 	assert.Contains(t, printed.String(), `candidate: \u001b[2Jcleared`)
 	assert.NotContains(t, printed.String(), "\x1b")
+}
+
+func TestACandidatesErrorsAreFailuresAndAreNotTimed(t *testing.T) {
+	r := start(t, says("fine"), fails, oneRoute(shadowAll))
+	r.get("/")
+	got := r.settled()
+	assert.Equal(t, Copies{Failed: 1}, got.Copies)
+	assert.Equal(t, Latency{Failures: 1}, got.Latency.Candidate)
+	assert.Equal(t, "it answered 500", got.LastFailure.Error)
+	assert.Equal(t, Difference{"status", "200", "500"}, got.Paths[0].Difference)
+}
+
+func TestTwoSidesThatBothFailDoNotMatch(t *testing.T) {
+	r := start(t, fails, fails, oneRoute(shadowAll))
+	r.get("/")
+	got := r.settled()
+	assert.Equal(t, Copies{Skipped: 1}, got.Copies)
+	assert.Equal(t, Requests{Failed: 1}, got.Requests)
 }

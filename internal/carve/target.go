@@ -37,7 +37,6 @@ var wildcard = regexp.MustCompile(`\{([^{}/]*?)(\.\.\.)?\}`)
 
 // A target says where on the candidate a route's requests go.
 type target struct {
-	scheme, host string
 	// path is escaped but for its wildcards. It is "" if requests keep their own.
 	path string
 	// segments are those of the route's pattern, with a wildcard for the rest of a subtree.
@@ -48,14 +47,10 @@ type target struct {
 const subtree = "{...}"
 
 func parseTarget(r *RouteConfig) (target, error) {
-	t := target{scheme: "http", host: "hotpath", path: string(r.To)}
+	t := target{path: string(r.To[0])}
 	if !r.isLocal() {
-		u, err := r.To.Parse()
-		if err != nil {
-			return t, err
-		}
 		_, rest, _ := strings.Cut(t.path, "://")
-		t.scheme, t.host, t.path = u.Scheme, u.Host, rest[strings.IndexByte(rest+"/", '/'):]
+		t.path = rest[strings.IndexByte(rest+"/", '/'):]
 	}
 	if _, err := url.PathUnescape(t.path); err != nil || strings.ContainsAny(t.path, "?# \t\r\n") {
 		return t, fmt.Errorf("%q must be a plain path, with no query and with spaces and percent signs escaped", r.To)
@@ -90,10 +85,9 @@ func (t *target) wildcards(u *url.URL) map[string]string {
 	return values
 }
 
-// url returns the candidate's URL for a request.
+// url returns the candidate's path and query for a request.
 func (t *target) url(request *url.URL) *url.URL {
 	u := *request
-	u.Scheme, u.Host = t.scheme, t.host
 	if t.path != "" {
 		values := t.wildcards(request)
 		u.Opaque, u.RawPath = "", wildcard.ReplaceAllStringFunc(t.path, func(name string) string { return values[strings.Trim(name, "{.}")] })

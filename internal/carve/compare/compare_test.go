@@ -2,6 +2,7 @@ package compare
 
 import (
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
@@ -154,6 +155,43 @@ func TestCredentialsAreHiddenInAnyFormat(t *testing.T) {
 	x := rules(t, "").NewRedactor()
 	assert.NotContains(t, x.Message(http.Header{"Content-Type": {"multipart/form-data"}}, []byte("name=\"password\"\r\n\r\nhush")).Body, "hush")
 	assert.Equal(t, "author=ada&keyword=go&passenger=2", x.Text("author=ada&keyword=go&passenger=2"))
+}
+
+func TestCardNumbersAreHiddenUnderAnyName(t *testing.T) {
+	for _, body := range []string{
+		`{"n":"4111111111111111"}`, `{"n":4111111111111111}`, `{"4111111111111111":1}`, `{"note":"paid by 4111-1111-1111-1111."}`,
+		`n=4111+1111+1111+1111&x=1`, `n=card%204111%201111%201111%201111`, `2027 4111 1111 1111 1111 123`, `<td>3782 822463 10005</td>`,
+		`{"cardNumber":"1111","cardCvv":"1111","iban":"1111"}`,
+	} {
+		shown := rules(t, "").NewRedactor().Message(nil, []byte(body)).Body
+		assert.NotRegexp(t, "1111|822463", shown)
+	}
+	const others = "at=1798700000006&order=4111111111111112&share=0.4111111111111111&phone=415-555-0100"
+	assert.Equal(t, others, rules(t, "").NewRedactor().Text(others))
+}
+
+func TestRepliesAreShownToDifferOnlyWhereItCounts(t *testing.T) {
+	r := rules(t, "{ignore: [$..at], unordered: [$.items], tolerance: 0.5, masks: ['req-\\d+']}")
+	reply := func(side int, total string) Reply {
+		var items []string
+		for i := range 500 {
+			items = append(items, fmt.Sprintf(`{"id":%d,"at":%d,"by":"req-%[2]d","price":1.%[2]d}`, i, side))
+		}
+		if side == 1 {
+			slices.Reverse(items)
+		}
+		return ok(fmt.Sprintf(`{"items":[%s],"nonce":%d,"total":%s}`, strings.Join(items, ","), side, total))
+	}
+	left, right := reply(0, "41"), reply(1, "42")
+	counted := Without(r.Compare(left, right), r.Compare(left, ok(strings.Replace(string(left.Body), `"nonce":0`, `"nonce":7`, 1))))
+	require.Equal(t, "$.total", paths(counted))
+	a, b := r.NewRedactor().Replies(r.AsCompared(left, right, counted))
+	assert.Contains(t, a.Body, `"total": 41`)
+	assert.Equal(t, a.Body, strings.Replace(b.Body, `"total": 42`, `"total": 41`, 1))
+
+	left, right = ok("req-1 at 5\nsum 41\n"), ok("req-2 at 6\nsum 42\n")
+	left, right = r.AsCompared(left, right, Without(r.Compare(left, right), r.Compare(left, ok("req-1 at 7\nsum 41\n"))))
+	assert.Equal(t, []string{"[masked] at [noise]\nsum 41\n", "[masked] at [noise]\nsum 42\n"}, []string{string(left.Body), string(right.Body)})
 }
 
 func TestALongValueIsShownWhereItDiffers(t *testing.T) {

@@ -70,9 +70,7 @@ func (w *walker) walk(at jsonpath.Location, left, right any) {
 	switch a := left.(type) {
 	case map[string]any:
 		b := right.(map[string]any)
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
+		for _, key := range keysOfEither(a, b) {
 			w.walk(append(at, key), member(a, key), member(b, key))
 		}
 	case []any:
@@ -94,6 +92,14 @@ func (w *walker) walk(at jsonpath.Location, left, right any) {
 	}
 }
 
+func keysOfEither(a, b map[string]any) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func isAbsent(v any) bool { return v == absent{} }
+
 func member(object map[string]any, key string) any {
 	if v, ok := object[key]; ok {
 		return v
@@ -111,13 +117,17 @@ func element(array []any, i int) any {
 func (w *walker) note(at jsonpath.Location, left, right any) {
 	w.count++
 	if !w.trial && w.count <= maxDifferences {
-		d := Difference{Path: at.Format(false), place: at.Format(true), names: at.Keys(), left: left, right: right}
+		d := Difference{Path: at.Format(false), place: placeOf(at, left, right), names: at.Keys(), left: left, right: right}
 		d.Stable = kind(left) == kind(right)
-		if !d.Stable {
-			d.place += " in type" // That a value changes does not excuse its absence.
-		}
 		w.found = append(w.found, d)
 	}
+}
+
+func placeOf(at jsonpath.Location, left, right any) string {
+	if kind(left) != kind(right) {
+		return at.Format(true) + " in type" // That a value changes does not excuse its absence.
+	}
+	return at.Format(true)
 }
 
 func (w *walker) distance(at jsonpath.Location, left, right any) int {
@@ -164,7 +174,7 @@ func (w *walker) align(at jsonpath.Location, a, b []any) []any {
 			aligned[p.i], spare[p.j] = spare[p.j], absent{}
 		}
 	}
-	return append(aligned, slices.DeleteFunc(spare, func(v any) bool { return v == absent{} })...)
+	return append(aligned, slices.DeleteFunc(spare, isAbsent)...)
 }
 
 // near reports whether two numbers are equal, or within either tolerance.

@@ -20,8 +20,9 @@ const (
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i:pass(word|wd|phrase|code)|secret|token|credential|cookie|session|signature|authoriz|authenticat|(api|access|private|write)[-_]?key|[cx]srf|jwt)` +
-		`|(^|[^A-Za-z])(?i:auth|key|sid|sig|pwd|pass|otp|pin|cvv|cvc)($|[^a-z])`)
+	secretName = regexp.MustCompile(`(?i:pass(word|wd|phrase|code)|secret|token|credential|cookie|session|signature|authoriz|authenticat|(api|access|private|write)[-_]?key|[cx]srf|jwt` +
+		`|(card|cc)[-_]?(num|no$)|credit[-_]?card|security[-_]?code|cv[vc]|iban)` +
+		`|(^|[^A-Za-z])(?i:auth|key|sid|sig|pwd|pass|otp|pin|pan|ssn)($|[^a-z])`)
 	// secretShape is what is a credential under any name: a scheme's token, a JWT, a URL's password.
 	secretShape = regexp.MustCompile(`\b(?:Bearer|Basic) [\w.~+/=-]{8,}|\beyJ[\w-]+\.[\w-]+\.[\w-]*|//[^/\s:@"]*:[^/\s@"]+@`)
 	// assignment finds a name before a value, in a query, a form, a tag or source code.
@@ -31,7 +32,7 @@ var (
 	enclosed = regexp.MustCompile(`<([\w:.-]+)[^<>]*>([^<]+)`)
 )
 
-// A Redactor hides the credentials of one exchange: values with telling names, values of telling
+// A Redactor hides the credentials and card numbers of one exchange: values with telling names, values of telling
 // shapes, and the same values wherever else they turn up.
 type Redactor struct {
 	extra    []string
@@ -160,7 +161,7 @@ func (x *Redactor) Text(s string) string {
 		}
 		x.replacer = strings.NewReplacer(pairs...)
 	}
-	return x.hideNamed(x.replacer.Replace(secretShape.ReplaceAllLiteralString(s, redacted)), func(string) {})
+	return x.hideNamed(x.replacer.Replace(hideCards(secretShape.ReplaceAllLiteralString(s, redacted))), func(string) {})
 }
 
 // json returns a copy of v without credentials.
@@ -168,6 +169,10 @@ func (x *Redactor) json(v any) any {
 	switch v := v.(type) {
 	case string:
 		return x.Text(v)
+	case number:
+		if hideCards(string(v)) != string(v) {
+			return redacted
+		}
 	case []any:
 		clean := make([]any, len(v))
 		for i, element := range v {

@@ -14,15 +14,26 @@ import (
 
 // Rules is a route's `compare` group of settings.
 type Rules struct {
-	Headers           []string        `yaml:"headers"`
-	IgnoreHeaders     []string        `yaml:"ignore_headers"`
-	Ignore            []jsonpath.Path `yaml:"ignore"`
-	Unordered         []jsonpath.Path `yaml:"unordered"`
-	Tolerance         float64         `yaml:"tolerance"`
-	RelativeTolerance float64         `yaml:"relative_tolerance"`
-	Masks             []Mask          `yaml:"masks"`
-	Noise             bool            `yaml:"noise"`
-	Redact            []string        `yaml:"redact"`
+	// Headers must be equal in both replies. The default is Content-Type and Location.
+	Headers []string `yaml:"headers"`
+	// IgnoreHeaders are caching, cookie, CORS and security headers that the candidate may lose. By
+	// default losing one is a difference.
+	IgnoreHeaders []string `yaml:"ignore_headers"`
+	// Ignore lists JSON paths to leave out, such as $..updated_at.
+	Ignore []jsonpath.Path `yaml:"ignore"`
+	// Unordered lists the JSON paths of arrays whose order does not matter.
+	Unordered []jsonpath.Path `yaml:"unordered"`
+	// Tolerance is how far apart two numbers may be. The default is 0.
+	Tolerance float64 `yaml:"tolerance"`
+	// RelativeTolerance is the same as a fraction of the larger number, from 0, the default, to 1.
+	RelativeTolerance float64 `yaml:"relative_tolerance"`
+	// Masks are regular expressions for what may differ in text, in JSON strings and in headers.
+	Masks []Mask `yaml:"masks"`
+	// Noise has the monolith asked again after a difference, and excuses what it changes by itself. It
+	// is off by default.
+	Noise bool `yaml:"noise"`
+	// Redact names more headers, parameters and fields to hide in examples, beside credentials and card numbers.
+	Redact []string `yaml:"redact"`
 }
 
 // SetDefaults implements config.Defaulter.

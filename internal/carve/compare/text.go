@@ -44,12 +44,14 @@ func (r *Rules) compareText(left, right Reply) (found []Difference) {
 				return append(found, whole)
 			}
 			d := whole
-			d.place = fmt.Sprint(n, ":", i)
+			d.place = placeOfWord(n, i)
 			found = append(found, d)
 		}
 	}
 	return found
 }
+
+func placeOfWord(line, index int) string { return fmt.Sprint(line, ":", index) }
 
 func describeBinary(body []byte) string {
 	return fmt.Sprintf("(%d bytes, CRC-32 %08x)", len(body), crc32.ChecksumIEEE(body))

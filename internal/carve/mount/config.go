@@ -10,17 +10,24 @@ import (
 
 // Config is the `mounts` group of settings.
 type Config struct {
-	Tokens  []config.Secret `yaml:"tokens"`
-	Public  bool            `yaml:"public"`
-	MaxBody config.Size     `yaml:"max_body"`
-	Timeout time.Duration   `yaml:"timeout"`
-	Pool    PoolConfig      `yaml:"pool"`
+	// Tokens are the bearer tokens of which a caller needs one, unless `listen` is on loopback.
+	Tokens []config.Secret `yaml:"tokens"`
+	// Public lets in callers without a token on any address. It is off by default.
+	Public bool `yaml:"public"`
+	// MaxBody is the largest request body, or whole stream. The default is 8MiB.
+	MaxBody config.Size `yaml:"max_body"`
+	// Timeout is a request's deadline, which a caller can shorten with X-Timeout-Ms. The default is 30s,
+	// and the most 24h.
+	Timeout time.Duration `yaml:"timeout"`
+	// Pool sizes the CPU pool that handlers share.
+	Pool PoolConfig `yaml:"pool"`
 }
 
 // PoolConfig sizes the process's CPU pool.
 type PoolConfig struct {
-	// Slots is 0 for one on each core.
+	// Slots is how many chunks of work run at once, up to 1,024. The default, 0, is one for each core.
 	Slots int `yaml:"slots"`
+	// Queue is how many jobs may wait in each of the five lanes. The default is 256, and the most 10,000.
 	Queue int `yaml:"queue"`
 }
 

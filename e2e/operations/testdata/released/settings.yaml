@@ -95,6 +95,7 @@ carve:
       repeatable: true
       sticky: {header: X-User, cookie: session}
       auth: /auth
+      auth_request: headers # required since; see CHANGELOG.md
       auth_headers: [X-User]
       timeout: 1s
       max_body: 1KiB

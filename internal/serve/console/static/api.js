@@ -65,12 +65,14 @@
  * @typedef {{path: string, monolith: string, candidate: string}} Difference
  * @typedef {Message & {status: number}} Reply
  * @typedef {{time: string, request: Message & {method: string, url: string}, monolith: Reply, candidate: Reply, differences: Difference[]}} Example
+ * @typedef {{time: string, error: string} | null} LastFailure
+ * @typedef {{url: string, state: 'unknown' | 'up' | 'down', cause?: string, waiting: number, requests: number, failures: number, last_failure: LastFailure}} BackEnd
  * @typedef {{
  *   name: string, match: string, to: string, percent: number, shadow: number, state: string, since: string, noise: string[], examples: Example[],
  *   requests: Record<'monolith' | 'candidate' | 'fallback' | 'failed', number>,
  *   copies: Record<'matched' | 'differed' | 'failed' | 'dropped' | 'skipped' | 'denied' | 'in_flight', number>,
- *   latency: Record<'monolith' | 'candidate', Record<'count' | 'timeouts' | 'p50_ms' | 'p90_ms' | 'p99_ms' | 'max_ms', number>>,
- *   paths: (Difference & {count: number})[], last_failure: {time: string, error: string} | null,
+ *   latency: Record<'monolith' | 'candidate', Record<'count' | 'timeouts' | 'failures' | 'p50_ms' | 'p90_ms' | 'p99_ms' | 'max_ms', number>>,
+ *   paths: (Difference & {count: number})[], back_ends: BackEnd[], last_failure: LastFailure,
  * }} CarvedRoute
  *
  * @typedef {{patterns: string[], access: string, pool: {slots: number, busy: number, queued: number, jobs: Record<string, number>}}} Mounts
@@ -78,7 +80,7 @@
  * A node's address is "" for the one that serves the page, and its name is "" without peers.
  * @typedef {{
  *   address: string, name: string, server: Server, health: Health, node?: {host: string, version: string, has_peers: boolean}, ingest?: Ingest, sinks?: Sink[],
- *   inputs?: Input[], pipeline?: Pipeline, fetch?: {stores: Store[]}, live?: Live, carve?: {monolith: string, routes: CarvedRoute[]}, mounts?: Mounts,
+ *   inputs?: Input[], pipeline?: Pipeline, fetch?: {stores: Store[]}, live?: Live, carve?: {monolith: string, back_ends: BackEnd[], routes: CarvedRoute[]}, mounts?: Mounts,
  * }} Node
  * @typedef {{name: string, why: string}} Missing
  *

@@ -110,7 +110,7 @@ export const turnOn = (part, settings, { parts }) =>
     [],
     h('p', {}, 'To turn it on, add this to ', h('code', {}, 'hotpath.yaml'), ' with your own values, and ', ['Fetch', 'Live'].includes(part) ? h('code', {}, 'hotpath reload') : 'restart', '.'),
     h('pre', {}, settings),
-    parts.every((name) => name === 'ingest' || name === 'mounts') &&
+    parts.every((name) => name === 'ingest') &&
       h('p', {}, 'If the file has no ', h('code', {}, 'ingest:'), ' line, add that too. Ingest runs by default only while no other part is set.'),
     h('p.quiet', {}, h('code', {}, 'hotpath check'), ' tries the settings first. ', h('code', {}, 'hotpath demo'), ' shows every part at work.'),
   );
