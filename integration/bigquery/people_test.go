@@ -35,13 +35,13 @@ FROM (
   SELECT week, MIN(week) OVER (PARTITION BY person_id) AS cohort
   FROM (
     SELECT DISTINCT person_id, DATE_FROM_UNIX_DATE(day - MOD(day + 3, 7)) AS week -- The emulator has no ISOWEEK.
-    FROM (SELECT person_id, UNIX_DATE(DATE(timestamp)) AS day FROM hotpath_people.activity WHERE person_id IS NOT NULL)
+    FROM (SELECT person_id, UNIX_DATE(DATE(timestamp)) AS day FROM hotpath__people.activity WHERE person_id IS NOT NULL)
   )
 )
 GROUP BY cohort, weeks_later ORDER BY cohort, weeks_later`
 	funnel = `
 WITH steps AS (
-  SELECT person_id, event, timestamp FROM hotpath_people.activity WHERE person_id IS NOT NULL
+  SELECT person_id, event, timestamp FROM hotpath__people.activity WHERE person_id IS NOT NULL
 ), viewed AS (
   SELECT person_id, MIN(timestamp) AS since FROM steps WHERE event = 'product_viewed' GROUP BY person_id
 ), started AS (
@@ -67,7 +67,7 @@ func answersTheMonth(p *project) {
 	}
 	assert.ElementsMatch(p, month.Sessions(), p.query(`SELECT person_id, DIV(UNIX_MILLIS(started_at), 1000), DIV(UNIX_MILLIS(ended_at), 1000), events,
 		COALESCE(landing_page, '-'), COALESCE(referrer, '-'), COALESCE(campaign_source, '-'), COALESCE(campaign_medium, '-'), COALESCE(campaign_name, '-')
-		FROM hotpath_people.sessions`))
+		FROM hotpath__people.sessions`))
 	documented := p.documented("People")
 	require.Len(p, documented, 2)
 	queries := map[string]string{"A funnel": funnel, "Retention": retention, "Daily users": documented[0], "Revenue by campaign": documented[1]}

@@ -13,7 +13,7 @@ import (
 
 const (
 	// peopleDataset has the views of people, since BigQuery lets no view name another without its dataset.
-	peopleDataset = "hotpath_people"
+	peopleDataset = "hotpath__people"
 	botColumn     = "context_bot"
 )
 
