@@ -99,7 +99,7 @@ func (s *servers) month(t *testing.T) {
 	month := peopletest.NewMonth(1, 40, func(e peopletest.Event) { bySource[e.Repeat][e.Source] = append(bySource[e.Repeat][e.Source], e.Line) })
 	var h *testbed.Hotpath
 	for _, isRepeat := range []bool{false, true} { // The repeats reach a second node.
-		h = testbed.StartHotpath(t, settings(s.catalog.URL("month"), ""))
+		h = testbed.StartHotpath(t, settings(s.catalog.URL("month"), ", warehouse: 'arn:aws:s3tables'")) // which has its columns in lower case
 		for source, lines := range bySource[isRepeat] {
 			post(t, h, source, lines...)
 		}

@@ -40,7 +40,7 @@ func (f *sqlFlags) icebergStatements(cmd *cobra.Command, sink deliver.Config, pl
 			place = view.Archive{Endpoint: state.Endpoint()}
 			place.Bucket, place.Prefix = s3.Split(config.URL(location))
 		}
-		dialect, statements = clickhouse.Dialect, view.ClickHouseIceberg(place, strings.TrimPrefix(metadata, location+"/"))
+		dialect, statements = clickhouse.Dialect, view.ClickHouseIceberg(place, strings.TrimPrefix(metadata, location+"/"), state.Names)
 	default:
 		return "", fmt.Errorf("%s cannot read the Iceberg table of the sink %s; --for may be duckdb or clickhouse", f.engine, sink.Name)
 	}

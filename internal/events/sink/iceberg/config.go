@@ -170,7 +170,9 @@ func (c *Config) OpenTable(ctx context.Context, u config.URL) (*icetable.Table, 
 		}
 		o.Login = &catalog.SigV4{Credentials: loaded.Credentials, Service: cmp.Or(c.SigV4, service), Region: cmp.Or(region, loaded.Region)}
 	}
-	return icetable.New(catalog.New(o), c.Location, aws), nil
+	// Glue, through which Athena reads S3 Tables, supports no capital in their columns' names.
+	isInS3Tables := strings.Contains(c.Warehouse, ":s3tables")
+	return icetable.New(catalog.New(o), icetable.Blueprint{Location: c.Location, LowerCase: isInS3Tables}, aws), nil
 }
 
 // awsServiceOf returns "" for a catalog that is not AWS's own.

@@ -51,6 +51,16 @@ func TestABatchHasAFileForEachDayWithItsPeriod(t *testing.T) {
 	assert.Equal(t, "a b c d", r.ids())
 }
 
+func TestATableInS3TablesHasItsColumnsInLowerCase(t *testing.T) {
+	for _, warehouse := range []string{"arn:aws:s3tables:us-east-1:123456789012:bucket/lake", "123456789012:s3tablescatalog/lake"} {
+		r := newRig(t)
+		r.settings.Warehouse = warehouse
+		r.send(r.open("node"), track("a", "u", "01T10:00"))
+		assert.Equal(t, "messageid", r.contents().Names[0])
+		assert.Equal(t, "a", r.ids())
+	}
+}
+
 func TestACommitWhoseAnswerIsLostIsMadeOnce(t *testing.T) {
 	for _, id := range []string{"node", "import"} {
 		for _, status := range []int{http.StatusBadGateway, http.StatusConflict} {

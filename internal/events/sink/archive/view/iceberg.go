@@ -15,7 +15,7 @@ const icebergRemark = "-- This is the table as it is now. Run `hotpath sql` agai
 func DuckDBIceberg(metadata string) string {
 	var expressions []string
 	for _, column := range table.Columns {
-		expression := `"%s"`
+		expression := `"%s" AS "%[1]s"`
 		switch column.Kind {
 		case table.Time:
 			expression = `make_timestamp(epoch_us("%s")) AS "%[1]s"`
@@ -30,17 +30,19 @@ func DuckDBIceberg(metadata string) string {
 	return icebergRemark + createView([]string{selectFrom(expressions, "iceberg_scan("+duckDBQuote(metadata)+") AS stored")}) + ";\n"
 }
 
-// ClickHouseIceberg returns the statement for the Iceberg table at a, given the key of its metadata there.
-func ClickHouseIceberg(a Archive, metadata string) string {
+// ClickHouseIceberg returns the statement for the Iceberg table at a, given the key of its metadata there,
+// and how it spells its columns.
+func ClickHouseIceberg(a Archive, metadata string, names [table.Width]string) string {
 	var expressions []string
-	for _, column := range table.Columns {
-		expression := "%s"
+	for i, column := range table.Columns {
+		expression := "stored.%s AS %s"
 		if column.Kind == table.Time {
-			expression = "toDateTime64(stored.%s, 3, 'UTC') AS %[1]s"
+			expression = "toDateTime64(stored.%s, 3, 'UTC') AS %s"
 		}
-		expressions = append(expressions, fmt.Sprintf(expression, column.Name))
+		expressions = append(expressions, fmt.Sprintf(expression, names[i], column.Name))
 	}
-	expressions = append(expressions, "toDate32(stored.receivedAt, 'UTC') AS dt", "toInt32(toHour(stored.receivedAt, 'UTC')) AS hour")
+	receivedAt := "stored." + names[table.ReceivedAt]
+	expressions = append(expressions, "toDate32("+receivedAt+", 'UTC') AS dt", "toInt32(toHour("+receivedAt+", 'UTC')) AS hour")
 	function, location := clickHouseLocation(a)
 	function = strings.NewReplacer("file", "icebergLocal", "s3", "icebergS3").Replace(function)
 	source := fmt.Sprintf("%s(%s,\n  SETTINGS iceberg_metadata_file_path = %s) AS stored", function, clickhouse.Quote(location+"/"), clickhouse.Quote(metadata))

@@ -114,4 +114,6 @@ type Definition struct {
 	Schema     Schema            `json:"schema"`
 	Spec       Spec              `json:"partition-spec"`
 	Properties map[string]string `json:"properties"`
+	// IsStaged is always false, and is sent as other clients send it.
+	IsStaged bool `json:"stage-create"`
 }

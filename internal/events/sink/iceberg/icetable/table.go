@@ -25,17 +25,24 @@ const formatVersion = 2
 
 // A Table is used by one goroutine, though the files of a [State] may be read and written by many.
 type Table struct {
-	catalog *catalog.Client
-	// location is that of a table that has yet to be made.
-	location string
+	catalog  *catalog.Client
+	ifAbsent Blueprint
 	storage  *storage
 	// manifests has those of the last [Contents].
 	manifests map[string]*Manifest
 }
 
-// New touches no network. location is for a table that is absent, and may be left to the catalog.
-func New(client *catalog.Client, location string, aws awsclient.Config) *Table {
-	return &Table{catalog: client, location: location, storage: newStorage(client, aws)}
+// A Blueprint has the choices for a table that has yet to be made.
+type Blueprint struct {
+	// Location may be left to the catalog.
+	Location string
+	// LowerCase spells the columns' names so.
+	LowerCase bool
+}
+
+// New touches no network.
+func New(client *catalog.Client, ifAbsent Blueprint, aws awsclient.Config) *Table {
+	return &Table{catalog: client, ifAbsent: ifAbsent, storage: newStorage(client, aws)}
 }
 
 func (t *Table) String() string { return t.catalog.Address.String() }
@@ -52,6 +59,8 @@ type State struct {
 	// MetadataLocation is the file that has the same. A catalog need not name one.
 	MetadataLocation string
 	IDs              parquetfile.FieldIDs
+	// Names are the columns' as the table spells them, which may be in another case.
+	Names [table.Width]string
 
 	table  *Table
 	schema *catalog.Schema
@@ -71,7 +80,7 @@ func (t *Table) LoadOrCreate(ctx context.Context) (*State, error) {
 	if !errors.Is(err, catalog.ErrNoTable) {
 		return s, err
 	}
-	if err := t.catalog.Create(ctx, definition(t.location)); err != nil {
+	if err := t.catalog.Create(ctx, t.ifAbsent.definition()); err != nil {
 		return nil, err
 	}
 	return t.Load(ctx)
@@ -122,7 +131,7 @@ func (s *State) findColumns() error {
 		if at < 0 || string(s.schema.Fields[at].Type) != typeOf(column) {
 			return fmt.Errorf("it has no column %s of the type %s; add that, or give it its name back", column.Name, typeOf(column))
 		}
-		s.IDs[i] = s.schema.Fields[at].ID
+		s.IDs[i], s.Names[i] = s.schema.Fields[at].ID, s.schema.Fields[at].Name
 	}
 	for _, field := range s.schema.Fields {
 		if field.Required {
@@ -140,12 +149,18 @@ func typeOf(column table.Column) string {
 	return `"string"`
 }
 
-func definition(location string) catalog.Definition {
+func (b Blueprint) definition() catalog.Definition {
 	const firstPartitionID = 1000
+	spell := func(name string) string {
+		if b.LowerCase {
+			return strings.ToLower(name)
+		}
+		return name
+	}
 	d := catalog.Definition{
-		Location: location,
+		Location: b.Location,
 		Schema:   catalog.Schema{Type: "struct"},
-		Spec:     catalog.Spec{Fields: []catalog.PartitionField{{SourceID: table.ReceivedAt + 1, ID: firstPartitionID, Name: "receivedAt_day", Transform: "day"}}},
+		Spec:     catalog.Spec{Fields: []catalog.PartitionField{{SourceID: table.ReceivedAt + 1, ID: firstPartitionID, Name: spell("receivedAt_day"), Transform: "day"}}},
 		Properties: map[string]string{
 			"format-version":                  strconv.Itoa(formatVersion),
 			"write.parquet.compression-codec": "zstd",
@@ -154,7 +169,7 @@ func definition(location string) catalog.Definition {
 		},
 	}
 	for i, column := range table.Columns {
-		d.Schema.Fields = append(d.Schema.Fields, catalog.Field{ID: i + 1, Name: column.Name, Type: jsontext.Value(typeOf(column))})
+		d.Schema.Fields = append(d.Schema.Fields, catalog.Field{ID: i + 1, Name: spell(column.Name), Type: jsontext.Value(typeOf(column))})
 	}
 	return d
 }
