@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -25,6 +26,9 @@ func TestStatusTellsOfAServerWithoutIngest(t *testing.T) {
 	testbed.WriteFile(t, h.Command.Dir, "scores.json", "{}")
 	h.WaitFor("it to be well", func() bool { return strings.HasSuffix(h.CLI("status").Output(t), "health: ok\n") })
 	assert.Zero(t, h.Metric("hotpath_health_problem"))
+
+	testbed.Do(t, http.MethodPost, h.URL+"/v1/batch", "{}")
+	assert.Contains(t, h.CLI("status").Output(t), "1 request with events got a 404 in the last 5 minutes, since ingest is off")
 }
 
 func TestAReloadToAFolderThatCannotBeWrittenIsFailingBeforeAnyEvent(t *testing.T) {
