@@ -50,11 +50,15 @@ func drainToArchive(events int, settings string) workload {
 	}
 }
 
-func drainToKafka(b *B, old build) func(*B, build) job {
+// drainToKafka has each build write its own backlog, since reading the spool's format is much of the work.
+func drainToKafka(all *B, _ build) func(*B, build) job {
 	const events = 500_000
-	broker, topics := startBenchKafka(b), 0
-	spooled := spoolDistinctEvents(b, old.binary, events, distinctEvent)
+	broker, topics, backlogs := startBenchKafka(all), 0, map[build]*testbed.Hotpath{}
 	return func(b *B, side build) job {
+		if backlogs[side] == nil {
+			backlogs[side] = spoolDistinctEvents(all, side.binary, events, distinctEvent)
+		}
+		spooled := backlogs[side]
 		topics++
 		topic := testbed.CreateTopic(b, broker.Address, fmt.Sprint("round-", topics), benchPartitions, nil)
 		return drainJob(b, side, spooled, events, `url: "`+topic.URL()+`"`, func(events int) {

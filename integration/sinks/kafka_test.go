@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hotpath/internal/events/sink"
 	"hotpath/internal/events/sink/kafka"
@@ -54,6 +55,7 @@ func TestKafka(t *testing.T) {
 	gate.To(b.ProxiedAddress)
 	t.Run("conformance", b.conforms)
 	t.Run("TLS and SASL work, and check names each fault", b.secure)
+	t.Run("an input logs in, and leaves out an aborted transaction", b.input)
 	t.Run("three nodes behind HAProxy lose nothing in a rolling restart", b.rollingRestart)
 	t.Run("nothing acknowledged is lost when the broker and Hotpath both die", b.outage)
 }
@@ -97,6 +99,25 @@ func (b broker) secure(t *testing.T) {
 	requireNamed(t, `url: "kafka://`+b.SecureAddress+`/secure"`, "(?i)tls")
 	requireNamed(t, `url: "kafka://`+b.Address+`/absent"`, "the topic absent does not exist")
 	requireNamed(t, `url: "kafka://`+testbed.FreeAddress(t)+`/events"`, "connection refused")
+}
+
+func (b broker) input(t *testing.T) {
+	topic := testbed.CreateTopic(t, b.Address, "transactions", 1, nil)
+	producer, err := kgo.NewClient(kgo.SeedBrokers(b.Address), kgo.DefaultProduceTopic(topic.Name), kgo.TransactionalID("billing"))
+	require.NoError(t, err)
+	defer producer.Close()
+	for _, commit := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
+		require.NoError(t, producer.BeginTransaction())
+		require.NoError(t, producer.ProduceSync(t.Context(), kgo.StringRecord(testbed.Track("u", fmt.Sprint(commit)))).FirstErr())
+		require.NoError(t, producer.EndTransaction(t.Context(), commit))
+	}
+	h := testbed.StartHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: out, url: "file://data/events", roll_age: 50ms}], inputs: [{name: in, url: "kafka://%s/%s",
+  tls: {ca: %s, cert: %[3]s, key: %s}, sasl: {mechanism: SCRAM-SHA-512, username: %s, password: %s}}]}`,
+		b.SecureAddress, topic.Name, b.Cert.CertFile, b.Cert.KeyFile, testbed.KafkaUser, testbed.KafkaPassword))
+	h.WaitFor("three records and their markers", func() bool { return topic.Committed("hotpath") == 6 })
+	assert.Equal(t, []string{"true"}, testbed.MessageIDs(h.Archived()))
+	assert.Zero(t, h.Metric("hotpath_input_lost_records_total")+h.Metric("hotpath_input_rejected_records_total"))
+	assert.Contains(t, h.CLI("check", "--connect").Output(t), "/transactions): ok")
 }
 
 func (b broker) rollingRestart(t *testing.T) {
