@@ -31,10 +31,10 @@ func startOrigin(b *B) (address string) {
 	return address
 }
 
-func startCarveProxy(b *B, origin, settings string, env ...string) (address string) {
+func startCarveProxy(b *B, origin, settings string) (address string) {
 	address = testbed.FreeAddress(b)
 	h := testbed.NewHotpath(b, fmt.Sprintf("carve: {listen: %q, monolith: \"http://%s\", %s}", address, origin, settings))
-	h.Command.CPUs, h.Command.Env = serverCPU, env
+	h.Command.CPUs = serverCPU
 	h.Start()
 	return address
 }
