@@ -165,13 +165,8 @@ func TestEveryMetricThatIsNamedExistsAndIsInTheReference(t *testing.T) {
 	})
 }
 
-func TestTheDocsSayWhatToDoAboutEachAlert(t *testing.T) {
-	var defined, documented []string
-	for _, a := range readAlerts(t) {
-		defined = append(defined, a.Alert+" "+a.Labels.Severity)
-	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(Hotpath\\w+)` \\| (\\w+) ").FindAllStringSubmatch(readFile(t, "docs/operations.md"), -1) {
-		documented = append(documented, row[1]+" "+row[2])
-	}
-	assert.Equal(t, defined, documented)
+func TestTheReferenceSaysWhatToDoAboutEachAlert(t *testing.T) {
+	page, err := reference.Alerts(readFile(t, "deploy/monitoring/alerts.yaml"))
+	require.NoError(t, err)
+	testbed.RequireCurrent(t, "docs/reference/alerts.md", page)
 }

@@ -22,28 +22,42 @@ const (
 
 // Config is the whole of hotpath.yaml.
 type Config struct {
+	// Listen is the address of the public listener. If the variable PORT is set, the default is that port on every interface.
 	Listen string `yaml:"listen" reload:"restart"`
-	// AdminListen is "" for the default address or, if that is taken, any free port.
-	AdminListen string        `yaml:"admin_listen" reload:"restart"`
-	AdminToken  config.Secret `yaml:"admin_token"`
+	// AdminListen is the address of the console, the admin API, metrics and profiles. The default is 127.0.0.1:8089 or, if that is
+	// taken, any free port.
+	AdminListen string `yaml:"admin_listen" reload:"restart"`
+	// AdminToken must come with each request to the admin listener, as the bearer token or the Basic password. It is needed if that
+	// listener is not on loopback.
+	AdminToken config.Secret `yaml:"admin_token"`
 	// AdminTLS has the admin listener's certificate, and what to expect of the peers'.
 	AdminTLS admin.TLSConfig `yaml:"admin_tls"`
 	// Peers are the admin URLs of the nodes that commands and the console cover, such as http://10.0.0.11:8089.
 	// With dns+http:// or dns+https://, each address of the name is a node. This node may be among them. All
 	// must have the same admin_token.
-	Peers           []config.URL  `yaml:"peers"`
-	DataDir         string        `yaml:"data_dir" reload:"restart"`
-	LogLevel        slog.Level    `yaml:"log_level"`
-	LogFormat       string        `yaml:"log_format" reload:"restart"`
-	DrainDelay      time.Duration `yaml:"drain_delay"`
+	Peers []config.URL `yaml:"peers"`
+	// DataDir is the folder for the spool and all else that a node keeps.
+	DataDir string `yaml:"data_dir" reload:"restart"`
+	// LogLevel is debug, info, warn or error. The default is info.
+	LogLevel slog.Level `yaml:"log_level"`
+	// LogFormat is text or json. Logs go to standard error.
+	LogFormat string `yaml:"log_format" reload:"restart"`
+	// DrainDelay is how long to go on serving after SIGTERM, with /readyz at 503, so that a load balancer notices.
+	DrainDelay time.Duration `yaml:"drain_delay"`
+	// ShutdownTimeout limits the stop that follows: up to half is for requests in flight, and the rest for the sinks.
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
 	Server          server.Config `yaml:",inline"`
 
-	Ingest *node.Config  `yaml:"ingest" reload:"restart-to-switch"`
-	Fetch  *fetch.Config `yaml:"fetch"`
-	Live   *live.Config  `yaml:"live"`
-	Carve  *carve.Config `yaml:"carve" reload:"restart-to-switch"`
-	Mounts mount.Config  `yaml:"mounts"`
+	// Ingest takes events. It runs if the key is there, or if no other part does. Turning it on or off needs a restart.
+	Ingest *node.Config `yaml:"ingest" reload:"restart-to-switch"`
+	// Fetch reads many objects by a deadline. It runs if the key is there.
+	Fetch *fetch.Config `yaml:"fetch"`
+	// Live serves JSON documents to a crowd. It runs if the key is there.
+	Live *live.Config `yaml:"live"`
+	// Carve proxies to a monolith, and compares replacements with it. Turning it on or off needs a restart.
+	Carve *carve.Config `yaml:"carve" reload:"restart-to-switch"`
+	// Mounts has the limits of the handlers that a binary of your own mounts.
+	Mounts mount.Config `yaml:"mounts"`
 
 	// Source names the file or variable that the settings came from, and is "" if there was none.
 	Source string

@@ -8,14 +8,15 @@ import (
 
 // Config is the `ingest.spool` group of settings.
 type Config struct {
-	// MaxSize stops intake when this much is undelivered.
+	// MaxSize stops intake with 503 while this much is undelivered. All of the spool's sizes are as stored, after compression.
 	MaxSize config.Size `yaml:"max_size"`
 	// MinFree stops intake while the volume has less, which leaves room for the archive to empty
 	// the spool into.
 	MinFree config.Size `yaml:"min_free"`
-	// Delivered records stay, for replay and the duplicate window, up to RetainAge and RetainSize.
-	RetainAge  time.Duration `yaml:"retain_age"`
-	RetainSize config.Size   `yaml:"retain_size"`
+	// RetainAge is how long delivered events stay, for replay and the duplicate window.
+	RetainAge time.Duration `yaml:"retain_age"`
+	// RetainSize limits the delivered events that stay. They go sooner if undelivered ones need their room.
+	RetainSize config.Size `yaml:"retain_size"`
 }
 
 // SetDefaults implements config.Defaulter.

@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 )
 
-// docs/storage.md describes the formats. All numbers are little-endian.
+// ../FORMATS.md describes the formats. All numbers are little-endian.
 const (
 	formatVersion = 2
 

@@ -13,13 +13,18 @@ import (
 
 // ACMEConfig is the `tls.acme` group of settings.
 type ACMEConfig struct {
-	Domains   []string   `yaml:"domains"`
-	Email     string     `yaml:"email"`
+	// Domains are the names to get certificates for. There must be one, and none may be a wildcard.
+	Domains []string `yaml:"domains"`
+	// Email is the account's contact address.
+	Email string `yaml:"email"`
+	// Directory is the authority's directory URL.
 	Directory config.URL `yaml:"directory"`
-	// DirectoryCA names a PEM file of the roots to trust, in place of the system's, at Directory.
-	DirectoryCA string        `yaml:"directory_ca"`
-	EABKeyID    string        `yaml:"eab_key_id"`
-	EABKey      config.Secret `yaml:"eab_key"`
+	// DirectoryCA names a PEM file of the roots to trust at Directory, for a private authority.
+	DirectoryCA string `yaml:"directory_ca"`
+	// EABKeyID is the id of an external account, which some authorities ask for.
+	EABKeyID string `yaml:"eab_key_id"`
+	// EABKey is that account's key, in base64url.
+	EABKey config.Secret `yaml:"eab_key"`
 }
 
 // SetDefaults implements config.Defaulter.

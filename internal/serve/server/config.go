@@ -14,14 +14,23 @@ import (
 
 // Config has the settings that all public listeners share.
 type Config struct {
-	TrustedProxies []Network     `yaml:"trusted_proxies"`
-	TLS            *TLSConfig    `yaml:"tls" reload:"restart"`
-	AccessLog      bool          `yaml:"access_log"`
-	MaxConnections int           `yaml:"max_connections" reload:"restart"`
-	HeaderTimeout  time.Duration `yaml:"header_timeout" reload:"restart"`
-	BodyTimeout    time.Duration `yaml:"body_timeout" reload:"restart"`
-	WriteTimeout   time.Duration `yaml:"write_timeout" reload:"restart"`
-	IdleTimeout    time.Duration `yaml:"idle_timeout" reload:"restart"`
+	// TrustedProxies are the addresses or ranges whose X-Forwarded-For, -Proto and -Host count. Without the key, an event's address
+	// is still taken from a private peer's X-Forwarded-For, and an empty list turns that off.
+	TrustedProxies []Network `yaml:"trusted_proxies"`
+	// TLS makes every public listener speak HTTPS only.
+	TLS *TLSConfig `yaml:"tls" reload:"restart"`
+	// AccessLog logs a line for each request, without its query.
+	AccessLog bool `yaml:"access_log"`
+	// MaxConnections limits each listener's connections. More wait in the kernel's queue.
+	MaxConnections int `yaml:"max_connections" reload:"restart"`
+	// HeaderTimeout limits a TLS handshake, and a request's head, which may have 64 KiB.
+	HeaderTimeout time.Duration `yaml:"header_timeout" reload:"restart"`
+	// BodyTimeout limits a request's body. One of unknown length for a mounted handler has mounts.timeout instead.
+	BodyTimeout time.Duration `yaml:"body_timeout" reload:"restart"`
+	// WriteTimeout is how long a client has to take a reply.
+	WriteTimeout time.Duration `yaml:"write_timeout" reload:"restart"`
+	// IdleTimeout is how long a connection stays open between requests. Keep it above your load balancer's.
+	IdleTimeout time.Duration `yaml:"idle_timeout" reload:"restart"`
 
 	// TrustsNoProxy is `trusted_proxies: []`, which a reload would not tell from no list.
 	TrustsNoProxy bool `diff:"trusted_proxies (empty)"`

@@ -26,7 +26,7 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 	auto := promauto.With(r)
 	return &Metrics{
 		Requests: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "hotpath_http_requests_total", Help: "Requests answered, by route and status.",
+			Name: "hotpath_http_requests_total", Help: "Requests answered on the public listeners, by status and route. A route is a name such as ingest_batch or a mounted handler's pattern, and never a client's path.",
 		}, []string{"route", "code"}),
 		Durations: auto.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "hotpath_http_request_duration_seconds", Help: "Time from a request's head to its reply.",

@@ -24,12 +24,18 @@ const (
 
 // TLSConfig turns on HTTPS.
 type TLSConfig struct {
-	Cert       string            `yaml:"cert"`
-	Key        string            `yaml:"key"`
-	ACME       *certs.ACMEConfig `yaml:"acme"`
-	HTTP2      bool              `yaml:"http2"`
-	MinVersion string            `yaml:"min_version"`
-	// RedirectListen, if set, is the address of a plain listener that sends clients to HTTPS.
+	// Cert is a PEM file with the certificate chain, leaf first. The file is watched, so a renewal needs no reload.
+	Cert string `yaml:"cert"`
+	// Key is a PEM file with the private key, not encrypted. It may be the same file.
+	Key string `yaml:"key"`
+	// ACME gets certificates from Let's Encrypt or another ACME authority, in place of Cert and Key.
+	ACME *certs.ACMEConfig `yaml:"acme"`
+	// HTTP2 offers HTTP/2.
+	HTTP2 bool `yaml:"http2"`
+	// MinVersion is 1.2 or 1.3.
+	MinVersion string `yaml:"min_version"`
+	// RedirectListen is a plain HTTP address that answers ACME challenges, and redirects GET and HEAD to HTTPS with 308. Other
+	// methods get 400, since some SDKs take a redirect for success.
 	RedirectListen string `yaml:"redirect_listen"`
 }
 

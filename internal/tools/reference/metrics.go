@@ -17,7 +17,7 @@ func Metrics(scrape string) (string, error) {
 		return "", err
 	}
 	p := newPage("Metrics", "The admin listener serves these at `/metrics`, beside Go's usual `go_*` and `process_*`. A part that is off has none. "+
-		"[Operations](../operations.md) has the alerts and the dashboard.")
+		"[The alerts](alerts.md) are built on them.")
 	var lastArea string
 	for _, name := range slices.Sorted(maps.Keys(families)) {
 		rest, isOurs := strings.CutPrefix(name, "hotpath_")

@@ -1,5 +1,6 @@
 // Package reference writes the pages of docs/reference from the code: the settings and their JSON Schema from the
-// settings' types and comments, the commands from their help, and the metrics from a server's own account of them.
+// settings' types and comments, the commands from their help, the metrics from a server's own account of them,
+// and the alerts from their rules.
 //
 // Tests in e2e/ require the pages to be current, and scripts/reference renews them.
 package reference

@@ -1,5 +1,5 @@
 // Package ledger keeps the durable account of delivery: which sinks a spool has, how far each has
-// come, and which batch it has promised. docs/storage.md describes the files.
+// come, and which batch it has promised. internal/events/FORMATS.md describes the files.
 package ledger
 
 import (

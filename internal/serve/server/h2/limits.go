@@ -7,7 +7,7 @@ import (
 	"golang.org/x/net/http2"
 )
 
-// What one connection may take. flow.go has the limits on bodies, and docs/https.md lists them all.
+// What one connection may take. flow.go has the limits on bodies, and memory.go those that connections share.
 const (
 	// maxStreams may be open at once.
 	maxStreams = 250
