@@ -7,7 +7,10 @@ tests:
         eval_time: 3m
         exp_alerts:
           - exp_labels: {severity: critical, job: hotpath}
-            exp_annotations: {summary: "Prometheus has no target in the job hotpath"}
+            exp_annotations:
+              summary: "Prometheus has no target in the job hotpath"
+              description: "No scrape has worked for 2 minutes, or the job has no target."
+              action: "Check that the process runs, and read the end of its log. If it runs, check `admin_listen` and the token that Prometheus sends."
 
   - name: a node restarts three times, and then stays down
     interval: 1m
@@ -20,13 +23,19 @@ tests:
         eval_time: 3m
         exp_alerts:
           - exp_labels: {severity: warning, job: hotpath, instance: a}
-            exp_annotations: {summary: "a has restarted 3 times in 15 minutes"}
+            exp_annotations:
+              summary: "a has restarted 3 times in 15 minutes"
+              description: "Three restarts in 15 minutes."
+              action: "Look for a kill for lack of memory, or a liveness probe on a route other than `/healthz`."
       - {alertname: HotpathDown, eval_time: 5m}
       - alertname: HotpathDown
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: critical, job: hotpath, instance: a}
-            exp_annotations: {summary: "Prometheus cannot scrape Hotpath at a"}
+            exp_annotations:
+              summary: "Prometheus cannot scrape Hotpath at a"
+              description: "No scrape has worked for 2 minutes, or the job has no target."
+              action: "Check that the process runs, and read the end of its log. If it runs, check `admin_listen` and the token that Prometheus sends."
 
   - name: one burst, which the server reports for five minutes, and a few lasting errors wake nobody
     interval: 1m
@@ -54,10 +63,16 @@ tests:
         eval_time: 20m
         exp_alerts: &disk
           - exp_labels: {severity: warning, job: hotpath, instance: a}
-            exp_annotations: {summary: "The data volume of a is nearly full, or will be within four hours"}
+            exp_annotations:
+              summary: "The data volume of a is nearly full, or will be within four hours"
+              description: "The volume of `data_dir` has under twice `ingest.spool.min_free` left, or at the last hour's rate reaches `min_free` within four hours."
+              action: "Intake stops there. Grow the volume, or move the archive's files away. Never delete segments from `spool/`."
       - {alertname: HotpathDiskFilling, eval_time: 30m, exp_alerts: *disk}
       - alertname: HotpathDescriptorsLow
         eval_time: 6m
         exp_alerts:
           - exp_labels: {severity: warning, job: hotpath, instance: a}
-            exp_annotations: {summary: "a is running out of file descriptors"}
+            exp_annotations:
+              summary: "a is running out of file descriptors"
+              description: "Over 80% of the file descriptors are in use, or of those that connections may take."
+              action: "Each connection takes one. Raise the hard limit (`LimitNOFILE`), or add a node."

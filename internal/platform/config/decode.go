@@ -167,7 +167,7 @@ func failUnknown(at Place, key string, known []string) {
 
 func (d *decoder) decodeList(n ast.Node, v reflect.Value, at Place) {
 	list, ok := n.(*ast.SequenceNode)
-	if !ok && (v.Type() == reflect.TypeFor[Secrets]() || v.Type() == reflect.TypeFor[URLs]()) {
+	if !ok && kindOf(v) == TextOrList {
 		list, ok = &ast.SequenceNode{Values: []ast.Node{n}}, true
 	}
 	if !ok {

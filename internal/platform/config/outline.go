@@ -106,7 +106,7 @@ func kindOf(v reflect.Value) Kind {
 	switch v.Addr().Interface().(type) {
 	case jsonSetting:
 		return Anything
-	case *Secrets:
+	case *Secrets, *URLs:
 		return TextOrList
 	case *Size:
 		return Bytes
