@@ -34,7 +34,9 @@ func catalogCommand(g *globals) *cobra.Command {
 		Short: "List the events that have arrived, or one event's properties",
 		Long: "List each source's events with their counts, or the properties and types of the event NAME, which\n" +
 			"for events without a name is their type. Counts go by whole days of UTC, of which 90 are kept. With\n" +
-			"peers, they are those of all nodes.",
+			"peers, they are those of all nodes. If no server runs, it reads data_dir.\n\n" +
+			"--changes compares the time since --since with the time before. What was last seen in the week before has\n" +
+			"stopped. So has a frequent event that has been silent for an hour, and for 100 times its usual gap.",
 		Example: "  hotpath catalog --since 7d\n  hotpath catalog 'Order Completed'\n  hotpath catalog --changes --since 2h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -34,7 +34,8 @@ func eraseCommand(g *globals) *cobra.Command {
 		Long: "Remove users' events from archives, Postgres, BigQuery, ClickHouse, rejected and set-aside files and the spool, with the\n" +
 			"anonymous events of their devices. Their later events are acknowledged and dropped. The receipt says what could\n" +
 			"not be reached, and the status is non-zero if a place failed. It works with the server running or stopped. If it\n" +
-			"is killed, run it again. With peers, it covers every node and gives one receipt.",
+			"is killed, run it again. With peers, it covers every node and gives one receipt.\n\n" +
+			"Ids match in their exact case and in all sources, as do their hashes under every configured hash_key.",
 		Example: "  hotpath erase --user u123 --dry-run\n  hotpath erase --from ids.txt --json > receipt.json\n  hotpath erase --lift --user u123",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := g.load()
@@ -62,11 +63,11 @@ func eraseCommand(g *globals) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.ids.Users, "user", nil, "a userId; more may follow the `id`, or the flag may be repeated")
 	flags.StringArrayVar(&f.ids.Anonymous, "anonymous-id", nil, "an anonymousId, for the events that have no userId; likewise for more than one `id`")
-	flags.StringVar(&f.from, "from", "", "a `file` with a userId, or JSON such as {\"anonymousId\":\"a1\"}, on each line; - is the standard input")
+	flags.StringVar(&f.from, "from", "", "a `file` of up to 1,000,000 lines, each a userId or JSON such as {\"anonymousId\":\"a1\"}; - is the standard input")
 	flags.BoolVar(&f.aliases, "aliases", false, "also erase the users' earlier userIds; anyone with a write key can send an alias, so look at them first")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "count the events, and change nothing")
 	flags.BoolVar(&f.asJSON, "json", false, "print the receipt as JSON")
-	flags.BoolVar(&f.lift, "lift", false, "take these users' new events again; the old ones stay erased")
+	flags.BoolVar(&f.lift, "lift", false, "take the new events of these ids and their devices again; the old ones stay erased, and an earlier userId must be named")
 	flags.StringVar(&f.export, "export", "", "only write the list of erased ids to a `file`, for a backup, or a node that cannot read a sink's")
 	flags.StringVar(&f.load, "load", "", "only merge an exported `file` into this node's list")
 	flags.DurationVar(&f.wait, "wait", rewrite.DefaultWait, "how long to wait for another command, or for a sink to end its attempt")

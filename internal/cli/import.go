@@ -34,7 +34,9 @@ func importCommand(g *globals) *cobra.Command {
 		Long: "Read Segment's S3 logs, Hotpath's archives, set-aside and mended rejected events, or any files of JSON events,\n" +
 			"and write them to the named sinks with their own ids, sources and times. A PATH is a file, a folder, - or\n" +
 			"s3://bucket/prefix. It needs no server, and can run beside one. Running it again adds nothing to an archive\n" +
-			"or a warehouse. Bad records are listed by file and line and make the exit status 1; the rest are imported.",
+			"or a warehouse. Bad records are listed by file and line and make the exit status 1; the rest are imported.\n\n" +
+			"With --since or --until, files in a dt=YYYY-MM-DD/hour=HH/ folder outside the range are not opened. Before it\n" +
+			"looks for duplicates in an archive, it has the running server publish its open file, and gives up after 25 s.",
 		Example: "  hotpath import --sink lake --source web s3://old-logs/segment-logs/SOURCE-ID\n" +
 			"  hotpath import --sink warehouse --since 2026-03-01 --until 2026-03-02 data/events",
 		Args: needPaths,

@@ -33,9 +33,10 @@ func planInitCommand(g *globals) *cobra.Command {
 	var query catalog.Query
 	var sinceText string
 	cmd := &cobra.Command{
-		Use:     "init [FILE]",
-		Short:   "Write a tracking plan from the catalog",
-		Long:    "Write a plan that describes the events in the catalog, to a new FILE or to standard output.",
+		Use:   "init [FILE]",
+		Short: "Write a tracking plan from the catalog",
+		Long: "Write a plan that describes the events in the catalog, to a new FILE or to standard output. It allows every\n" +
+			"type that was seen, and requires a track's property that at least 20 events had and none lacked.",
 		Example: "  hotpath plan init --source web --since 7d plan.yaml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -89,7 +90,7 @@ func planCheckCommand(g *globals) *cobra.Command {
 		Short: "Test events against a tracking plan",
 		Long: "List each violation and unplanned event in files that `hotpath import` could read, and exit with 1 if there is any.\n" +
 			"Unplanned properties are listed too, and count if the source omits them. With --plan it needs no settings.\n" +
-			"Otherwise each event passes its source's steps first.",
+			"Otherwise each event passes its source's steps first. An invalid record, or no event at all, fails too.",
 		Example: "  hotpath plan check --plan plan.yaml test/events.jsonl\n  hotpath plan check --source web data/events",
 		Args:    needPaths,
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -23,7 +23,7 @@ func previewCommand(g *globals) *cobra.Command {
 		Short: "Show what a file of events would become, and which step did it",
 		Long: "Pass events through the steps and the privacy rules, and print as JSON Lines what would be stored or, with --sink,\n" +
 			"what that sink would be sent. What each step did goes to standard error. It reads what `hotpath import` does,\n" +
-			"needs no server, and stores and sends nothing.",
+			"needs no server, and stores and sends nothing. The exit status is 1 if a record is bad.",
 		Example: "  hotpath preview --source web events.jsonl\n" +
 			`  echo '{"userId":"u1","event":"Checkout Begun"}' | hotpath preview --sink warehouse -`,
 		Args: needPaths,

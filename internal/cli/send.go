@@ -45,7 +45,7 @@ func sendCommand(g *globals) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&url, "url", "", "the server's `URL` (default: where the settings listen)")
-	cmd.Flags().StringVar(&o.Key, "write-key", "", "the write `key` (default: $HOTPATH_WRITE_KEY, else from the settings)")
+	cmd.Flags().StringVar(&o.Key, "write-key", "", "the write `key` (default: $HOTPATH_WRITE_KEY, else that of the settings' only source, else that of each event's sourceName)")
 	cmd.Flags().StringVar(&source, "source", "", "use the key of the source with this `name` in the settings")
 	cmd.Flags().DurationVar(&o.RetryFor, "retry-for", 2*time.Minute, "how long to retry one batch")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "list the bad lines, and send nothing")

@@ -39,7 +39,9 @@ func userCommand(g *globals) *cobra.Command {
 		Use:   "user ID",
 		Short: "Show a person's traits, devices and events",
 		Long: "Show what one sink has of a person, with the anonymous events from their devices. ID is a userId, or the\n" +
-			"anonymousId of a device that only they have used. It is found if privacy rules have hashed it. No server needs to run.",
+			"anonymousId of a device that only they have used. It is found if privacy rules have hashed it. No server needs to run.\n" +
+			"Events that have yet to reach the sink are not shown. From a warehouse, properties have their columns' names.\n" +
+			"The exit status is 1 if no event has the id, or if a file cannot be read.",
 		Example: "  hotpath user u123\n  hotpath user u123 --events > u123.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,7 +64,7 @@ func userCommand(g *globals) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.sink, "sink", "", "the `name` of an archive or a database (default: the only archive)")
-	flags.BoolVar(&f.events, "events", false, "print all their events as JSON Lines, oldest first")
+	flags.BoolVar(&f.events, "events", false, "print all their events as JSON Lines, each once and oldest first, up to 1 GiB (256 MiB from ClickHouse)")
 	flags.BoolVar(&f.asJSON, "json", false, "print the summary as JSON")
 	flags.BoolVar(&f.aliases, "aliases", false, "include their earlier userIds; anyone with a write key can send an alias, so check them first")
 	completeFlags(cmd, map[string]cobra.CompletionFunc{"sink": g.fromIngest(storeSinkNames)})

@@ -18,20 +18,42 @@ const (
 
 // Config has the settings for taking events in.
 type Config struct {
-	Sources         []Source             `yaml:"sources"`
-	Ack             string               `yaml:"ack" reload:"restart"`
-	AckTimeout      time.Duration        `yaml:"ack_timeout"`
-	ClockTolerance  time.Duration        `yaml:"clock_tolerance"`
-	DuplicateWindow int                  `yaml:"duplicate_window" reload:"restart"`
-	MaxInFlight     config.Size          `yaml:"max_in_flight"`
-	MaxRejected     config.Size          `yaml:"max_rejected"`
-	BrowserSDK      string               `yaml:"browser_sdk"`
-	PublicURL       browsersdk.PublicURL `yaml:"public_url"`
-	Privacy         privacy.Config       `yaml:"privacy"`
-	// PlaceholderIDs name nobody, so they link nothing.
+	// Sources are the apps and services that send events. With none, a loopback listener takes any write key as the
+	// source `default`. Any other listener then answers 503, as does a loopback one to a request with a proxy's
+	// header, such as X-Forwarded-For.
+	Sources []Source `yaml:"sources"`
+	// Ack is what a 200 waits for: `disk`, or `sinks` for every required sink as well. Choose `sinks` on a host that
+	// loses its disk.
+	Ack string `yaml:"ack" reload:"restart"`
+	// AckTimeout limits how long a request waits for the sinks under `ack: sinks`, from 10ms to 5m.
+	AckTimeout time.Duration `yaml:"ack_timeout"`
+	// ClockTolerance is how far a client's clock may be off before its events' `timestamp` is corrected.
+	ClockTolerance time.Duration `yaml:"clock_tolerance"`
+	// DuplicateWindow is how many of the node's latest events are remembered, so that a repeat of one is dropped. Each
+	// takes 32 bytes of memory. 0 keeps duplicates.
+	DuplicateWindow int `yaml:"duplicate_window" reload:"restart"`
+	// MaxInFlight limits the memory that all requests hold for their bodies, events and long replies. It is at least
+	// 48MiB. Alone, a source can fill about half of it with uploads over 2 MiB, two thirds with smaller ones, and four
+	// fifths with those up to 64 KiB.
+	MaxInFlight config.Size `yaml:"max_in_flight"`
+	// MaxRejected limits the size of the rejected events in `data_dir/rejected`. 0 keeps none.
+	MaxRejected config.Size `yaml:"max_rejected"`
+	// BrowserSDK is the folder or tarball of the npm package `@segment/analytics-next`, which is served to Segment's
+	// snippet. The default is `$HOTPATH_BROWSER_SDK`. Without either, the snippet gets a 404. A reload reads the files
+	// again, and browsers keep the main script for two minutes.
+	BrowserSDK string `yaml:"browser_sdk"`
+	// PublicURL is where browser and mobile SDKs are told to send events, such as `https://example.com/t`. By default
+	// it is worked out from each request.
+	PublicURL browsersdk.PublicURL `yaml:"public_url"`
+	// Privacy hides values in every event, before it is stored.
+	Privacy privacy.Config `yaml:"privacy"`
+	// PlaceholderIDs are ids that name nobody, in upper or lower case. They link no events to a person, are not
+	// hashed, and cannot be erased. An id of only zeros and dashes is always one.
 	PlaceholderIDs people.Placeholders `yaml:"placeholder_ids"`
-	Steps          steps.List          `yaml:"steps"`
-	// RateLimitPerAddress is in events a second, and 0 for none.
+	// Steps change every event before it is stored, after the steps of its source. A list has up to 500.
+	Steps steps.List `yaml:"steps"`
+	// RateLimitPerAddress limits the events a second that one address may send to this node, over all sources. 0 is no
+	// limit. An IPv6 sender counts as its /64. The node remembers 100,000 senders, and forgets the quietest first.
 	RateLimitPerAddress float64 `yaml:"rate_limit_per_address"`
 
 	// InputSources has the `source` of each input, and is set before Check.

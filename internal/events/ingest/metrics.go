@@ -24,10 +24,10 @@ func newMetrics(registry prometheus.Registerer, b *budget.Budget) *metrics {
 			Name: "hotpath_ingest_step_events_total", Help: "Events that a step changed, discarded, blocked or failed on. The source is empty for ingest's own steps.",
 		}, []string{"source", "step", "outcome"}),
 		keyEvents: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "hotpath_ingest_key_events_total", Help: "Events by source and write key. The key is its place in the source's list, from 1.",
+			Name: "hotpath_ingest_key_events_total", Help: "Events by source and write key. The key is its place in the source's list, from 1. The count starts again when another key takes the place.",
 		}, []string{"source", "key"}),
 		refused: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "hotpath_ingest_refused_total", Help: "Requests refused by a sender's limits, by source and the refusal's code.",
+			Name: "hotpath_ingest_refused_total", Help: "Requests that got a 403 or a 429 for a sender's limits, by source and the refusal's code.",
 		}, []string{"source", "reason"}),
 		unreadableTimes: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "hotpath_ingest_unreadable_times_total", Help: "Events stored under the time of their arrival, because their own could not be read.",

@@ -18,16 +18,27 @@ const minRate, maxRate = 0.001, 1e9
 
 // A Source is a name for some write keys. Its entry may be repeated with other keys.
 type Source struct {
-	Name      string          `yaml:"name"`
-	WriteKey  config.Secret   `yaml:"write_key"`
+	// Name is stored in each event as `sourceName`. Entries with the same name are one source, and may differ only in
+	// their keys.
+	Name string `yaml:"name"`
+	// WriteKey is the key that the source's SDKs send. It cannot hold a colon.
+	WriteKey config.Secret `yaml:"write_key"`
+	// WriteKeys are several keys in the place of WriteKey, as during a rotation.
 	WriteKeys []config.Secret `yaml:"write_keys"`
-	// RateLimit is in events a second, and 0 for none.
-	RateLimit float64        `yaml:"rate_limit"`
-	Origins   []Origin       `yaml:"origins"`
-	Privacy   privacy.Config `yaml:"privacy"`
-	Steps     steps.List     `yaml:"steps"`
-	Plan      *plan.Config   `yaml:"plan"`
-	Hooks     hooks.Config   `yaml:",inline"`
+	// RateLimit limits the events a second that the source may send to this node, invalid ones included. 0 is no
+	// limit. A second's worth may come at once. A larger batch is taken when half of that is free, and the source then
+	// waits until it is paid off.
+	RateLimit float64 `yaml:"rate_limit"`
+	// Origins are the web pages that may send, such as `https://example.com`, `https://*.example.com` (subdomains
+	// only) or `http://localhost:*`. By default any may. A request without an Origin header always passes.
+	Origins []Origin `yaml:"origins"`
+	// Privacy hides values in this source's events before they are stored, in addition to ingest's rules.
+	Privacy privacy.Config `yaml:"privacy"`
+	// Steps change this source's events before they are stored, and before ingest's steps. A list has up to 500.
+	Steps steps.List `yaml:"steps"`
+	// Plan holds this source's events to a tracking plan.
+	Plan  *plan.Config `yaml:"plan"`
+	Hooks hooks.Config `yaml:",inline"`
 
 	// hook is nil unless the source takes webhooks, and then it has no key.
 	hook *hooks.Receiver

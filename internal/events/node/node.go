@@ -32,12 +32,18 @@ const LockPatience = time.Minute
 // Config is the `ingest` group of settings.
 type Config struct {
 	ingest.Config `yaml:",inline"`
-	Spool         spool.Config     `yaml:"spool"`
-	Sinks         []deliver.Config `yaml:"sinks"`
+	// Spool limits the log on disk in which events wait for the sinks.
+	Spool spool.Config `yaml:"spool"`
+	// Sinks are the places that events go to. With none, an archive named `archive` keeps them in `data_dir/events`.
+	Sinks []deliver.Config `yaml:"sinks"`
 	// Inputs are Kafka topics to read events from, as a member of a consumer group.
-	Inputs      []input.Config `yaml:"inputs"`
-	MaxSetAside config.Size    `yaml:"max_set_aside"`
-	// ActionsPackage is the folder of the npm package that actions:// sinks run.
+	Inputs []input.Config `yaml:"inputs"`
+	// MaxSetAside limits the size of `data_dir/set-aside`, for all sinks together. The default is 256MiB. At the
+	// limit, a sink that has to set an event aside waits.
+	MaxSetAside config.Size `yaml:"max_set_aside"`
+	// ActionsPackage is the folder of the npm package that `actions://` sinks run. The default is
+	// `$HOTPATH_ACTIONS_PACKAGE`, or else `node_modules/@segment/action-destinations`. A reload takes up a new
+	// version.
 	ActionsPackage string `yaml:"actions_package"`
 
 	// HasBlockedArchive says that the last of Sinks is the one in [Folder.BlockedArchive].

@@ -13,12 +13,22 @@ import (
 
 // Config has the settings that make a source take webhooks, in place of a write key.
 type Config struct {
-	Webhook string         `yaml:"webhook"`
-	Secret  config.Secrets `yaml:"secret"`
-	// The paths are within the body. All but UserID replace what the kind of sender has by default.
-	UserID    jsonpath.Path `yaml:"user_id"`
-	Event     jsonpath.Path `yaml:"event"`
+	// Webhook makes the source take webhooks at `/v1/hooks/NAME`, from a sender of this kind: `stripe`, `github`,
+	// `shopify`, `standard` or `token`. Such a source has no write key.
+	Webhook string `yaml:"webhook"`
+	// Secret is what the webhook's sender signs with, or `[OLD, NEW]` while you change it.
+	Secret config.Secrets `yaml:"secret"`
+	// UserID is the path, within a webhook's body, of the value to copy to `userId`. Only a privacy rule for
+	// `$.userId` hides that copy.
+	UserID jsonpath.Path `yaml:"user_id"`
+	// Event is the path, within a webhook's body, of the event's name. Where it finds no text or number, the sender's
+	// usual field is used, and then the source's name.
+	Event jsonpath.Path `yaml:"event"`
+	// MessageID is the path, within a webhook's body, of the id by which a redelivery is known. Where it finds no text
+	// or number, the sender's usual field is used. An event without an id is always stored.
 	MessageID jsonpath.Path `yaml:"message_id"`
+	// Timestamp is the path, within a webhook's body, of the event's time. Where it finds no text or number, the
+	// sender's usual field is used.
 	Timestamp jsonpath.Path `yaml:"timestamp"`
 }
 

@@ -12,22 +12,28 @@ import (
 
 // Config is a sink's `filter`. The list of sinks stores it as JSON.
 type Config struct {
+	// Sources are the names of the sources whose events pass. By default all do.
 	Sources []string `yaml:"sources" json:"sources,omitempty"`
-	Types   []string `yaml:"types" json:"types,omitempty"`
-	// Events has patterns for a track's event, and for the name of any other type.
-	Events []string        `yaml:"events" json:"events,omitempty"`
-	If     match.Condition `yaml:"if" json:"if,omitzero"`
+	// Types are the types of event that pass, such as `track`. By default all do.
+	Types []string `yaml:"types" json:"types,omitempty"`
+	// Events are the names that pass: a track's `event`, or the `name` of any other type. Case counts, `*` stands for
+	// any text, and `\*` for a star. By default all pass.
+	Events []string `yaml:"events" json:"events,omitempty"`
+	// If maps paths to the values that an event must have there to pass, as in a step's condition.
+	If match.Condition `yaml:"if" json:"if,omitzero"`
+	// Unless is a condition that keeps an event out.
 	Unless match.Condition `yaml:"unless" json:"unless,omitzero"`
-	// Blocked chooses the blocked events, in the place of all others.
+	// Blocked gives the sink the events that a plan or a script has blocked, and no others.
 	Blocked bool `yaml:"blocked" json:"blocked,omitzero"`
 
-	// Consent has the categories that the user must all have granted.
+	// Consent lists the categories that the user must all have granted. With `[]`, a destination gets events whatever
+	// the user chooses.
 	Consent []string `yaml:"consent" json:"consent,omitempty"`
 	// NeedsNoConsent is `consent: []`, which neither JSON nor a reload would tell from no list.
 	NeedsNoConsent bool `diff:"consent (empty)" json:"needs_no_consent,omitzero"`
 	// AssumeConsent lets through an event that says nothing of consent.
 	AssumeConsent bool `yaml:"assume_consent" json:"assume_consent,omitzero"`
-	// OptOuts is false to ignore `integrations`.
+	// OptOuts says whether a destination or a warehouse obeys an event's `integrations`. The default is true.
 	OptOuts *bool `yaml:"opt_outs" json:"opt_outs,omitzero"`
 }
 

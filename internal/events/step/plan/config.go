@@ -17,13 +17,20 @@ const (
 
 // Controls say what becomes of events that depart from the plan.
 type Controls struct {
-	UnplannedEvents     string `yaml:"unplanned_events"`
+	// UnplannedEvents is `allow` or `block`, for a track whose exact name is not in the plan.
+	UnplannedEvents string `yaml:"unplanned_events"`
+	// UnplannedProperties is `allow` or `omit`, for a planned event's property or trait that the plan does not list.
+	// An inner object is left whole if the plan lists none of its properties, or gives it `additionalProperties`.
 	UnplannedProperties string `yaml:"unplanned_properties"`
-	Violations          string `yaml:"violations"`
+	// Violations is `allow`, `omit` for the offending property, or `block` for the whole event. A missing property, or
+	// a field outside `properties` and `traits`, cannot be omitted.
+	Violations string `yaml:"violations"`
 }
 
 // Config is a source's `plan`. A nil *Config is a source without one.
 type Config struct {
+	// File holds the plan, in up to 64 MiB of Hotpath's YAML, Segment's rules or Typewriter's `plan.json`. It is
+	// required, and a reload reads it again.
 	File     string `yaml:"file"`
 	Controls `yaml:",inline"`
 

@@ -35,7 +35,9 @@ type Counts struct {
 // NewCounts registers the metric.
 func NewCounts(registry prometheus.Registerer) *Counts {
 	return &Counts{bySource: map[string]*ledger{}, violations: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "hotpath_plan_violations_total", Help: "Events that depart from their source's tracking plan, by event, field and type of violation.",
+		Name: "hotpath_plan_violations_total", Help: "Events that depart from their source's tracking plan, by event, field and type of violation. " +
+			"Unplanned Event is a type too, as is Unplanned Property where those are omitted. " +
+			"A source has 2,000 series for the plan's names and 200 for others, and then (other).",
 	}, []string{"source", "event", "field", "type"})}
 }
 

@@ -22,11 +22,19 @@ const maxPaths = 500
 
 // Config is a `privacy` group of settings: ingest's, a source's or a sink's.
 type Config struct {
+	// Drop lists up to 500 paths whose values are removed. A value that other rules hash is still dropped.
 	Drop []jsonpath.Path `yaml:"drop"`
+	// Hash lists up to 500 paths whose values are replaced by their HMAC-SHA256, in hex. Text is trimmed and put in
+	// lower case first, except in the event's own ids. An array is hashed element by element, and any other value as
+	// its JSON. Null, empty text and placeholder ids stay.
 	Hash []jsonpath.Path `yaml:"hash"`
-	// HashKey defaults to ingest's.
+	// HashKey is the secret that Hash needs. A source or a sink has ingest's by default. A sink hashes again what
+	// ingest has hashed only if its key differs.
 	HashKey config.Secret `yaml:"hash_key"`
-	IP      string        `yaml:"ip"`
+	// IP is `keep` (the default), `drop`, or `mask`, which keeps the /24 of an IPv4 address and the /48 of an IPv6
+	// one. It covers `context.ip`, RudderStack's `request_ip` and the access log. A value that is not one address
+	// cannot be masked, and is dropped. Where several rules apply, the strictest wins.
+	IP string `yaml:"ip"`
 
 	// Placeholders are ingest's. They are not hashed where they stand for one of the event's ids.
 	Placeholders people.Placeholders

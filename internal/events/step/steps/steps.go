@@ -25,24 +25,52 @@ const maxSteps = 500
 
 // Actions has a line for each thing that a step can do. Each is a pointer that implements step.Action.
 type Actions struct {
-	Set     *edit.Set     `yaml:"set"`
-	Move    *edit.Move    `yaml:"move"`
-	Cast    *edit.Cast    `yaml:"cast"`
-	Remove  *edit.Remove  `yaml:"remove"`
+	// Set maps paths to the values to put there. It makes the objects on the way, but only behind a path's last `*`,
+	// index or `..`, and fails at a value that is not an object. A `${VARIABLE}` is always text.
+	Set *edit.Set `yaml:"set"`
+	// Move maps each path to the one where its value goes, in the order written, and replaces what is there. Both are
+	// paths of keys, or lie within each element of one array, as `$.products[*].sku` and `$.products[*].id` do. A move
+	// out of the reach of a privacy rule is refused.
+	Move *edit.Move `yaml:"move"`
+	// Cast maps paths to `string`, `number` or `boolean`. It converts only what is exact: "19.90" to a number but not
+	// "007" or "1,5", and "true", "false", 1 and 0 to a boolean. Null stays. Any other value stays too, and counts as
+	// a failure.
+	Cast *edit.Cast `yaml:"cast"`
+	// Remove lists paths whose values are removed. An event that is left with no id gets the `anonymousId`
+	// `anonymous`.
+	Remove *edit.Remove `yaml:"remove"`
+	// Discard drops the event if it is true. The sender still gets a 200.
 	Discard *edit.Discard `yaml:"discard"`
 
+	// UserAgent reads the first 512 bytes of `context.userAgent` if it is true. It fills `context.browser` and
+	// `context.os` with `name` and `version`, and `context.device` with `model` and a `type` of desktop, mobile or
+	// tablet.
 	UserAgent *enrich.UserAgent `yaml:"user_agent"`
-	Campaign  *enrich.Campaign  `yaml:"campaign"`
-	GeoIP     *enrich.GeoIP     `yaml:"geoip"`
-	Bots      *enrich.Bots      `yaml:"bots"`
-	Script    *script.File      `yaml:"script"`
+	// Campaign reads the `utm_` parameters in `context.page`, or in a page's `properties`, if it is true. It fills
+	// `context.campaign` with `source`, `medium`, `name`, `term`, `content` and `id`. A privacy rule for a parameter
+	// also covers that copy.
+	Campaign *enrich.Campaign `yaml:"campaign"`
+	// GeoIP is the file of a City or Country database in MaxMind's layout, which is held in memory. From `context.ip`
+	// it fills `context.location` with `city`, `region`, `country`, `countryCode`, `latitude` and `longitude`. A new
+	// file is taken up within a second, and the last good one stays in use while it is broken. A sink cannot have this
+	// step.
+	GeoIP *enrich.GeoIP `yaml:"geoip"`
+	// Bots is `tag` to set `context.bot` on a bot's events, or `discard` to drop them. A bot is a crawler, previewer,
+	// monitor or headless browser that says so in its user agent. Events from servers' SDKs and from apps never count.
+	Bots *enrich.Bots `yaml:"bots"`
+	// Script is a JavaScript file with a RudderStack transformation or a Segment insert function. A sink cannot have
+	// this step.
+	Script *script.File `yaml:"script"`
 }
 
 // Config is one step.
 type Config struct {
-	// Name is for metrics. The default is the action and the step's number, as in set-1.
-	Name    string          `yaml:"name"`
-	If      match.Condition `yaml:"if"`
+	// Name is how metrics and `hotpath preview` know the step. The default is its action and its number, as in
+	// `set-1`.
+	Name string `yaml:"name"`
+	// If maps paths to the values that an event must have there for the step to run.
+	If match.Condition `yaml:"if"`
+	// Unless is a condition that keeps the step from running.
 	Unless  match.Condition `yaml:"unless"`
 	Actions `yaml:",inline"`
 

@@ -8,6 +8,13 @@
 //
 // Safety does not rest on clocks. A holder that was given up for dead cannot commit, since its
 // write to the lease is conditional.
+//
+// All of this is under the archive's .rewrite/ folder:
+//
+//	lease.json                  version 1: the holder, and a committed change that may be unfinished
+//	staging/RUN/                one run's files, before they appear
+//	manifests/dt=…/hour=….json  version 1: the names of nodes' files that were replaced
+//	erased.list                 version 2, in gzip: the list of erased ids
 package rewrite
 
 import (
