@@ -27,18 +27,20 @@ func (c *Config) checkPrivacy(at config.Place) {
 		})
 		in.Consent[source] = browsersdk.Consent{Categories: categories, Unconditional: unconditional}
 	}
-	c.checkMoves()
+	c.checkMoves(at)
 	c.Server.HideAddress = privacy.AddressHider(beforeSpool)
 }
 
-// checkMoves holds the steps before the spool against every privacy rule that their events will meet.
-func (c *Config) checkMoves() {
+// checkMoves holds the steps before the spool, and webhooks' user_id, against every privacy rule that their events will meet.
+func (c *Config) checkMoves(at config.Place) {
 	in := c.Ingest
 	in.CheckMoves(in.SourceNames(), "ingest or a source", step.Chain{})
+	in.CheckWebhookUsers(at, in.SourceNames(), "ingest or a source", step.Chain{})
 	for i := range in.Sinks {
 		sink := &in.Sinks[i]
 		if rules, sources := sink.Hiding(in.SourceNames()); !rules.IsEmpty() {
 			in.CheckMoves(sources, "the sink "+sink.Name, rules, &sink.Privacy)
+			in.CheckWebhookUsers(at, sources, "the sink "+sink.Name, rules)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/events/step/steps"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/jsonpath"
 )
 
 // Chain is the order of the steps before the spool, for a source's events. Import runs it too.
@@ -53,6 +54,20 @@ func (c *Config) CheckMoves(sources []string, whose string, atSink step.Chain, s
 			c.Steps.CheckPrivacy(whose, rules, groups...)
 		}
 		checked[own] = true
+	}
+}
+
+// CheckWebhookUsers is CheckMoves for the value that a webhook's user_id copies out of its body.
+func (c *Config) CheckWebhookUsers(at config.Place, sources []string, whose string, atSink step.Chain) {
+	for i, source := range c.Sources {
+		if source.Hooks.UserID.IsZero() || !slices.Contains(sources, source.Name) {
+			continue
+		}
+		from := source.Hooks.UserID.Within("properties").Example()
+		if edit.CopyReveals(from, jsonpath.Location{"userId"}, step.Join(c.Hiding(source.Name), atSink)) {
+			at.Key("sources").Index(i).Key("user_id").Failf(
+				"copies a value that the privacy rules of %s hide to userId, where they do not; add $.userId to their hash", whose)
+		}
 	}
 }
 

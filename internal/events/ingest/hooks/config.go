@@ -18,8 +18,8 @@ type Config struct {
 	Webhook string `yaml:"webhook"`
 	// Secret is what the webhook's sender signs with, or `[OLD, NEW]` while you change it.
 	Secret config.Secrets `yaml:"secret"`
-	// UserID is the path, within a webhook's body, of the value to copy to `userId`. Only a privacy rule for
-	// `$.userId` hides that copy.
+	// UserID is the path, within a webhook's body, of the value to copy to `userId`. If a privacy rule hides that
+	// value, one must hash `$.userId` too.
 	UserID jsonpath.Path `yaml:"user_id"`
 	// Event is the path, within a webhook's body, of the event's name. Where it finds no text or number, the sender's
 	// usual field is used, and then the source's name.

@@ -87,6 +87,12 @@ func (p Probes) Reveals(built step.Step, rules step.Chain) (at config.Place, fou
 	return at, false
 }
 
+// CopyReveals reports whether the rules hide a plain value at one location, but not its copy at another.
+func CopyReveals(from, to jsonpath.Location, rules step.Chain) bool {
+	value := []byte(`"` + marker + `"`)
+	return hides(rules, eventOf(nest(from, value))) && !hides(rules, eventOf(nest(to, value)))
+}
+
 func hides(rules step.Chain, e *step.Event) bool {
 	rules.Run(e)
 	return !strings.Contains(string(e.Line), marker)
