@@ -19,7 +19,17 @@ func checkCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the settings",
-		Args:  cobra.NoArgs,
+		Long: "Validate the settings, and name each mistake. With --connect it also tries each sink's login and rights,\n" +
+			"without sending an event:\n\n" +
+			"  A folder gets a small file in .staging/, which is removed again.\n" +
+			"  S3 and Kinesis get a write that they must refuse. A compatible server that takes it anyway keeps\n" +
+			"    a {} record, or a .hotpath-check object if that may not be deleted.\n" +
+			"  Kafka gets a request for a producer id, and a batch of no records, which it refuses and may log.\n" +
+			"  A webhook gets an empty batch. One with `body` or `batch` gets a HEAD, and is reported as not tested.\n" +
+			"  One of Segment's destinations runs its own test of its login.\n" +
+			"  Postgres, BigQuery and ClickHouse are left unchanged.\n" +
+			"  Iceberg gets its table if that is absent, a write as for a folder or S3, and a commit that changes nothing.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := g.load()
 			if err != nil {

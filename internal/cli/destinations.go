@@ -22,7 +22,11 @@ func destinationsCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "destinations [NAME [ACTION]]",
 		Short: "List Segment's destinations, or show one's settings and actions, or an action's fields",
-		Args:  cobra.MaximumNArgs(2),
+		Long: "List the destinations in Segment's package, which actions:// sinks run. With NAME, show that one's settings,\n" +
+			"actions and presets, and a sink to paste. With ACTION too, show the action's fields and their defaults.\n" +
+			"It needs Node 18 or later.",
+		Example: "  hotpath destinations --install\n  hotpath destinations amplitude\n  hotpath destinations amplitude logEventV2",
+		Args:    cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			dir, err := app.ActionsPackage(g.configFile)

@@ -30,9 +30,9 @@ func sqlCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sql",
 		Short: "Print the SQL that defines views of the stored events",
-		Long: "The view events reads an archive. It declares its columns, so that no answer depends on what an engine infers\n" +
-			"from a sample. With --people there are also identities, activity and sessions, which know that a visitor and\n" +
-			"the user who then signs up are one person. No server needs to run.",
+		Long: "Print the SQL for the view events, over an archive or an Iceberg table. It declares its columns, so that no answer\n" +
+			"depends on what an engine infers from a sample. With --people there are also identities, activity and sessions,\n" +
+			"which know that a visitor and the user who then signs up are one person. No server needs to run.",
 		Example: `  duckdb -c "$(hotpath sql) SELECT event, count(*) FROM events GROUP BY event"` + "\n" +
 			`  duckdb -c "$(hotpath sql --people) SELECT count(DISTINCT personId) FROM activity"` + "\n" +
 			`  hotpath sql --people --sink warehouse | psql "$DATABASE_URL"`,

@@ -16,18 +16,30 @@ import (
 
 // Config has the settings that every sink has.
 type Config struct {
-	Name string     `yaml:"name"`
-	URL  config.URL `yaml:"url"`
+	// Name identifies the sink in commands, metrics and files. Its place in the spool is kept under this name, so
+	// renaming a sink removes it and adds another.
+	Name string `yaml:"name"`
+	// URL says where events go, and its scheme picks the kind of sink. The schemes are file, s3, postgres or
+	// postgresql, bigquery, clickhouse or clickhouses, iceberg or iceberg+http, kafka, kinesis, actions, and http or
+	// https for a webhook. Each kind has further settings of its own.
+	URL config.URL `yaml:"url"`
 	// Integration is another name by which an event's `integrations` may know the sink.
 	Integration string `yaml:"integration"`
-	// Required makes `ack: sinks` wait for this sink.
+	// Required makes a request wait for this sink under `ack: sinks`. An optional sink's events still fill the spool
+	// while it is down, unless it has a `max_backlog`.
 	Required bool `yaml:"required"`
-	// MaxBacklog, if set, is how much of the spool an optional sink may hold before it gives up events.
-	MaxBacklog config.Size    `yaml:"max_backlog"`
-	Filter     filter.Config  `yaml:"filter"`
-	BackEnd    sink.BackEnd   `yaml:",backend"`
-	Privacy    privacy.Config `yaml:"privacy"`
-	Steps      steps.List     `yaml:"steps"`
+	// MaxBacklog lets a sink with `required: false` give up its oldest events once its backlog is over this size, down
+	// to nine tenths of it. The size is of the spool on disk, which is compressed, and is from 1KiB to 100TiB. The
+	// backlog can pass it by what arrives in one `timeout`. It does not apply to a replay. Without it, nothing is
+	// given up.
+	MaxBacklog config.Size `yaml:"max_backlog"`
+	// Filter chooses the events that the sink gets. Without it, the sink gets them all.
+	Filter  filter.Config `yaml:"filter"`
+	BackEnd sink.BackEnd  `yaml:",backend"`
+	// Privacy has rules that apply to this sink's events alone, after those of `ingest.privacy`.
+	Privacy privacy.Config `yaml:"privacy"`
+	// Steps change or discard events for this sink alone.
+	Steps steps.List `yaml:"steps"`
 
 	// Declared comes from the sources' plans, and is set before Check.
 	Declared map[string][]sink.Declared

@@ -39,7 +39,7 @@ func newMetrics(registry prometheus.Registerer, s *Service) *metrics {
 		Name: "hotpath_sink_step_events_total", Help: "Events that a sink's step changed, discarded or failed on.",
 	}, []string{"sink", "step", "outcome"})
 	m.withheld = prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "hotpath_sink_withheld_events_total", Help: "Events that were kept from the sink, by reason: filter, opt_out, consent or subscription.",
+		Name: "hotpath_sink_withheld_events_total", Help: "Events that were kept from the sink, by reason: filter, opt_out, consent or subscription. Replays do not count.",
 	}, []string{"sink", "reason"})
 	m.register(m.withheld)
 	m.register(m.gauges)
@@ -128,13 +128,13 @@ func newGauge(name, help string, value func(*reading) float64) gauge {
 }
 
 var gauges = []gauge{
-	newGauge("hotpath_sink_backlog_events", "Events that the sink has yet to get.",
+	newGauge("hotpath_sink_backlog_events", "Events that the sink has yet to get, without those that its filter and steps are known to leave out.",
 		func(r *reading) float64 { return float64(r.Events) }),
 	newGauge("hotpath_sink_backlog_bytes", "Spool bytes that the sink has yet to get.",
 		func(r *reading) float64 { return float64(r.Bytes) }),
 	newGauge("hotpath_sink_oldest_waiting_seconds", "Age of the oldest event that waits for the sink, or 0.",
 		func(r *reading) float64 { return secondsSince(r.OldestWaiting) }),
-	newGauge("hotpath_sink_up", "0 from a failed attempt until the next success, else 1.",
+	newGauge("hotpath_sink_up", "0 from a failed attempt until the next success, else 1, also for a sink that is yet untried.",
 		func(r *reading) float64 { return oneIf(!r.Failing) }),
 	newGauge("hotpath_sink_blocked", "1 while one event blocks the sink or its replay, else 0.",
 		func(r *reading) float64 { return oneIf(r.BlockedBy != "" || r.replay.BlockedBy != "") }),

@@ -96,6 +96,8 @@ func Unregistered(name, help string) prometheus.Counter {
 
 // A Timeout is the setting of that name, for the back ends that have it.
 type Timeout struct {
+	// Timeout is the longest wait for one answer: to a request, to a SQL statement, or to a call of a destination's
+	// action. It is from 100ms to 10m. For Azure Event Hubs the default is 30s.
 	Timeout time.Duration `yaml:"timeout"`
 }
 

@@ -14,7 +14,7 @@ type ExtraValues struct {
 
 // NewExtraValues goes on with the count of the sink's earlier settings.
 func NewExtraValues(o OpenOptions) ExtraValues {
-	return ExtraValues{o.Name, o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column.")}
+	return ExtraValues{o.Name, o.Counter("hotpath_sink_extra_values_total", "Values kept in the _extra or extra column, counted in each row that has them. The SDKs' _metadata counts in extra, but not in _extra.")}
 }
 
 // CountExtra adds some.

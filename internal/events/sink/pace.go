@@ -7,10 +7,12 @@ import (
 )
 
 // Pace has the settings for how hard a destination is pressed, for the back ends that have them.
+// Concurrency is for [Policy.Lanes].
 type Pace struct {
-	// Concurrency is for [Policy.Lanes].
+	// Concurrency is how many requests may be out at once, from 1 to 256. Each user's events stay in order.
 	Concurrency int `yaml:"concurrency"`
-	// RateLimit is in requests a second, and 0 for none.
+	// RateLimit is the most requests a second, from 0.001 to 1,000,000. They are evenly spaced, and a replay has as
+	// many again. Without it there is no limit.
 	RateLimit float64 `yaml:"rate_limit"`
 }
 

@@ -26,9 +26,10 @@ const MaxConnections = 4096
 
 // Config says where a service is and whose credentials to use. Embed it with `yaml:",inline"`.
 type Config struct {
-	// Endpoint is the URL of a compatible service, in place of AWS's own address.
+	// Endpoint is the URL of a compatible service, such as MinIO or R2, in place of AWS's own address.
 	Endpoint config.URL `yaml:"endpoint"`
-	// Region is by default that of the AWS environment or, with an endpoint and none there, us-east-1.
+	// Region is the AWS region. The default is that of the AWS environment or, with an `endpoint` and none there,
+	// us-east-1.
 	Region string `yaml:"region"`
 	// Profile names a section of the shared AWS files, and wins over keys in the environment.
 	Profile string `yaml:"profile"`

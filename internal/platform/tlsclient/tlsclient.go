@@ -17,11 +17,14 @@ const DialTimeout = 5 * time.Second
 
 // Config is a `tls` group. Its zero value trusts the system's authorities.
 type Config struct {
-	// CA replaces the system's authorities.
-	CA   string `yaml:"ca"`
+	// CA is a PEM file of the authorities to trust, in place of the system's.
+	CA string `yaml:"ca"`
+	// Cert is a PEM file with a client certificate. It is read again for each connection, so a renewal needs no
+	// restart.
 	Cert string `yaml:"cert"`
-	Key  string `yaml:"key"`
-	// ServerName is the name to expect in the server's certificate, if not the one dialled.
+	// Key is a PEM file with the private key of Cert.
+	Key string `yaml:"key"`
+	// ServerName is the name to expect in the server's certificate. The default is the host that is dialled.
 	ServerName string `yaml:"server_name"`
 }
 

@@ -15,15 +15,20 @@ import (
 
 // Config has an actions:// sink's own settings.
 type Config struct {
-	// Settings are the destination's own.
-	Settings      config.JSON    `yaml:"settings"`
+	// Settings are the destination's own, such as its API key. `hotpath destinations NAME` lists them.
+	Settings config.JSON `yaml:"settings"`
+	// Subscriptions say which events go to which of the destination's actions. Without them it has its presets, as in
+	// Segment.
 	Subscriptions []Subscription `yaml:"subscriptions"`
-	OAuth         OAuth          `yaml:"oauth"`
-	// Env has the variables that a destination has on Segment's own servers.
-	Env      map[string]config.Secret `yaml:"env"`
-	Endpoint config.URL               `yaml:"endpoint"`
-	Pace     sink.Pace                `yaml:",inline"`
-	Wait     sink.Timeout             `yaml:",inline"`
+	// OAuth is the login for a destination that needs one, from an app of your own at the vendor.
+	OAuth OAuth `yaml:"oauth"`
+	// Env has variables that Segment sets on its own servers, such as Meta's `ACTIONS_FB_CAPI_SYSTEM_USER_TOKEN`.
+	Env map[string]config.Secret `yaml:"env"`
+	// Endpoint is an origin, such as `http://127.0.0.1:9000`, that gets every request in place of the vendor. Each
+	// keeps its path, query and `Host` header, and no other connection is allowed.
+	Endpoint config.URL   `yaml:"endpoint"`
+	Pace     sink.Pace    `yaml:",inline"`
+	Wait     sink.Timeout `yaml:",inline"`
 
 	// Installed stands for the package's place and version.
 	Installed config.Fingerprint `diff:"actions_package"`
@@ -35,17 +40,26 @@ type Config struct {
 
 // A Subscription says which events an action gets, and what it makes of them.
 type Subscription struct {
-	Action    string      `yaml:"action"`
-	Subscribe string      `yaml:"subscribe"`
-	Mapping   config.JSON `yaml:"mapping"`
+	// Action names one of the destination's actions.
+	Action string `yaml:"action"`
+	// Subscribe chooses the action's events, with a query in Segment's FQL such as `type = "track"`. The default is
+	// the action's own.
+	Subscribe string `yaml:"subscribe"`
+	// Mapping fills the action's fields, with Segment's `@path`, `@if` and `@template`. It is laid over the defaults
+	// that `hotpath destinations NAME ACTION` shows.
+	Mapping config.JSON `yaml:"mapping"`
 }
 
 // OAuth is a login that somebody has granted once.
 type OAuth struct {
-	ClientID     config.Secret `yaml:"client_id"`
+	// ClientID is your app's id.
+	ClientID config.Secret `yaml:"client_id"`
+	// ClientSecret is your app's secret.
 	ClientSecret config.Secret `yaml:"client_secret"`
+	// RefreshToken is the token that the vendor granted to your app. If the vendor rotates it, the latest is kept in
+	// `data_dir/oauth`, so give each node its own grant.
 	RefreshToken config.Secret `yaml:"refresh_token"`
-	// AccessToken is for a destination whose tokens do not expire.
+	// AccessToken is a token that does not expire, in place of the other three settings.
 	AccessToken config.Secret `yaml:"access_token"`
 }
 

@@ -8,11 +8,15 @@ import (
 
 // Config says how files are written, and when one is finished. Zero values are filled in by check.
 type Config struct {
-	// Format is the name of one of [Formats].
+	// Format is `jsonl`, for gzipped JSON Lines, or `parquet`. The default is `jsonl`.
 	Format string `yaml:"format"`
-	// RollSize is of the lines before compression.
-	RollSize config.Size   `yaml:"roll_size"`
-	RollAge  time.Duration `yaml:"roll_age"`
+	// RollSize ends a file once its events come to this size before compression. The default is 64MiB, and it is from
+	// 1KiB to 1GiB. A file is held compressed in memory, and ends early once it takes 3/8 of this, or 24 MiB if that
+	// is more.
+	RollSize config.Size `yaml:"roll_size"`
+	// RollAge ends a file once its first event has waited this long, which is 1h at most. The default is 8s for a
+	// folder, 1m for S3, and 5m for Parquet in either.
+	RollAge time.Duration `yaml:"roll_age"`
 }
 
 const defaultRollSize = 64 * config.MiB

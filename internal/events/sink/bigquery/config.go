@@ -19,18 +19,19 @@ import (
 // Config has a BigQuery sink's own settings.
 type Config struct {
 	Layout warehouse.Config `yaml:",inline"`
-	// Location is where new datasets are made, such as EU or asia-northeast1. The default is US.
+	// Location is where new datasets are made, such as EU or asia-northeast1.
 	Location string `yaml:"location"`
-	// RollAge is how long a batch gathers events: 5 minutes by default, and at most an hour. It stretches
-	// to keep within max_daily_loads.
+	// RollAge is how long a batch gathers events, up to 1h. It stretches to keep within MaxDailyLoads. A batch leaves
+	// sooner once it has 512 MiB of events, or 24 MiB after compression.
 	RollAge time.Duration `yaml:"roll_age"`
-	// MaxDailyLoads is how many load jobs the node may run for this sink in any 24 hours: 30,000 by default,
-	// and from 100 to 100,000, which is BigQuery's quota for a whole project.
+	// MaxDailyLoads is how many load jobs this node may run for the sink in any 24 hours. It is from 100 to 100,000,
+	// which is BigQuery's quota for a whole project. A fifth may run at once, and the rest are earned over the day.
+	// Restarts, replays and imports draw on the same count, which is kept in `data_dir`.
 	MaxDailyLoads int `yaml:"max_daily_loads"`
-	// Endpoint is the address of BigQuery's API, for a private one. An http:// address is taken for an emulator,
-	// which gets no login.
+	// Endpoint is the address of BigQuery's API, for a private one. An `http://` address is taken for an emulator, and
+	// gets no login and no gzip. Note that bqemulator drops the values of a column that is added to an existing table.
 	Endpoint config.URL `yaml:"endpoint"`
-	// Timeout limits each request: 30 seconds by default. An upload gets more for its size.
+	// Timeout limits each request, from 100ms to 10m. An upload gets more for its size.
 	Timeout time.Duration `yaml:"timeout"`
 
 	dataDir string

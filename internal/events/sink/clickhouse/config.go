@@ -37,7 +37,9 @@ func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) 
 // SecureConfig is Config for a clickhouses:// URL.
 type SecureConfig struct {
 	Config `yaml:",inline"`
-	TLS    *tlsclient.Config `yaml:"tls"`
+	// TLS is for a server with a private authority, or one that asks for a client certificate. A sink that has it
+	// ignores `HTTPS_PROXY`.
+	TLS *tlsclient.Config `yaml:"tls"`
 }
 
 // Check implements sink.BackEnd.

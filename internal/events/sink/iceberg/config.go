@@ -30,39 +30,39 @@ type Config struct {
 	// the catalog chooses.
 	Location string `yaml:"location"`
 
-	// Token logs in to the catalog with a bearer token.
+	// Token logs in to the catalog with a bearer token. Give at most one of `token`, `oauth` and `sigv4`.
 	Token config.Secret `yaml:"token"`
 	// OAuth logs in to the catalog with client credentials.
 	OAuth *OAuth `yaml:"oauth"`
 	// SigV4 logs in to the catalog with AWS credentials, and names the service to sign for. For the
 	// hosts of Glue and S3 Tables it is glue or s3tables by default.
 	SigV4 string `yaml:"sigv4"`
-	// TLS is for a catalog with a private authority, or one that asks for a certificate.
+	// TLS is for a catalog with a private authority, or one that asks for a client certificate.
 	TLS *tlsclient.Config `yaml:"tls"`
 
-	// VendedCredentials asks the catalog for credentials to the table's files, and uses any that it gives.
-	// It is true by default. Otherwise the files are written with Hotpath's own AWS credentials.
+	// VendedCredentials asks the catalog for credentials to the table's bucket. If it gives none, or this is false,
+	// Hotpath uses its own AWS credentials.
 	VendedCredentials bool `yaml:"vended_credentials"`
 	// AWS is for the table's bucket, and for SigV4.
 	AWS awsclient.Config `yaml:",inline"`
 
-	// RollAge is how long an event waits for more before they are committed: 5m by default, and up to 1h.
+	// RollAge is how long events are gathered for one commit, up to 1h.
 	RollAge time.Duration `yaml:"roll_age"`
-	// RollSize commits sooner, once the events come to this much as JSON: 64MiB by default, and up to 1GiB.
+	// RollSize commits sooner, once the events come to this much as JSON. It is from 1KiB to 1GiB.
 	RollSize config.Size `yaml:"roll_size"`
-	// Timeout limits each request to the catalog: 30s by default, and up to 10m.
+	// Timeout limits each request to the catalog, from 100ms to 10m.
 	Timeout time.Duration `yaml:"timeout"`
 }
 
 // OAuth is a login by OAuth's client credentials.
 type OAuth struct {
-	// ClientID names the client.
+	// ClientID is the id of Hotpath's client at the catalog.
 	ClientID string `yaml:"client_id"`
-	// ClientSecret proves it.
+	// ClientSecret is that client's secret.
 	ClientSecret config.Secret `yaml:"client_secret"`
 	// TokenURL is where tokens come from. By default it is the catalog's /v1/oauth/tokens.
 	TokenURL config.URL `yaml:"token_url"`
-	// Scope is what the token is asked for, and "catalog" by default.
+	// Scope is what the token is asked for, with spaces between several. The default is `catalog`.
 	Scope string `yaml:"scope"`
 }
 

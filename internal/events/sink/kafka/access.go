@@ -76,7 +76,7 @@ func (t Topic) isOnEventHubs() bool {
 type Access struct {
 	// SASL is how to log in, if the brokers ask for it.
 	SASL *SASL `yaml:"sasl"`
-	// TLS turns TLS on. `tls: {}` trusts the system's authorities.
+	// TLS encrypts the connections and verifies the brokers. `tls: {}` trusts the system's authorities.
 	TLS  *tlsclient.Config `yaml:"tls"`
 	Wait sink.Timeout      `yaml:",inline"`
 }

@@ -13,9 +13,11 @@ import (
 
 // Config has a Kafka sink's own settings.
 type Config struct {
-	Access      `yaml:",inline"`
+	Access `yaml:",inline"`
+	// Compression is `none`, `gzip`, `snappy`, `lz4` or `zstd`. For Azure Event Hubs the default is `none`.
 	Compression string `yaml:"compression"`
-	// Idempotent lets a broker drop the client's own repeats of a request.
+	// Idempotent lets a broker drop a request that is sent twice. Turn it off for a broker that refuses
+	// `InitProducerID`. The order then still holds, but a request whose answer is lost is stored twice.
 	Idempotent bool `yaml:"idempotent"`
 }
 

@@ -31,10 +31,14 @@ const (
 
 // SASL is how to log in.
 type SASL struct {
-	Mechanism string        `yaml:"mechanism"`
-	Username  string        `yaml:"username"`
-	Password  config.Secret `yaml:"password"`
-	// Profile names a section of the shared AWS files, for AWS_MSK_IAM.
+	// Mechanism is `PLAIN`, `SCRAM-SHA-256`, `SCRAM-SHA-512` or `AWS_MSK_IAM`. The last needs `tls`, and takes its
+	// credentials from the AWS environment.
+	Mechanism string `yaml:"mechanism"`
+	// Username is required by every mechanism but `AWS_MSK_IAM`.
+	Username string `yaml:"username"`
+	// Password goes with Username.
+	Password config.Secret `yaml:"password"`
+	// Profile names a section of the shared AWS files, for `AWS_MSK_IAM`.
 	Profile     string             `yaml:"profile"`
 	Credentials config.Fingerprint `diff:"aws_credentials"`
 }

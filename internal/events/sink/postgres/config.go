@@ -12,7 +12,8 @@ import (
 // Config has a Postgres sink's own settings.
 type Config struct {
 	Layout warehouse.Config `yaml:",inline"`
-	// TLS takes the place of the URL's sslmode and its files.
+	// TLS requires encryption and verifies the server, whatever the URL's `sslmode` and its files are. `tls: {}`
+	// trusts the system's authorities.
 	TLS  *tlsclient.Config `yaml:"tls"`
 	Wait sink.Timeout      `yaml:",inline"`
 

@@ -13,11 +13,14 @@ import (
 
 // Config has the settings that every warehouse has.
 type Config struct {
-	// Schemas maps a source to its schema, or its dataset in BigQuery. The default is the source's name in snake case.
+	// Schemas maps a source to its schema, or its dataset in BigQuery, as in `{web: website}`. The default is the
+	// source's name in snake case. Two sources cannot share one.
 	Schemas map[string]string `yaml:"schemas"`
-	// MaxColumns is how wide invented names may make a table: 300 by default, and at least 10.
+	// MaxColumns is how wide new properties may make a table, not counting the columns that it had before Hotpath.
+	// Further values go in `_extra`. It is from 10 to 1,580 in Postgres, and to 9,950 in BigQuery.
 	MaxColumns int `yaml:"max_columns"`
-	// MaxTables is how many tables a schema may have besides the fixed ones: 500 by default, and at most 10,000.
+	// MaxTables is how many tables of events a schema may have besides the fixed ones, from 0 to 10,000. The
+	// properties of further events go in `tracks._extra`.
 	MaxTables int `yaml:"max_tables"`
 	// DeclaredNames lets a reload notice that the names in the sources' plans have changed.
 	DeclaredNames config.Fingerprint `diff:"(its sources' plans)"`

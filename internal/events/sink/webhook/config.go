@@ -29,18 +29,33 @@ const segmentEventSize = 32_000
 
 // Config has a webhook's own settings.
 type Config struct {
+	// Headers are added to each request, such as `Authorization`.
 	Headers map[string]config.Secret `yaml:"headers"`
-	// Secret signs requests. During a rotation it is two secrets with a space between.
-	Secret         config.Secret `yaml:"secret"`
-	Format         string        `yaml:"format"`
-	MaxBatchSize   config.Size   `yaml:"max_batch_size"`
-	MaxBatchEvents int           `yaml:"max_batch_events"`
-	MaxEventSize   config.Size   `yaml:"max_event_size"`
-	// SetAsideOn has the statuses for which an event that gets one by itself is set aside.
-	SetAsideOn []int  `yaml:"set_aside_on"`
-	Method     string `yaml:"method"`
-	// Body is what each event is sent as, and Batch what several are wrapped in.
-	Body  config.JSON  `yaml:"body"`
+	// Secret signs each request, as Standard Webhooks specifies. It is `whsec_` and then base64. During a rotation,
+	// give the old and the new with a space between. Without it, requests are unsigned.
+	Secret config.Secret `yaml:"secret"`
+	// Format is `stored`, which sends events as they are stored, or `segment`, which fits them to Segment's API. For
+	// Segment's own hosts the default is `segment`.
+	Format string `yaml:"format"`
+	// MaxBatchSize limits a request's body, from 1KiB to 8MiB. A larger event goes alone.
+	MaxBatchSize config.Size `yaml:"max_batch_size"`
+	// MaxBatchEvents limits the events in a request, from 1 to 10,000.
+	MaxBatchEvents int `yaml:"max_batch_events"`
+	// MaxEventSize is the size above which an event is set aside unsent, from 1KiB to 1GiB. With `format: segment` the
+	// default is 32KB.
+	MaxEventSize config.Size `yaml:"max_event_size"`
+	// SetAsideOn lists the statuses for which an event that gets one by itself is set aside, and not retried. With
+	// `body` or `batch` the default is 400, 409 and 422, and otherwise there are none. It takes 400 to 599, except
+	// those that are never about an event: 401, 407, 408, 429 and 502 to 504. An answer with `Retry-After` is always
+	// retried.
+	SetAsideOn []int `yaml:"set_aside_on"`
+	// Method is `POST`, `PUT`, `PATCH` or `DELETE`.
+	Method string `yaml:"method"`
+	// Body is the JSON that each event is sent as, with placeholders such as `{{$.userId}}`. Each event then has a
+	// request of its own, unless `batch` is set.
+	Body config.JSON `yaml:"body"`
+	// Batch is the JSON that wraps several events in one request, where `"{{events}}"` stands. With neither this nor
+	// `body`, a request is `{"batch":[...]}`.
 	Batch config.JSON  `yaml:"batch"`
 	Pace  sink.Pace    `yaml:",inline"`
 	Wait  sink.Timeout `yaml:",inline"`
@@ -49,7 +64,9 @@ type Config struct {
 // SecureConfig is Config for an https:// URL.
 type SecureConfig struct {
 	Config `yaml:",inline"`
-	TLS    *tlsclient.Config `yaml:"tls"`
+	// TLS is for a server with a private authority, or one that asks for a client certificate. A sink that has it
+	// ignores `HTTPS_PROXY`.
+	TLS *tlsclient.Config `yaml:"tls"`
 }
 
 // Check implements sink.BackEnd.

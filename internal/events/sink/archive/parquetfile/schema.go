@@ -1,5 +1,8 @@
 // Package parquetfile writes and reads Parquet files that hold the fixed table, for an archive or for Iceberg.
 //
+// Files use zstd, and the plain and dictionary encodings. A row group has the least and the greatest value
+// of each text and time column, unless one is over maxBoundSize.
+//
 // parquet-go supplies the schema, the encodings, the metadata and the whole reader. The pages are put
 // together here, straight from a row's bytes: parquet-go's own writer boxes each value and copies it
 // three times, which costs as much as compressing it.
