@@ -27,6 +27,7 @@ ingest:
   sinks:
     - {name: hook, url: "%[1]s/hook"}
     - {name: warehouse, url: "postgres://127.0.0.1:1/none", required: false, filter: {events: [Never Sent]}, steps: [{discard: true}]}
+    - {name: cloud, url: "bigquery://none", endpoint: "http://127.0.0.1:1", required: false, filter: {events: [Never Sent]}}
 fetch:
   tokens: [fetch-token]
   stores: [{name: files, url: "file://objects", timeout: 1m}]
