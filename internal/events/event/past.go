@@ -22,7 +22,11 @@ type Past struct {
 // Scan reads the JSON value at the start of text, and returns where it ends. If there is none, it
 // returns where the mistake is, which for a value that is cut short is at or near the end of text.
 func (p *Past) Scan(text []byte) (end int, ok bool) {
-	p.scanner = scanner{b: text, keys: p.scanner.keys[:0]}
+	p.scanner = scanner{b: text, keys: p.scanner.keys[:0], marks: p.scanner.marks}
+	// The text may go on with many more events, so only what is likely to be the first is marked.
+	const longestMarked = 4 << 10
+	firstLine, _, _ := bytes.Cut(text[:min(len(text), longestMarked)], []byte("\n"))
+	p.scanner.marks.fill(text[:len(firstLine)])
 	p.top = outline{}
 	end = p.scanner.outline(0, &p.top, nil)
 	if end < 0 {

@@ -23,8 +23,8 @@ type marks struct {
 	beyondASCII bool
 }
 
-// fill also marks a little of the text's spare capacity, so that the last member can be read like any other. Those
-// bytes never count, since plainOutline refuses an object that ends among them.
+// fill also marks a little of what lies behind the text, so that the last member can be read like any other.
+// plainOutline refuses an object that ends beyond the scanner's text.
 func (m *marks) fill(text []byte) {
 	chunks := min(len(text)+plainMargin+chunkSize, cap(text)) / chunkSize
 	if !avx2.Available || chunks == 0 {

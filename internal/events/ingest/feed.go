@@ -43,6 +43,7 @@ type Feed struct {
 	past   event.Past
 	parser event.Parser
 	built  [16 << 10]byte // room for most messages' lines
+	roomy  [4 << 10]byte
 	event  step.Event
 	// chain is for the events of the source chainFor, which the next mostly has too.
 	chain    step.Chain
@@ -82,6 +83,9 @@ func (f *Feed) Add(m *Message) {
 		return
 	}
 	text := bytes.TrimSpace(m.Value)
+	if len(text) <= len(f.roomy) { // The scanner is faster where it may read on behind the text.
+		text = append(f.roomy[:0], text...)
+	}
 	if end, ok := f.past.Scan(text); ok && end == len(text) {
 		if facts, reason := f.past.Check(); reason == "" && facts.Stored && facts.BadReceivedAt == "" {
 			if reason := f.addStored(text, &facts); reason != "" {

@@ -13,3 +13,8 @@ func findAVX2(tokens *byte, text *byte, seen *uint16, start int, end int) (size 
 //
 //go:noescape
 func writeAVX2(out *byte, tokens *byte, fours int, bits *uint32, widths *uint8, pending uint64, width uint) (size int, pendingAfter uint64, widthAfter uint)
+
+// readBlockAVX2 is Inflater.readBlockPortable. r has a bitReader's fields, and lastWord is where the source's last eight bytes begin.
+//
+//go:noescape
+func readBlockAVX2(r *[3]uint64, source *byte, lastWord int, symbols *uint32, distances *uint32, text *byte, filled int, size int) (filledAfter int, ok bool)

@@ -240,3 +240,129 @@ four:
 	MOVQ    DI, pendingAfter+64(FP)
 	MOVQ    R8, widthAfter+72(FP)
 	RET
+
+// func readBlockAVX2(r *[3]uint64, source *byte, lastWord int, symbols *uint32, distances *uint32, text *byte, filled int, size int) (filledAfter int, ok bool)
+// Requires: AVX, BMI2, CMOV
+TEXT ·readBlockAVX2(SB), NOSPLIT, $0-73
+	MOVQ source+8(FP), AX
+	MOVQ lastWord+16(FP), CX
+	MOVQ text+40(FP), DX
+	MOVQ size+56(FP), BX
+	MOVQ filled+48(FP), R9
+	MOVQ r+0(FP), SI
+	MOVQ (SI), SI
+	MOVQ r+0(FP), DI
+	MOVQ 8(DI), DI
+	MOVQ r+0(FP), R8
+	MOVQ 16(R8), R8
+	MOVQ symbols+24(FP), R11
+
+next:
+	CMPQ    R9, BX
+	JGT     corrupt
+	CMPQ    SI, CX
+	CMOVQGT CX, SI
+	SHLXQ   R8, (AX)(SI*1), R10
+	ORQ     R10, DI
+	MOVL    R8, R10
+	XORL    $0x3f, R10
+	SHRL    $0x03, R10
+	ADDQ    R10, SI
+	ORL     $0x38, R8
+	MOVL    DI, R10
+	ANDL    $0x00000fff, R10
+	MOVL    (R11)(R10*4), R10
+	SHRXQ   R10, DI, DI
+	SUBB    R10, R8
+	TESTL   $0x00000300, R10
+	JZ      no_literal
+	RORXL   $0x10, R10, R10
+	MOVW    R10, (DX)(R9*1)
+	SHRL    $0x18, R10
+	ADDQ    R10, R9
+	MOVL    DI, R10
+	ANDL    $0x00000fff, R10
+	MOVL    (R11)(R10*4), R10
+	SHRXQ   R10, DI, DI
+	SUBB    R10, R8
+	TESTL   $0x00000300, R10
+	JZ      no_literal
+	RORXL   $0x10, R10, R10
+	MOVW    R10, (DX)(R9*1)
+	SHRL    $0x18, R10
+	ADDQ    R10, R9
+	JMP     next
+
+no_literal:
+	TESTL $0x00000c00, R10
+	JNZ   done
+	RORXL $0x0c, R10, R12
+	ANDL  $0x0f, R12
+	BZHIQ R12, DI, R13
+	SHRXQ R12, DI, DI
+	SUBB  R12, R8
+	SHRL  $0x10, R10
+	ADDQ  R10, R13
+	MOVQ  distances+32(FP), R12
+	MOVL  DI, R10
+	ANDL  $0x00000fff, R10
+	MOVL  (R12)(R10*4), R10
+	SHRXQ R10, DI, DI
+	SUBB  R10, R8
+	RORXL $0x0c, R10, R12
+	ANDL  $0x0f, R12
+	BZHIQ R12, DI, R14
+	SHRXQ R12, DI, DI
+	SUBB  R12, R8
+	SHRL  $0x10, R10
+	ADDQ  R10, R14
+	LEAQ  -1(R14), R10
+	CMPQ  R10, R9
+	JCC   corrupt
+	ADDQ  R9, R13
+	CMPQ  R13, BX
+	JGT   corrupt
+	MOVQ  R9, R10
+	MOVQ  R13, R9
+	CMPQ  R14, $0x20
+	MOVQ  DX, R13
+	JLT   close_by
+	SUBQ  R14, R13
+
+pieces:
+	VMOVDQU (R13)(R10*1), Y0
+	VMOVDQU Y0, (DX)(R10*1)
+	VMOVDQU 32(R13)(R10*1), Y0
+	VMOVDQU Y0, 32(DX)(R10*1)
+	ADDQ    $0x40, R10
+	CMPQ    R10, R9
+	JLT     pieces
+	JMP     next
+
+close_by:
+	SUBQ R14, R13
+
+byte:
+	MOVBLZX (R13)(R10*1), R14
+	MOVB    R14, (DX)(R10*1)
+	INCQ    R10
+	CMPQ    R10, R9
+	JLT     byte
+	JMP     next
+
+corrupt:
+	XORL R10, R10
+
+done:
+	MOVQ  r+0(FP), AX
+	MOVQ  SI, (AX)
+	MOVQ  r+0(FP), AX
+	MOVQ  DI, 8(AX)
+	MOVQ  r+0(FP), AX
+	MOVQ  R8, 16(AX)
+	TESTL $0x00000400, R10
+	SETNE AL
+	MOVQ  R9, filledAfter+64(FP)
+	MOVB  AL, ok+72(FP)
+	VZEROUPPER
+	RET

@@ -26,3 +26,13 @@ func (t *codeTable) write(out []byte, w bitWriter, tokens []byte) bitWriter {
 	size, pending, width := writeAVX2(&room[0], &tokens[0], fours, &t.bits[0], &t.widths[0], w.pending, w.width)
 	return bitWriter{w.at + size, pending, width}
 }
+
+func (z *Inflater) readBlock(r bitReader, text []byte, filled int) (_ bitReader, _ int, ok bool) {
+	if !avx2.Available {
+		return z.readBlockPortable(r, text, filled)
+	}
+	fields := [...]uint64{uint64(r.at), r.pending, uint64(r.width)}
+	symbols, distances := (*uint32)(&z.symbols[0]), (*uint32)(&z.distances[0])
+	filled, ok = readBlockAVX2(&fields, &z.source[0], len(z.source)-8, symbols, distances, &text[0], filled, len(text)-slack)
+	return bitReader{int(fields[0]), fields[1], uint(fields[2])}, filled, ok
+}

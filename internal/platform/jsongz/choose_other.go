@@ -7,3 +7,7 @@ func (f *finder) findBetween(start, end int, b *block) { f.findPortable(start, e
 func (t *codeTable) write(out []byte, w bitWriter, tokens []byte) bitWriter {
 	return t.writePortable(out, w, tokens)
 }
+
+func (z *Inflater) readBlock(r bitReader, text []byte, filled int) (_ bitReader, _ int, ok bool) {
+	return z.readBlockPortable(r, text, filled)
+}

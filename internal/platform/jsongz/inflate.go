@@ -13,7 +13,7 @@ var ErrCorrupt = errors.New("the compressed lines are corrupt")
 // An Inflater turns parts back into text. Its zero value is ready.
 //
 // It reads only what a Writer makes, whose short codes each take one look-up, and it has the whole
-// input and output in memory. That makes it about a third faster than a general one.
+// input and output in memory. That makes it faster than a general one.
 type Inflater struct {
 	// Both are indexed by the next maxWidth bits.
 	symbols, distances [1 << maxWidth]meaning
@@ -139,8 +139,8 @@ func pairLiterals(table *[1 << maxWidth]meaning) {
 	}
 }
 
-// readBlock appends to the first `filled` bytes of text.
-func (z *Inflater) readBlock(r bitReader, text []byte, filled int) (_ bitReader, _ int, ok bool) {
+// readBlockPortable appends to the first `filled` bytes of text.
+func (z *Inflater) readBlockPortable(r bitReader, text []byte, filled int) (_ bitReader, _ int, ok bool) {
 	source, size := z.source, len(text)-slack
 	for filled <= size {
 		r = r.refill(source)

@@ -23,11 +23,28 @@ func compress(w *Writer, lines [][]byte) []byte {
 	return w.Finish()
 }
 
+// withoutAssembly returns what brings it back.
+func withoutAssembly() (restore func()) {
+	was := avx2.Available
+	avx2.Available = false
+	return func() { avx2.Available = was }
+}
+
 // compressPortably uses a copy of w, since the text left in its ring can change which repeats are found.
 func compressPortably(w *Writer, lines [][]byte) []byte {
-	defer func(was bool) { avx2.Available = was }(avx2.Available)
-	avx2.Available = false
+	defer withoutAssembly()()
 	return compress(&Writer{finder: w.finder}, lines)
+}
+
+// inflate requires the same result with the assembly and without.
+func inflate(t *testing.T, p Part) ([]byte, error) {
+	t.Helper()
+	text, err := new(Inflater).Inflate(nil, p)
+	defer withoutAssembly()()
+	portable, portableErr := new(Inflater).Inflate(nil, p)
+	require.Equal(t, portableErr, err)
+	require.True(t, bytes.Equal(portable, text), "the portable code gives another text")
+	return text, err
 }
 
 // requireIntact has the standard library read the file, which also checks its checksum and size. The file
@@ -49,7 +66,7 @@ func requireIntact(t *testing.T, w *Writer, lines ...[]byte) {
 		w.Add(line)
 	}
 	part := w.FinishPart()
-	inflated, err := new(Inflater).Inflate(nil, part)
+	inflated, err := inflate(t, part)
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(got, inflated), "the part's text has changed")
 	require.Equal(t, crc32.ChecksumIEEE(got), part.CRC)

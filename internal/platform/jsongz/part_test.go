@@ -42,13 +42,24 @@ func TestPartsAndLinesInAnyOrderMakeOneGzipMember(t *testing.T) {
 	}
 }
 
+func TestAPartWithAnyBitFlippedGivesItsSizeOrAnError(t *testing.T) {
+	part := partOf(bytes.Repeat([]byte(`{"a":"some text that is longer than one piece","b":12345}`), 9), []byte("aaaaaaaaaaaa"))
+	for bit := range 8 * len(part.Deflated) {
+		part.Deflated[bit/8] ^= 1 << (bit % 8)
+		if text, err := inflate(t, part); err == nil {
+			require.Len(t, text, int(part.Size))
+		}
+		part.Deflated[bit/8] ^= 1 << (bit % 8)
+	}
+}
+
 func FuzzInflateEndsWithTheSizeOrAnError(f *testing.F) {
 	part := partOf(bytes.Repeat([]byte(`{"a":"some text","b":12345}`), 40), []byte("aaaaaaaaaaaa"))
 	f.Add(part.Deflated, uint16(part.Size))
 	f.Add(part.Deflated, uint16(part.Size-1))
 	f.Add(part.Deflated[:len(part.Deflated)-10], uint16(part.Size))
 	f.Fuzz(func(t *testing.T, deflated []byte, size uint16) {
-		text, err := new(Inflater).Inflate(nil, Part{Deflated: deflated, Size: uint32(size)})
+		text, err := inflate(t, Part{Deflated: deflated, Size: uint32(size)})
 		if err == nil {
 			require.Len(t, text, int(size))
 		}

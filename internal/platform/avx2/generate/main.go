@@ -23,6 +23,7 @@ func main() {
 	case "jsongz":
 		findRepeats()
 		writeTokens()
+		readBlock()
 	case "rawjson":
 		skipContainer()
 	default:
