@@ -20,8 +20,9 @@ import (
 type conn struct {
 	// TCPConn is closed while a loop has the socket, and is replaced under mu when that lets go of it.
 	*net.TCPConn
-	set  *connSet
-	peer netip.Addr
+	set    *connSet
+	remote *net.TCPAddr
+	peer   netip.Addr
 	// loop, if set, is the one that the connection starts on and returns to.
 	loop *loop
 
@@ -51,6 +52,9 @@ func (c *conn) writeEagerly(timeout time.Duration) {
 	_ = c.SetDeadline(time.Time{})
 	c.eager = eager.NewWriter(c.TCPConn, timeout)
 }
+
+// RemoteAddr is as it was accepted. A socket that leaves a loop after a reset no longer knows it.
+func (c *conn) RemoteAddr() net.Addr { return c.remote }
 
 func (c *conn) Read(p []byte) (int, error) {
 	session := c.http2.Load()
@@ -141,7 +145,8 @@ func (s *connSet) stopAdmitting() {
 }
 
 func (s *connSet) add(tcp *net.TCPConn, home *loop) *conn {
-	c := &conn{TCPConn: tcp, set: s, peer: tcp.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap(), loop: home}
+	remote := tcp.RemoteAddr().(*net.TCPAddr)
+	c := &conn{TCPConn: tcp, set: s, remote: remote, peer: remote.AddrPort().Addr().Unmap(), loop: home}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.open[c] = struct{}{}

@@ -111,6 +111,34 @@ func TestWhatComesWhileAReplyIsPostponedIsServedAfterIt(t *testing.T) {
 	assert.Empty(t, c.rest())
 }
 
+func TestAClientThatHasResetItsConnectionKeepsItsAddress(t *testing.T) {
+	t.Parallel()
+	read, reset, from := make(chan struct{}), make(chan struct{}), make(chan string, 1)
+	rig := startLaneRig(t, func(o *server.Options) {
+		o.Routes = append(o.Routes, route.Route{Name: "test", Path: "/decline", Methods: []string{http.MethodGet},
+			Attempt: func(*route.Reply, *route.Request) bool {
+				close(read)
+				<-reset
+				return false
+			},
+			Handler: func(*route.Reply, *route.Request) {},
+		})
+		o.Mounts = append(o.Mounts, route.Mount{Name: "test", Pattern: "GET /mounted", Handler: http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			from <- r.RemoteAddr
+		})})
+	})
+	clients := append(rig.enterEachLoop(t), rig.enter(t, byLoop))
+	holder, c := clients[0], clients[len(clients)-1] // They share a loop.
+	c.wayNow()
+	holder.send(wireRequest("GET /decline", ""))
+	<-read
+	c.send(wireRequest("GET /mounted", ""))
+	require.NoError(t, c.SetLinger(0))
+	require.NoError(t, c.Close())
+	close(reset)
+	assert.Equal(t, c.LocalAddr().String(), <-from)
+}
+
 // A numberer answers each request with its query, and notes its largest round.
 type numberer struct{ largest atomic.Int32 }
 
