@@ -7,6 +7,10 @@ import (
 	"hotpath/internal/platform/route"
 )
 
+// maxAttemptedLines is how much an attempt may build. Each event of a batch gets the envelope's context, so
+// a small body can make megabytes.
+const maxAttemptedLines = 256 << 10
+
 // attempt takes the steps of accept that only compute, and leaves the rest to a round.
 func (s *Service) attempt(at *endpoint) route.Attempt {
 	return func(w *route.Reply, r *route.Request) bool {
@@ -27,6 +31,9 @@ func (s *Service) attempt(at *endpoint) route.Attempt {
 		sub.loan.NeverWait()
 		if !sub.readsCleanly(r) {
 			return false // A broken body is written to the disk.
+		}
+		if sub.parser.SizeHint(&sub.arrival) > maxAttemptedLines {
+			return false
 		}
 		if refusal := sub.prepare(r); refusal != nil {
 			s.refused.addEvents(r, sub.source, refusal)

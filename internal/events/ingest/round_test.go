@@ -107,11 +107,14 @@ func TestARequestWithMoreToWaitForHasARoundOfItsOwn(t *testing.T) {
 
 func TestAnAttemptDeclinesWhatCouldWaitAndLeavesNoTrace(t *testing.T) {
 	const target = "/v1/batch?writeKey=test-key"
+	const page = `{"type":"page","userId":"u"}`
+	withLongContext := `{"context":{"a":"` + strings.Repeat("a", 8000) + `"},"batch":[` + strings.Repeat(page+",", 270) + page + `]}`
 	synctest.Test(t, func(t *testing.T) {
 		n, kept := startKeeping(t, func(o *ingest.Options) { o.MaxInFlight = config.MiB })
 		assert.Nil(t, n.attempt(target, zipped(batchOf("a")), "Content-Encoding", "gzip"))
 		assert.Nil(t, n.attempt(target, `{"batch":[`))
 		assert.Nil(t, n.attempt("/v1/batch?writeKey=unknown", batchOf("a")))
+		assert.Nil(t, n.attempt(target, withLongContext), "a small body that makes megabytes")
 		assert.Empty(t, kept())
 		assert.Empty(t, n.Refused())
 		assert.Zero(t, n.inFlight(t))
