@@ -629,6 +629,7 @@ paths:
         - $ref: "#/components/parameters/Type"
         - $ref: "#/components/parameters/Name"
         - $ref: "#/components/parameters/User"
+        - {name: heartbeat, in: query, description: "Adds the line `{}` each second.", schema: {type: boolean}}
       responses:
         "200":
           description: One item a line, until either side hangs up.

@@ -123,7 +123,7 @@ func TestNoCommandSucceedsWithoutANode(t *testing.T) {
 	assert.True(t, gjson.Get(b.CLI("erase", "--user", "bob", "--json").Output(t), "complete").Bool())
 }
 
-func TestTailFollowsEveryNodeAndNamesOneThatStops(t *testing.T) {
+func TestTailFollowsEveryNodeThroughAStopAndAHang(t *testing.T) {
 	t.Parallel()
 	nodes, _ := startFleet(t, "", "")
 	a, b := nodes[0], nodes[1]
@@ -141,8 +141,26 @@ func TestTailFollowsEveryNodeAndNamesOneThatStops(t *testing.T) {
 	shows(nameOf(b) + ": it no longer answers")
 	a.Send(testbed.Track("ann", "later"))
 	shows("later")
+
+	says := func(text string, times int) {
+		tail.WaitFor(text, func() bool { return strings.Count(tail.Output(), nameOf(b)+": "+text) >= times })
+	}
+	b.Start()
+	says("it answers", 1)
+	b.Send(testbed.Track("ann", "restarted"))
+	shows("restarted")
+
+	b.Signal(syscall.SIGSTOP)
+	says("it no longer answers", 2)
+	b.Signal(syscall.SIGCONT)
+	says("it answers", 2)
+	b.Send(testbed.Track("ann", "thawed"))
+	shows("thawed")
+
 	tail.Signal(syscall.SIGINT)
 	assert.Equal(t, 1, tail.Wait())
+	assert.Contains(t, tail.Output(), nameOf(b)+" did not answer for a time")
+	assert.NotContains(t, tail.Output(), nameOf(a), "a node that has no events is not taken for one that hangs")
 }
 
 func TestTheTokenGoesOnlyToListedPeers(t *testing.T) {

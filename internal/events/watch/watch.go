@@ -19,6 +19,7 @@ const (
 	recentBytes, recentRecords = 1 << 20, 1200
 	recentCount                = 100
 	tailWriteTimeout           = time.Minute
+	tailHeartbeat              = time.Second
 )
 
 // An Observation is a stored event, a rejected one, or a count of those that went by unseen.
@@ -106,7 +107,7 @@ func (o *observer) newlyRejected() (seen []Observation, grown <-chan struct{}) {
 	return seen, grown
 }
 
-// tail streams Observations, one a line, from now on.
+// tail streams Observations, one a line, from now on. With heartbeat=true, empty ones show that the node is alive.
 func (s *watcher) tail(w http.ResponseWriter, r *http.Request) {
 	head, _ := s.Spool.Head()
 	o := s.observe(r, head)
@@ -119,6 +120,10 @@ func (s *watcher) tail(w http.ResponseWriter, r *http.Request) {
 		_ = control.SetWriteDeadline(time.Now().Add(tailWriteTimeout))
 		_, err := w.Write(append(route.Marshal(seen), '\n'))
 		return err == nil
+	}
+	var heartbeat <-chan time.Time
+	if r.URL.Query().Get("heartbeat") == "true" {
+		heartbeat = time.Tick(tailHeartbeat)
 	}
 	for {
 		head, stored := s.Spool.Head()
@@ -133,6 +138,8 @@ func (s *watcher) tail(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-stored:
 		case <-rejected:
+		case <-heartbeat:
+			show(Observation{})
 		case <-r.Context().Done():
 			return
 		}
