@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
@@ -59,4 +60,15 @@ live: {documents: [{name: scores, url: "file://scores.json"}]}`)
 	})
 	assert.Contains(t, h.CLI("status").Output(t), "failing: The document “scores”", "a stop hides no other problem")
 	h.Kill()
+}
+
+func TestAServerThatSharesTheDataFolderIsNotTakenForACrash(t *testing.T) {
+	t.Parallel()
+	settings := fmt.Sprintf("data_dir: %q\nfetch: {tokens: [token], stores: [{name: files, url: 'file://.'}]}", t.TempDir())
+	testbed.StartHotpath(t, settings)
+	second := testbed.StartHotpath(t, settings)
+	assert.NotContains(t, second.CLI("status").Output(t), "did not stop cleanly")
+
+	second.Kill()
+	assert.Contains(t, second.Start().CLI("status").Output(t), "did not stop cleanly")
 }

@@ -123,7 +123,7 @@ func (a *App) start(ctx context.Context, c *Config) error {
 		return err
 	}
 	// By now a process that was still stopping has left the folder.
-	a.lastRun.hasCrashed = admin.IsPublishedIn(c.DataDir)
+	a.lastRun.hasCrashed = a.predecessor == nil && admin.IsAbandoned(ctx, c.DataDir)
 	if err := a.listenAdmin(c); err != nil {
 		return err
 	}

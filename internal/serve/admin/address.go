@@ -116,6 +116,13 @@ func Dial(ctx context.Context, want Identity, scheme, listen string, token confi
 	return nil, fmt.Errorf("%w on %s; start `hotpath serve`, or pass the --config that it uses", ErrNoServer, want.DataDir)
 }
 
+// IsAbandoned reports whether a data folder has the address of a server that has gone. One that stops cleanly
+// takes it away, and one that shares the folder still answers there.
+func IsAbandoned(ctx context.Context, dataDir string) bool {
+	url := readText(dataDir, addressFile)
+	return url != "" && !newLocalClient(url, "", readText(dataDir, keyFile)).reaches(ctx, Identity{DataDir: dataDir})
+}
+
 func (c *Client) reaches(ctx context.Context, want Identity) bool {
 	ctx, cancel := context.WithTimeout(ctx, findTimeout)
 	defer cancel()
