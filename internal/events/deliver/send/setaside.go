@@ -12,13 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/disk"
 	"hotpath/internal/platform/health"
-	"hotpath/internal/platform/route"
 )
 
 const (
@@ -66,18 +66,21 @@ func (a *SetAsideFolder) Has(sink string, line event.Line) bool {
 	return err == nil && a.fs.SyncDir(filepath.Dir(name)) == nil
 }
 
-// Add keeps an event, durably.
+// Add keeps an event, durably and byte for byte.
 func (a *SetAsideFolder) Add(sink string, line event.Line, reason string) (file string, err error) {
 	name := a.path(sink, line)
 	if a.Has(sink, line) {
 		return name, nil
 	}
-	content := route.Marshal(struct {
+	content, err := json.Marshal(struct {
 		Version int            `json:"version"`
 		Sink    string         `json:"sink"`
 		Reason  string         `json:"reason"`
 		Event   jsontext.Value `json:"event"`
-	}{1, sink, reason, jsontext.Value(line)})
+	}{1, sink, reason, jsontext.Value(line)}, jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		return "", err
+	}
 	content = append(content, '\n')
 	size := inBlocks(int64(len(content)))
 
