@@ -24,8 +24,9 @@ import (
 )
 
 const (
-	// A batch ends at maxBatchSize of lines, or once they take maxHeld compressed.
-	maxBatchSize, maxHeld = 512 << 20, 24 << 20
+	// A batch ends at maxBatchSize of lines, or once they take maxHeld compressed. With its rows it then
+	// takes about three times that, since each track is in two tables.
+	maxBatchSize, maxHeld = 512 << 20, 16 << 20
 
 	// quotaPause is what Google asks for after a quota error. A job that fails counts against the quota,
 	// so failedJobPause follows any other.
