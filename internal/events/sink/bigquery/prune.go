@@ -1,6 +1,7 @@
 package bigquery
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -34,21 +35,20 @@ func (s *Sink) prune(ctx context.Context, d *deletion, c *sink.Conditions) (sink
 		condition, parameters := prunableSQL(t, c)
 		return d.run(ctx, t, condition, parameters)
 	})
-	return d.result, err
+	return d.result, cmp.Or(err, s.config.Layout.CheckUnpruned(len(skipped)))
 }
 
-// prunedDatasets leaves out one that is not in the settings unless its source is named. It may as well be
-// another installation's in the same project, which keeps its events for longer.
+// prunedDatasets also names those that Hotpath has loaded and that are passed over, unless sources are given.
 func (s *Sink) prunedDatasets(ctx context.Context, sources []string) (datasets, skipped []string, err error) {
-	for _, source := range sources {
-		datasets = append(datasets, s.config.datasetOf(source))
+	datasets, err = s.config.Layout.PrunedSchemas(dialect, sources, func(source string) (string, error) { return s.config.datasetOf(source), nil })
+	if err != nil || len(sources) > 0 {
+		return datasets, nil, err
 	}
-	if len(datasets) > 0 {
-		return slices.Compact(slices.Sorted(slices.Values(datasets))), nil, nil
-	}
-	datasets, others, err := s.datasets(ctx)
+	_, others, err := s.datasets(ctx)
 	for _, name := range others {
-		skipped = append(skipped, "the dataset "+quoted(name))
+		if !slices.Contains(datasets, name) {
+			skipped = append(skipped, "the dataset "+quoted(name)+", unless --source or `schemas` names its source")
+		}
 	}
 	return datasets, skipped, err
 }

@@ -16,9 +16,6 @@ type Config struct {
 	// trusts the system's authorities.
 	TLS  *tlsclient.Config `yaml:"tls"`
 	Wait sink.Timeout      `yaml:",inline"`
-
-	// hasInputs says that the sink may write schemas that the settings do not lead to.
-	hasInputs bool
 }
 
 // Traits implements sink.BackEnd.
@@ -33,7 +30,6 @@ func (c *Config) Open(_ context.Context, o sink.OpenOptions) (sink.Sink, error) 
 func (c *Config) Check(at config.Place, scope sink.Scope) {
 	c.Layout.Check(at, scope, dialect)
 	c.Wait.Check(at)
-	c.hasInputs = scope.HasInputs
 	if c.TLS != nil {
 		c.TLS.Check(at.Key("tls"))
 	}

@@ -1,8 +1,8 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +27,7 @@ func (s *Sink) CountPrunable(ctx context.Context, c sink.Conditions) (sink.Erasu
 // prune runs a statement that counts rows, for each table of events.
 func (s *Sink) prune(ctx context.Context, c *sink.Conditions, format string) (sink.Erasure, error) {
 	result := sink.Erasure{Rows: map[string]int64{}}
-	schemas, err := s.config.prunedSchemas(c.Sources)
+	schemas, err := s.config.Layout.PrunedSchemas(dialect, c.Sources, s.config.schemaOf)
 	if err != nil {
 		return result, err
 	}
@@ -53,31 +53,7 @@ func (s *Sink) prune(ctx context.Context, c *sink.Conditions, format string) (si
 		}
 	}
 	result.Skipped = append(skipped, slices.Sorted(maps.Keys(others))...)
-	if err == nil && s.config.hasInputs && len(others) > 0 {
-		err = errors.New("an input may have filled the schemas that were not touched; name their sources in ingest.sources, or with --source")
-	}
-	return result, err
-}
-
-// prunedSchemas has those of the sources, or with none those in the settings. Any other that the role has
-// written may be another sink's, which keeps its events for longer.
-func (c *Config) prunedSchemas(sources []string) (schemas []string, err error) {
-	own, err := c.schemas()
-	own = slices.AppendSeq(own, maps.Values(c.Layout.Schemas))
-	if err != nil || len(sources) == 0 {
-		return own, err
-	}
-	for _, source := range sources {
-		schema, err := c.schemaOf(source)
-		if err != nil {
-			return nil, err
-		}
-		// "Web" would have the schema of "web", and is no name for its events.
-		if !slices.Contains(own, schema) || c.sourceOf(schema) == source {
-			schemas = append(schemas, schema)
-		}
-	}
-	return schemas, nil
+	return result, cmp.Or(err, s.config.Layout.CheckUnpruned(len(others)))
 }
 
 func prunableSQL(t *warehouse.Table, c *sink.Conditions) (condition string, args []any) {

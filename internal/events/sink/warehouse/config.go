@@ -27,6 +27,8 @@ type Config struct {
 
 	// sources are those whose events the sink was set up to get.
 	sources []string
+	// hasInputs says that the sink may write schemas that the settings do not lead to.
+	hasInputs bool
 	// declared has their declared names, by schema.
 	declared map[string][]sink.Declared
 }
@@ -39,7 +41,7 @@ func (c *Config) SetDefaults() {
 
 // Check validates the settings in the group at `at`.
 func (c *Config) Check(at config.Place, scope sink.Scope, d *Dialect) {
-	c.sources, c.declared = scope.Chosen, map[string][]sink.Declared{}
+	c.sources, c.hasInputs, c.declared = scope.Chosen, scope.HasInputs, map[string][]sink.Declared{}
 	config.Between(at.Key("max_columns"), c.MaxColumns, 10, d.MaxNumbered)
 	config.Between(at.Key("max_tables"), c.MaxTables, 0, 10_000)
 
