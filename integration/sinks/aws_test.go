@@ -4,6 +4,7 @@ package sinks
 
 import (
 	"crypto/rand"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -13,9 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/events/sink"
+	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/events/sink/kinesis"
 	"hotpath/internal/events/sink/sinktest"
+	"hotpath/internal/platform/awsclient"
 	"hotpath/internal/platform/config"
+	"hotpath/internal/platform/objstore/s3"
 	"hotpath/internal/testbed"
 )
 
@@ -45,7 +49,16 @@ func TestS3(t *testing.T) {
 	t.Run("conformance", func(t *testing.T) {
 		sinktest.Run(t, sinktest.Kind{Ordered: true, Once: true, New: func(t *testing.T, _ bool) sinktest.Destination {
 			prefix := rand.Text()
-			return sinktest.Bucket(t, strings.TrimPrefix(m.URL, "http://"), config.URL("s3://lake/"+prefix), func() map[string][]byte { return m.Objects(prefix) })
+			u := config.URL("s3://lake/" + prefix)
+			d := sinktest.Bucket(t, strings.TrimPrefix(m.URL, "http://"), u, func() map[string][]byte {
+				objects := m.Objects(prefix)
+				maps.DeleteFunc(objects, func(key string, _ []byte) bool { return strings.Contains(key, ".rewrite/") })
+				return objects
+			})
+			pruned, err := s3.Open(t.Context(), u, awsclient.Config{Endpoint: config.URL(m.URL)})
+			require.NoError(t, err)
+			d.Pruner = rewrite.Pruner{Archive: &rewrite.Archive{Store: pruned.Store()}}
+			return d
 		}})
 	})
 	t.Run("check names each fault", func(t *testing.T) {
