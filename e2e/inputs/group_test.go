@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -142,12 +143,26 @@ func TestAnInputPausesAndStaysInItsGroup(t *testing.T) {
 }
 
 func TestASinksOpenBatchDoesNotHoldUpAnInputForItsRollAge(t *testing.T) {
-	r := newRig(t, 1)
-	h := testbed.StartHotpath(t, r.settings("max_pending: 100", never, "", ""))
-	for round := range 3 {
+	r := newRig(t, 32) // Some take the room that others have waited for.
+	h := testbed.StartHotpath(t, r.settings("max_pending: 1", never, "", ""))
+	for round := range 5 {
 		r.writeTracks(fmt.Sprint(round, "-"), 100)
 		await(t, h, "read_records", 100*(round+1))
 	}
+}
+
+func TestAnOpenBatchBehindFilteredEventsDoesNotHoldUpAnInput(t *testing.T) {
+	r := newRig(t, 1)
+	h := testbed.StartHotpath(t, r.settings("max_pending: 10", never+", filter: {sources: [web]}", "", ""))
+	var lines []string
+	for i := range 9 {
+		lines = append(lines, storedLine(fmt.Sprint(i), "other", time.Now(), ""))
+	}
+	r.write(append(lines, storedLine("wanted", "web", time.Now(), ""))...)
+	await(t, h, "read_records", 10)
+	r.writeTracks("later", 1)
+	await(t, h, "read_records", 11)
+	assert.Equal(t, []string{"wanted"}, r.ids())
 }
 
 func TestWhatTheSpoolLostIsReadAgain(t *testing.T) {

@@ -65,7 +65,8 @@ func (s *shipment) collect() (finished bool, err error) {
 			return bounds.last, nil
 		case s.batch.Events > 0:
 			left := s.linger() - time.Since(s.since)
-			if left <= 0 || s.batch.First < bounds.flushBelow {
+			// The cursor waits for the batch even where the filter has left out all that is asked for.
+			if left <= 0 || s.ledger.At().Seq < bounds.flushBelow {
 				return false, nil
 			}
 			due = time.After(left)

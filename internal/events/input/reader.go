@@ -120,7 +120,7 @@ func (r *reader) storeSome(feed *ingest.Feed, p *partition, records []*kgo.Recor
 func (r *reader) awaitRoom(ctx context.Context) error {
 	s, o := r.session, &r.session.service.options
 	limit := uint64(s.config.MaxPending)
-	for isFirst := true; ctx.Err() == nil; isFirst = false {
+	for hurried := uint64(0); ctx.Err() == nil; {
 		delivered := o.Sinks.Delivered()
 		head, _ := o.Spool.Head()
 		err := o.Spool.Trouble()
@@ -132,8 +132,11 @@ func (r *reader) awaitRoom(ctx context.Context) error {
 			err = fmt.Errorf("%d events wait for a required sink, and max_pending is %d", head.Seq-delivered, limit)
 		}
 		s.pause.Store(&err)
-		if isFirst { // A sink must not wait for its batch to fill while the input waits for the sink.
-			o.Sinks.Hurry(delivered + (head.Seq-delivered)/2 + 1)
+		// A sink must not wait for its batch to fill while the input waits for the sink. Another
+		// partition may take the room that one hurry makes.
+		if delivered >= hurried {
+			hurried = delivered + (head.Seq-delivered)/2 + 1
+			o.Sinks.Hurry(hurried)
 		}
 		_ = backoff.Sleep(ctx, lookAgain) // The loop looks again.
 	}
