@@ -101,6 +101,16 @@ func TestWhatAnEdgeBlockedStaysBlockedAndAnErasedUserStaysOut(t *testing.T) {
 	assert.Equal(t, 4, r.Committed("hotpath"))
 }
 
+func TestAnErasureCountsTheSpoolsRetentionFromWhenAnOldEventWasRead(t *testing.T) {
+	r := newRig(t, 1)
+	h := testbed.StartHotpath(t, r.settings("", soon, "", "spool: {retain_age: 24h}"))
+	began := time.Now()
+	r.write(storedLine("1", "web", began.AddDate(0, 0, -7), ""))
+	r.awaitCommitted(h)
+	receipt := h.CLI("erase", "--user", "u", "--json").Output(t)
+	assert.Greater(t, gjson.Get(receipt, `places.#(kind="spool").gone_by`).Time(), began.Add(24*time.Hour), receipt)
+}
+
 func TestInterleavedHoursMakeOneFileEachWhateverAckSays(t *testing.T) {
 	r := newRig(t, 1)
 	h := testbed.StartHotpath(t, r.settings("", never, "", "ack: sinks"))

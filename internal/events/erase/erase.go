@@ -32,6 +32,8 @@ type Options struct {
 	DataDir, SpoolDir, RejectedDir, SetAsideDir string
 	Spool                                       spool.Config
 	Sinks                                       []deliver.Config
+	// HasInputs says that an event may have reached the spool long after its receivedAt.
+	HasInputs bool
 	// Forms returns an id, and after it all that the privacy rules may have made of it.
 	// IntakeForms does so for the rules before the spool.
 	Forms, IntakeForms func(id string) []string

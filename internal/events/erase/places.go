@@ -81,6 +81,9 @@ func (e *erasure) reportSpool(ctx context.Context, s *Selection) {
 		report.fail(err)
 	}
 	if report.Events > 0 {
+		if e.HasInputs {
+			last = latest(last, time.Now().UTC())
+		}
 		report.GoneBy = e.Spool.GoneBy(last).Truncate(time.Minute).Add(time.Minute)
 		report.cannotReach("their bytes, which nothing reads again; retention removes them by %s, or once the server has run and every sink has caught up after that",
 			report.GoneBy.Format(time.RFC3339))

@@ -23,7 +23,7 @@ func EraseOptions(o Options) erase.Options {
 	return erase.Options{
 		Node: stopped{f, o.Log}, DataDir: string(f), SpoolDir: f.spool(), RejectedDir: f.rejected(), SetAsideDir: f.setAside(),
 		Spool: o.Config.Spool, Sinks: o.Config.Sinks, Forms: o.Config.idHasher().Forms, SentAs: o.Config.sentAs,
-		Placeholders: o.Config.Placeholders(), Log: o.Log,
+		HasInputs: o.Config.HasInputs(), Placeholders: o.Config.Placeholders(), Log: o.Log,
 		IntakeForms: privacy.NewIDHasher(o.Config.PrivacyGroups(), nil).Forms,
 	}
 }
