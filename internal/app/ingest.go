@@ -48,7 +48,7 @@ func (c *Config) checkIngest(at config.Place) {
 	for i := range in.Sinks {
 		in.Sinks[i].Declared = in.Declared(&in.Sinks[i].Privacy)
 		in.Sinks[i].Check(at.Key("sinks").Index(i), names, scope)
-		if s := in.Sinks[i]; in.Ack == ingest.AckSinks && s.Required && s.BackEnd != nil && s.BackEnd.Traits().SlowCommits {
+		if s := in.Sinks[i]; in.RequestsAwaitSinks() && s.Required && s.BackEnd != nil && s.BackEnd.Traits().SlowCommits {
 			at.Key("sinks").Index(i).Failf("commits too slowly for a request to wait for it under `ack: sinks`; give it required: false, and require another sink, such as an s3:// archive")
 		}
 	}

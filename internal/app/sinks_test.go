@@ -51,4 +51,8 @@ func TestASinkWithSlowCommitsCannotBeRequiredUnderAckSinks(t *testing.T) {
 	t.Setenv("HOTPATH_CONFIG", fmt.Sprintf(settings, false))
 	_, err = Load("")
 	require.NoError(t, err)
+
+	t.Setenv("HOTPATH_CONFIG", `ingest: {ack: sinks, inputs: [{name: edge, url: "kafka://b/events"}], sinks: [{name: lake, url: "iceberg://c/a/events"}]}`)
+	_, err = Load("")
+	require.NoError(t, err, "a loader has no requests, and its offsets must wait for the sink")
 }

@@ -50,8 +50,8 @@ type Config struct {
 	HasBlockedArchive bool
 }
 
-// requestsAwaitSinks is false on a loader, whose sinks keep their roll_age whatever `ack` says.
-func (c *Config) requestsAwaitSinks() bool { return c.Ack == ingest.AckSinks && !c.IsLoader() }
+// RequestsAwaitSinks is false on a loader, whose sinks keep their roll_age whatever `ack` says.
+func (c *Config) RequestsAwaitSinks() bool { return c.Ack == ingest.AckSinks && !c.IsLoader() }
 
 // Options say which folder to open, and with what settings, which have been checked.
 type Options struct {
@@ -155,7 +155,7 @@ func (n *Node) Prepare(ctx context.Context, change *reload.Change, next *Config)
 	}
 	change.OnCommit(func() {
 		n.Sinks.SetMaxSetAside(next.MaxSetAside)
-		n.Sinks.SetAckSinks(next.requestsAwaitSinks())
+		n.Sinks.SetAckSinks(next.RequestsAwaitSinks())
 		n.folder.spool.SetConfig(next.Spool)
 		n.folder.erased.SetPlaceholders(next.Placeholders())
 		n.local.SetAckTimeout(next.AckTimeout)

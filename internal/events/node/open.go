@@ -46,7 +46,7 @@ func (f *openFolder) close() {
 
 func (f *openFolder) deliveryOptions() deliver.Options {
 	return deliver.Options{
-		Spool: f.spool, Erased: f.erased, Sinks: f.Config.Sinks, AckSinks: f.Config.requestsAwaitSinks(),
+		Spool: f.spool, Erased: f.erased, Sinks: f.Config.Sinks, AckSinks: f.Config.RequestsAwaitSinks(),
 		FS: disk.OS, ListFile: f.Folder.sinkList(), SetAsideDir: f.Folder.setAside(), MaxSetAside: f.Config.MaxSetAside,
 		Log: f.Log, Registry: f.Registry,
 	}
