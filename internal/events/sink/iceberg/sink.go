@@ -7,6 +7,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -137,7 +138,8 @@ func (s *Sink) plan(ctx context.Context, state *icetable.State, r sink.Request) 
 		writer := icetable.Writer{Batch: r.Batch.Name, Host: host, At: time.Now().UTC().Truncate(time.Second)}
 		change.Properties, err = writer.Properties(s.options.ID)
 	}
-	if err != nil || len(s.files) == 0 {
+	// The encoder's failure outlasts the attempt that met it, whose files are not whole.
+	if err = cmp.Or(err, s.encoder.err); err != nil || len(s.files) == 0 {
 		return nil, err
 	}
 
