@@ -14,6 +14,7 @@ import (
 	"hotpath/internal/events/people"
 	"hotpath/internal/events/sink/archive/rewrite"
 	"hotpath/internal/events/spool"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/disk"
 )
 
@@ -65,7 +66,7 @@ func (a *archivePlace) sightings(ctx context.Context, wanted IDSet, visit func(p
 	var hasHashes atomic.Bool
 	failed, err := a.files.Scan(ctx, a.allFiles(ctx), func(_ rewrite.File, line event.Line) {
 		ids := line.IDs()
-		if !hasHashes.Load() && looksHashed(ids.User) {
+		if !hasHashes.Load() && privacy.LooksHashed(ids.User) {
 			hasHashes.Store(true)
 		}
 		if wanted.links(ids) {

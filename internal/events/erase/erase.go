@@ -117,7 +117,7 @@ func Run(ctx context.Context, o Options, ids IDs) (*Receipt, error) {
 
 // begin is followed by end, unless it fails.
 func (o *Options) begin(ctx context.Context, ids IDs) (e *erasure, err error) {
-	e = &erasure{Options: *o, given: IDs{distinct(ids.Users), distinct(ids.Anonymous)}}
+	e = &erasure{Options: *o, given: IDs{people.Distinct(ids.Users), people.Distinct(ids.Anonymous)}}
 	if !o.DryRun && !o.onlyReads {
 		if e.unlock, err = o.lock(ctx); err != nil {
 			return nil, err

@@ -1,10 +1,8 @@
 package erase
 
 import (
-	"encoding/hex"
 	"errors"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -72,15 +70,3 @@ func (s *IDSet) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 	_, err = in.ReadToken()
 	return err
 }
-
-// looksHashed reports whether an id may be what a privacy rule has made of another.
-func looksHashed(id []byte) bool {
-	var hash [32]byte
-	if len(id) != hex.EncodedLen(len(hash)) {
-		return false
-	}
-	_, err := hex.Decode(hash[:], id)
-	return err == nil
-}
-
-func distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"hotpath/internal/events/erase/erased"
+	"hotpath/internal/events/people"
 )
 
 // Lift lets these ids' events in again from now on, and returns how many of the ids were erased.
@@ -17,7 +18,7 @@ func Lift(ctx context.Context, o Options, ids IDs) (lifted int, err error) {
 	defer lists.close()
 	change := lists.List().NewChange(time.Now(), o.Forms)
 	for kind, ofKind := range map[erased.Kind][]string{erased.User: ids.Users, erased.Anonymous: ids.Anonymous} {
-		for _, id := range distinct(ofKind) {
+		for _, id := range people.Distinct(ofKind) {
 			if change.Lift(kind, id) {
 				lifted++
 			}

@@ -16,6 +16,7 @@ import (
 	"hotpath/internal/events/deliver"
 	"hotpath/internal/events/sink/archive"
 	"hotpath/internal/events/sink/archive/rewrite"
+	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 )
 
@@ -175,7 +176,7 @@ func (e *erasure) reportHashes(report *Report) {
 	case len(e.given.Users) == 0:
 	case hasKey:
 		report.cannotReach("events whose ids were hashed under an earlier hash_key, if there was one")
-	case !slices.ContainsFunc(e.given.Users, func(id string) bool { return looksHashed([]byte(id)) }):
+	case !slices.ContainsFunc(e.given.Users, func(id string) bool { return privacy.LooksHashed([]byte(id)) }):
 		report.fail(errors.New("some of its userIds look hashed, and these settings have no hash_key; put the old one back as ingest.privacy.hash_key, or any if there was none"))
 	}
 }

@@ -96,7 +96,7 @@ func (s *survey) recall(user string) erased.Known {
 
 // addPerson also takes an earlier userId that is on the list already, which a killed run may have left undone.
 func (s *survey) addPerson(user string) {
-	earlier := distinct(slices.Concat(s.saved[user].Earlier, s.graph.Earlier(user)))
+	earlier := people.Distinct(slices.Concat(s.saved[user].Earlier, s.graph.Earlier(user)))
 	ids := []string{user}
 	for _, id := range earlier {
 		_, isGiven := slices.BinarySearch(s.given.Users, id)
@@ -111,7 +111,7 @@ func (s *survey) addPerson(user string) {
 	for _, id := range beyond {
 		s.spared[id] = true
 	}
-	earlier = distinct(slices.Concat(earlier, beyond))
+	earlier = people.Distinct(slices.Concat(earlier, beyond))
 
 	slices.Sort(ids)
 	for _, id := range ids {
@@ -212,7 +212,7 @@ func (c chosen) inAllForms(forms func(id string) []string) chosen {
 		for _, id := range ids {
 			all = append(all, forms(id)...)
 		}
-		return distinct(all)
+		return people.Distinct(all)
 	}
 	return chosen{all(c.Users), all(c.Anonymous), all(c.Shared), c.SharedBefore}
 }

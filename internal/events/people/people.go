@@ -12,6 +12,7 @@
 package people
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -47,3 +48,6 @@ func SightingOf(line event.Line) Sighting {
 	s.At, _ = time.Parse(time.RFC3339, gjson.GetBytes(line, "timestamp").Str) // Intake has checked it.
 	return s
 }
+
+// Distinct returns each of the ids once, in order, in a new slice.
+func Distinct(ids []string) []string { return slices.Compact(slices.Sorted(slices.Values(ids))) }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"hotpath/internal/events/people"
 )
 
@@ -135,4 +137,10 @@ func TestExploringFindsWhatTheWholeGraphKnows(t *testing.T) {
 			t.Fatalf("seed %d: found %s, want %s", seed, got, want)
 		}
 	}
+}
+
+func TestDistinctLeavesItsArgumentAlone(t *testing.T) {
+	ids := []string{"b", "a", "b"}
+	assert.Equal(t, []string{"a", "b"}, people.Distinct(ids))
+	assert.Equal(t, []string{"b", "a", "b"}, ids)
 }

@@ -133,24 +133,24 @@ func (s *search) earlierThan(users []string) (earlier []string) {
 			}
 		}
 	}
-	return distinct(earlier)
+	return people.Distinct(earlier)
 }
 
 // choose settles whose events are wanted.
 func (s *search) choose(named, earlier []string) {
 	if len(named) == 0 {
-		s.devices = distinct(slices.Clone(s.Forms))
+		s.devices = people.Distinct(s.Forms)
 		return
 	}
 	s.users = slices.Clone(named)
 	if s.Aliases {
 		s.users = append(s.users, earlier...)
 	}
-	s.users = distinct(s.users)
+	s.users = people.Distinct(s.users)
 	for _, user := range s.users {
 		s.devices = append(s.devices, s.graph.DevicesOf(user)...)
 	}
-	s.devices = distinct(s.devices)
+	s.devices = people.Distinct(s.devices)
 }
 
 // readEvents returns, each once and in order, the events of the users and the anonymous ones of their
@@ -197,11 +197,6 @@ func (s *search) isShared(device string) bool {
 	return slices.ContainsFunc(s.graph.UsersOf(device), func(user string) bool {
 		return !has(s.users, user) && s.graph.Person(user) != s.graph.Person(s.users[0])
 	})
-}
-
-func distinct(ids []string) []string {
-	slices.Sort(ids)
-	return slices.Compact(ids)
 }
 
 func has(sorted []string, id string) bool {

@@ -18,8 +18,8 @@ func (r *Rules) ApplyToRejected(sent []byte) []byte {
 	if r == nil {
 		return sent
 	}
-	compact, err := jsontext.AppendFormat(nil, sent, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil || jsontext.Value(compact).Kind() != '{' {
+	compact := CompactObject(sent)
+	if compact == nil {
 		return nil
 	}
 	edited := r.edit(new([]byte), compact, r.anywhere, options{idsAnywhere: true})
@@ -27,6 +27,16 @@ func (r *Rules) ApplyToRejected(sent []byte) []byte {
 		return nil
 	}
 	return edited
+}
+
+// CompactObject returns what a client sent in the form in which paths can be followed. That is nil unless
+// it is a JSON object.
+func CompactObject(sent []byte) []byte {
+	compact, err := jsontext.AppendFormat(nil, sent, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil || jsontext.Value(compact).Kind() != '{' {
+		return nil
+	}
+	return compact
 }
 
 type options struct{ keepHashes, dropForHash, idsAnywhere bool }
@@ -150,7 +160,7 @@ func (e *editor) drops(v *verdict, value []byte) bool {
 }
 
 func (e *editor) keepsHash(v *verdict, text []byte) bool {
-	return v.key != nil && (e.keepHashes || v.hashedBefore) && looksHashed(text)
+	return v.key != nil && (e.keepHashes || v.hashedBefore) && LooksHashed(text)
 }
 
 // replace masks or hashes the value in[from:to], or both.

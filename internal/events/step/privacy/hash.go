@@ -41,7 +41,8 @@ func (k *hashKey) append(dst, text []byte) []byte {
 	return hex.AppendEncode(dst, m.Sum(m.sum[:0]))
 }
 
-func looksHashed(text []byte) bool {
+// LooksHashed reports whether text may be what a rule has made of a value. No rule writes upper case.
+func LooksHashed(text []byte) bool {
 	return len(text) == hashLength && len(bytes.Trim(text, "0123456789abcdef")) == 0
 }
 
