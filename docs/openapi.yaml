@@ -1482,7 +1482,7 @@ components:
         reason: {type: string}
         type: {type: string, description: "The route's, if it has one."}
         body: {type: string, description: "Its first 2 KiB."}
-        withheld_bytes: {type: integer, format: int64, description: "The size of a body that privacy rules kept from being stored."}
+        withheld_bytes: {type: integer, format: int64, description: "The size of a body that privacy rules or remove steps kept from being stored."}
     Input:
       type: object
       required: [name, url, group, state, partitions, lag_records, unread_records, lag_seconds, read_records, rejected_records, lost_records]

@@ -23,13 +23,18 @@ func (c *Config) Chain(source string, list *erased.List) step.Chain {
 	if !own.MayBlock() {
 		return chain
 	}
-	hide := edit.ForBlocked(slices.Concat(c.StepsOf(source), c.Steps).Built(), rules)
+	hide := edit.ForBlocked(c.builtFor(source), rules)
 	return chain.WhenBlocked(erasure.Around(step.Of(hide)))
 }
 
 // StepsBeforePlan is the source's steps, and then ingest's.
 func (c *Config) StepsBeforePlan(source string) step.Chain {
 	return step.Join(c.StepsOf(source).Chain(), c.Steps.Chain())
+}
+
+// builtFor is what the actions of those steps have made.
+func (c *Config) builtFor(source string) []step.Step {
+	return append(c.StepsOf(source).Built(), c.Steps.Built()...)
 }
 
 func (c *Config) checkSteps(at config.Place) {

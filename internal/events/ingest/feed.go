@@ -223,10 +223,10 @@ func (f *Feed) reject(m *Message, envelope []byte, invalid ...event.Rejection) {
 		IsKey: func(text string) bool { return f.settings.byKey[text] != nil },
 	}
 	// What claims to be another node's line may be under any source's rules.
-	if own := f.settings.sourceRules[event.Line(m.Value).Source()]; own != nil && own != f.settings.rulesFor(f.source.Name) {
+	if claimed := event.Line(m.Value).Source(); claimed != f.source.Name && f.settings.hidesMore(claimed) {
 		request.Hide = withholdAll
-	} else if rules := f.settings.rulesFor(f.source.Name); rules != nil {
-		request.Hide = rules.ApplyToRejected
+	} else {
+		request.Hide = f.settings.hiderFor(f.source.Name)
 	}
 	f.invalid = append(f.invalid, request)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,8 +22,13 @@ import (
 
 // startKeeping also returns a function that reads all that the node has kept of what it rejected.
 func startKeeping(t *testing.T, adjust ...func(*ingest.Options)) (*node, func() string) {
+	keep, kept := keeping(t)
+	return start(t, disktest.New(), append(adjust, withSources, keep)...), kept
+}
+
+func keeping(t *testing.T) (keep func(*ingest.Options), kept func() string) {
 	dir := t.TempDir()
-	kept := func() (text string) {
+	kept = func() (text string) {
 		names, _ := filepath.Glob(filepath.Join(dir, "*"))
 		for _, name := range names {
 			content, err := os.ReadFile(name)
@@ -31,10 +37,10 @@ func startKeeping(t *testing.T, adjust ...func(*ingest.Options)) (*node, func() 
 		}
 		return text
 	}
-	keep := func(o *ingest.Options) {
+	keep = func(o *ingest.Options) {
 		o.Rejected, o.MaxRejected = rejected.Open(dir, o.Erased, o.Log), 16*config.KiB
 	}
-	return start(t, disktest.New(), append(adjust, withSources, keep)...), kept
+	return keep, kept
 }
 
 func TestARejectedEventIsFoundUnderTheTypeThatItWouldHaveHad(t *testing.T) {
@@ -104,4 +110,77 @@ func TestABrokenBodyIsKeptWhereverItsKeyIs(t *testing.T) {
 		assert.Equal(t, c.wantSource, gjson.Get(kept(), "sourceName").Str, name)
 		assert.NotContains(t, kept(), "-key", name)
 	}
+}
+
+func startWithSettings(t *testing.T, settings string) (*node, func() string) {
+	keep, kept := keeping(t)
+	configure := func(o *ingest.Options) {
+		doc := config.New("file", "", os.LookupEnv)
+		require.NoError(t, doc.Decode([]byte(settings), &o.Config))
+		o.Config.Check(doc.Root())
+		require.NoError(t, doc.Err())
+	}
+	return start(t, disktest.New(), configure, keep), kept
+}
+
+const removing = `
+sources:
+  - {name: web, write_key: test-key}
+  - {name: ios, write_key: ios-key, steps: [{remove: [$.properties.pin]}]}
+steps:
+  - {move: {$.properties.old: $.properties.debug}}
+  - {if: {$.type: track}, remove: [$.properties.debug, $.context.token]}`
+
+func TestARejectedEventLosesWhatStepsRemove(t *testing.T) {
+	for name, c := range map[string]struct{ sent, want string }{
+		"in the event":     {`{"properties": {"debug":"SECRET", "pin":1}}`, `{"properties":{"pin":1}}`},
+		"twice, escaped":   {`{"properties":{"debug":"SECRET","d\u0065bug":"SECRET"}}`, `{"properties":{}}`},
+		"wrapped":          {`{"data":[{"properties":{"debug":"SECRET","old":"SECRET","a":1}}]}`, `{"data":[{"properties":{"a":1}}]}`},
+		"before its move":  {`{"properties":{"a":1,"old":"SECRET"}}`, `{"properties":{"a":1}}`},
+		"in the envelope":  {`{"batch":[{"type":"page"}],"context":{"token":"SECRET"}}`, `{"type":"page"}`},
+		"in a broken body": {`{"properties":{"debug":"SECRET"`, ""},
+		"in no object":     {`{"batch":["debug=SECRET"]}`, ""},
+	} {
+		n, kept := startWithSettings(t, removing)
+		n.post("/v1/batch?writeKey=test-key", wrapInBatch(c.sent))
+		feed(t, n, c.sent)
+		require.Len(t, gjson.Get(kept(), "..#.reason").Array(), 2, name)
+		for line := range strings.Lines(kept()) {
+			assert.Equal(t, c.want, gjson.Get(line, "body").Str, name)
+			assert.Equal(t, c.want == "", gjson.Get(line, "withheld_bytes").Exists(), name)
+			assert.NotContains(t, line, "SECRET", name)
+		}
+	}
+}
+
+func wrapInBatch(sent string) string {
+	if strings.HasPrefix(sent, `{"batch"`) {
+		return sent
+	}
+	return testbed.Batch(sent)
+}
+
+// feed hands the node an invalid record, as an input of the source web does.
+func feed(t *testing.T, n *node, value string) {
+	f := n.NewFeed()
+	require.NoError(t, f.Begin("web"))
+	f.Add(&ingest.Message{Value: []byte(value), Topic: "events"})
+	_, invalid, err := f.Store(nil)
+	require.NoError(t, err)
+	require.Equal(t, 1, invalid)
+}
+
+func TestARejectedEventIsWithheldIfItCannotBeCleaned(t *testing.T) {
+	n, kept := startWithSettings(t, removing)
+	n.post("/v1/batch", `{"batch":[{"writeKey":"test-key","type":"page","userId":"u"},{"writeKey":"ios-key","properties":{"pin":"SECRET"}}]}`)
+	feed(t, n, `{"properties":{"pin":"SECRET"},"sourceName":"ios"}`)
+	n.post("/v1/track?writeKey=test-key", `{"long":"`+strings.Repeat("x", 2<<20)+`","properties":{"debug":"SECRET"}}`)
+	assert.Len(t, gjson.Get(kept(), "..#.withheld_bytes").Array(), 3)
+	assert.NotContains(t, kept(), "SECRET")
+}
+
+func TestARejectedEventIsKeptAsSentIfStepsHideNothing(t *testing.T) {
+	n, kept := startWithSettings(t, `steps: [{move: {a: b}}]`)
+	n.post("/v1/track?writeKey=test-key", `{"a": 1, "cut`)
+	assert.Equal(t, `{"a": 1, "cut`, gjson.Get(kept(), "body").Str)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/edit"
 	"hotpath/internal/events/step/privacy"
 	"hotpath/internal/platform/config"
 	"hotpath/internal/platform/jsonpath"
@@ -59,18 +60,25 @@ type hider func(sent []byte) []byte
 
 func withholdAll([]byte) []byte { return nil }
 
+// hiderFor applies a source's privacy rules and `remove` steps. It is nil if there are none.
+func (c *Config) hiderFor(source string) hider {
+	return edit.ForRejected(c.builtFor(source), c.rulesFor(source))
+}
+
+// hidesMore reports whether a source's own settings may hide what those of ingest do not.
+func (c *Config) hidesMore(source string) bool {
+	return c.sourceRules[source] != nil || edit.MovesOrRemoves(c.StepsOf(source).Built()) && c.hiderFor(source) != nil
+}
+
 // rejectedHider returns nil if everything may be kept.
 func (sub *submission) rejectedHider() hider {
 	isInBody := func(key config.Secret) bool { return bytes.Contains(sub.body.Bytes, []byte(key)) }
 	// The request's events may have keys of their own, and so be under another source's rules.
 	for _, other := range sub.settings.Sources {
 		isOther := other.Name != sub.source.Name && sub.arrival.SourceOf != nil
-		if isOther && !other.Privacy.IsZero() && slices.ContainsFunc(other.Keys(), isInBody) {
+		if isOther && sub.settings.hidesMore(other.Name) && slices.ContainsFunc(other.Keys(), isInBody) {
 			return withholdAll
 		}
 	}
-	if rules := sub.settings.rulesFor(sub.source.Name); rules != nil {
-		return rules.ApplyToRejected
-	}
-	return nil
+	return sub.settings.hiderFor(sub.source.Name)
 }

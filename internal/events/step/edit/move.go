@@ -19,6 +19,8 @@ type move struct {
 	elements *jsonpath.State
 	from, to []string
 	clues    clues
+	// anywhere selects from, below any value.
+	anywhere *jsonpath.State
 	// at is its place in the settings.
 	at config.Place
 }
@@ -46,7 +48,7 @@ func (m *Move) Build(at config.Place, _ *step.Scope) step.Step {
 }
 
 func newMove(at config.Place, from, to jsonpath.Path) (_ move, ok bool) {
-	m := move{at: at, clues: cluesOf(from)}
+	m := move{at: at, clues: cluesOf(from), anywhere: compile(at, from.Anywhere())}
 	within, fromKeys := from.Keys()
 	toWithin, toKeys := to.Keys()
 	m.array, m.from, m.to = within.Array(), fromKeys, toKeys
@@ -59,11 +61,16 @@ func newMove(at config.Place, from, to jsonpath.Path) (_ move, ok bool) {
 	case slices.Equal(m.from, m.to):
 		at.Failf("moves the value to where it is")
 		return m, false
+	case isPlain && isID(m.from) && !isID(m.to):
+		at.Failf("moves an id to where erasure would not find the event; leave it in %s, and copy it with a script or hide it with privacy.hash", m.from[0])
+		return m, false
 	case isInElements:
 		m.elements = compile(at, within)
 	}
 	return m, true
 }
+
+func isID(keys []string) bool { return len(keys) == 1 && slices.Contains(idFields, keys[0]) }
 
 func (moves mover) Apply(e *step.Event) step.Verdict {
 	for i := range moves {

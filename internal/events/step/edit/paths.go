@@ -14,6 +14,8 @@ var (
 	fixedFields = []string{"messageId", "receivedAt", "sourceName", "_blocked"}
 	// These may be changed, and not taken away.
 	neededFields = []string{"type", "timestamp"}
+	// Erasure finds an event by these.
+	idFields = []string{"userId", "anonymousId", "previousId"}
 )
 
 // A pair is one `path: value` of an action's settings.

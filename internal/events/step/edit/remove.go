@@ -12,6 +12,8 @@ type Remove []jsonpath.Path
 type remover struct {
 	paths *jsonpath.State
 	clues clues
+	// anywhere also matches below the root.
+	anywhere *jsonpath.State
 	// takesIDs says that it may remove the userId or the anonymousId.
 	takesIDs bool
 }
@@ -22,12 +24,15 @@ func (r *Remove) Build(at config.Place, _ *step.Scope) step.Step {
 		at.Failf("must list paths, such as [$.properties.debug]")
 	}
 	built := &remover{paths: compile(at, *r...), clues: cluesOf(*r...)}
+	var anywhere []jsonpath.Path
 	for i, path := range *r {
 		if checkPath(at.Index(i), path) {
 			checkRemoval(at.Index(i), path, "event")
 		}
 		built.takesIDs = built.takesIDs || selects(path, "userId") || selects(path, "anonymousId")
+		anywhere = append(anywhere, path.Anywhere())
 	}
+	built.anywhere = compile(at, anywhere...)
 	return built
 }
 

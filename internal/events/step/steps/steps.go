@@ -30,7 +30,8 @@ type Actions struct {
 	Set *edit.Set `yaml:"set"`
 	// Move maps each path to the one where its value goes, in the order written, and replaces what is there. Both are
 	// paths of keys, or lie within each element of one array, as `$.products[*].sku` and `$.products[*].id` do. A move
-	// out of the reach of a privacy rule is refused.
+	// out of the reach of a privacy rule is refused. So is one from `userId`, `anonymousId` or `previousId` to any but
+	// another of those, since erasure would miss the event.
 	Move *edit.Move `yaml:"move"`
 	// Cast maps paths to `string`, `number` or `boolean`. It converts only what is exact: "19.90" to a number but not
 	// "007" or "1,5", and "true", "false", 1 and 0 to a boolean. Null stays. Any other value stays too, and counts as

@@ -132,7 +132,7 @@ func TestAMoveOutOfTheReachOfPrivacyIsRefused(t *testing.T) {
 		{`{drop: [$..first_name]}`, `$.traits.firstName: $.traits.first_name`, false},
 		{`{ip: mask}`, `$.context.ip: $.properties.address`, true},
 		{`{ip: drop}`, `$.context: $.properties.context`, true},
-		{`{hash: [userId]}`, `$.userId: $.properties.user`, true},
+		{`{hash: [userId]}`, `$.userId: $.anonymousId`, true},
 		{`{drop: [$..email]}`, `$.traits.email: $.properties.email`, false},
 		{`{hash: [$.traits.email]}`, `$.properties.mail: $.traits.email`, false},
 		{`{hash: [$.traits.email], ip: mask}`, `$.properties.sku: $.properties.id`, false},
@@ -142,6 +142,28 @@ func TestAMoveOutOfTheReachOfPrivacyIsRefused(t *testing.T) {
 			assert.ErrorContains(t, err, "file:2: steps[0].move.", "%v", c)
 		} else {
 			assert.NoError(t, err, "%v", c)
+		}
+	}
+}
+
+func TestAMoveOutOfTheReachOfErasureIsRefused(t *testing.T) {
+	for move, isRefused := range map[string]bool{
+		`$.userId: $.properties.user`:          true,
+		`anonymousId: context.anonymousId`:     true,
+		`$.previousId: $.was`:                  true,
+		`$.userId: $.userId.id`:                true,
+		`userId: previousId, previousId: was`:  true,
+		`$.userId: $.anonymousId`:              false,
+		`$.anonymousId: $.userId`:              false,
+		`$.properties.userId: $.userId`:        false,
+		`$.properties.userId: $.properties.by`: false,
+		`"$.p[*].userId": "$.p[*].by"`:         false,
+	} {
+		_, err := check(t, "steps: [{move: {"+move+"}}]")
+		if isRefused {
+			assert.ErrorContains(t, err, "where erasure would not find the event; leave it in", move)
+		} else {
+			assert.NoError(t, err, move)
 		}
 	}
 }

@@ -91,7 +91,7 @@ export const storedRow = ({ seq, line, event }, node) => ({
  * @param {string} node
  */
 function rejectedBody({ rejected, cut_from_bytes: whole, body_base64: bytes }, node) {
-  if (rejected.withheld_bytes) return [h('p.quiet', {}, `Privacy rules could not be applied to its ${size(rejected.withheld_bytes)}, so they were not kept.`)];
+  if (rejected.withheld_bytes) return [h('p.quiet', {}, `Privacy rules or remove steps could not be applied to its ${size(rejected.withheld_bytes)}, so they were not kept.`)];
   const body = rejected.body ?? '';
   return copiable(
     { shown: body, stored: bytes ?? body, label: `Copy${whole ? ' this part' : ''}${bytes ? ' as base64' : ''}` },
