@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"golang.org/x/net/http/httpguts"
 
 	"hotpath/internal/platform/config"
@@ -25,19 +26,20 @@ func otlpVariable(suffix string) string {
 	return cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_"+suffix), variable("OTEL_EXPORTER_OTLP_"+suffix))
 }
 
-// collectorFromEnvironment returns nil if no tracing is asked for. The SDK reads the variables for
-// sampling, batching and the resource itself.
-func collectorFromEnvironment() (*collector, error) {
+// fromEnvironment returns no collector if no tracing is asked for. The SDK reads the variables for
+// batching and the resource itself.
+func fromEnvironment() (*collector, sdk.Sampler, error) {
 	exporter := strings.ToLower(variable("OTEL_TRACES_EXPORTER"))
 	isAskedFor := exporter != "" || otlpVariable("ENDPOINT") != ""
 	if !isAskedFor || exporter == "none" || strings.EqualFold(variable("OTEL_SDK_DISABLED"), "true") {
-		return nil, nil
+		return nil, nil, nil
 	}
-	c, err := newCollector(exporter)
-	if err != nil {
-		return nil, fmt.Errorf("tracing is off: %w", err)
+	c, collectorErr := newCollector(exporter)
+	sampler, samplerErr := samplerFromEnvironment()
+	if err := cmp.Or(collectorErr, samplerErr); err != nil {
+		return nil, nil, fmt.Errorf("tracing is off: %w", err)
 	}
-	return c, nil
+	return c, sampler, nil
 }
 
 func newCollector(exporter string) (*collector, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.opentelemetry.io/otel/propagation"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
 	"hotpath/internal/platform/route"
@@ -19,16 +20,38 @@ func Serve(ctx context.Context, r *http.Request, scheme string) (context.Context
 	if t == nil {
 		return ctx, Span{}
 	}
-	ctx = propagation.TraceContext{}.Extract(ctx, propagation.HeaderCarrier(r.Header))
+	ctx = propagation.TraceContext{}.Extract(ctx, carrier(r.Header))
+	caller := trace.SpanContextFromContext(ctx)
+	id := caller.TraceID()
+	if !id.IsValid() {
+		id = newTraceID()
+	}
+	route.SetNote(ctx, "trace_id", id)
+
+	// The sampler is asked here first, since the SDK does much of a span's work before it asks.
+	if t.sampler.ShouldSample(sdk.SamplingParameters{ParentContext: ctx, TraceID: id}).Decision == sdk.Drop {
+		return notKept(ctx, caller, id), Span{}
+	}
+	if !caller.IsValid() {
+		ctx = trace.ContextWithSpanContext(ctx, caller.WithTraceID(id)) // With no span id, this is no parent.
+	}
 	method := knownMethod(r.Method)
 	ctx, started := t.deciding.Start(ctx, method, trace.WithSpanKind(trace.SpanKindServer))
-	route.SetNote(ctx, "trace_id", started.SpanContext().TraceID())
-
 	span := Span{started}
 	span.Set("http.request.method", method)
 	span.Set("url.scheme", scheme)
 	span.SetRoute(method, r.Pattern)
 	return ctx, span
+}
+
+// notKept returns a context whose trace has an id for logs and for the next server, and is not sampled.
+func notKept(ctx context.Context, caller trace.SpanContext, id trace.TraceID) context.Context {
+	if caller.IsValid() && !caller.IsSampled() {
+		return ctx
+	}
+	return trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{
+		TraceID: id, SpanID: newSpanID(), TraceFlags: caller.TraceFlags().WithSampled(false), TraceState: caller.TraceState(),
+	}))
 }
 
 // SetRoute names a span from [Serve] by the pattern that its request has matched, if any.
@@ -72,7 +95,7 @@ func Call(r *http.Request, name string) Span {
 			span.SetInt("server.port", port)
 		}
 	}
-	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(r.Header))
+	propagation.TraceContext{}.Inject(ctx, carrier(r.Header))
 	return span
 }
 
@@ -83,6 +106,23 @@ func LogIDs(r *http.Request) []any {
 		ids = append(ids, "trace_id", id)
 	}
 	return ids
+}
+
+// A carrier is propagation.HeaderCarrier without the cost of putting a name in capitals for each request.
+type carrier http.Header
+
+func (c carrier) Get(name string) string { return strings.Join(c[canonical(name)], ",") }
+func (c carrier) Set(name, value string) { c[canonical(name)] = []string{value} }
+func (c carrier) Keys() []string         { return propagation.HeaderCarrier(c).Keys() }
+
+func canonical(name string) string {
+	switch name {
+	case "traceparent":
+		return "Traceparent"
+	case "tracestate":
+		return "Tracestate"
+	}
+	return http.CanonicalHeaderKey(name)
 }
 
 // knownMethod keeps a caller from naming spans.

@@ -51,7 +51,7 @@ func Current(ctx context.Context) Span {
 // StartCall begins a step within s that waits for another server. It may outlast s.
 func (s Span) StartCall(name string) Span { return s.child(name, trace.SpanKindClient) }
 
-// child makes nothing in a trace that is not kept, so such a trace costs one span however long it is.
+// child makes nothing in a trace that is not kept, so such a trace costs the same however long it is.
 func (s Span) child(name string, kind trace.SpanKind) Span {
 	t := active.Load()
 	if t == nil || s.span == nil || !s.span.SpanContext().IsSampled() {

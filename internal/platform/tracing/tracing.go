@@ -24,8 +24,9 @@ import (
 const flushTimeout = 2 * time.Second
 
 type tracers struct {
-	// deciding samples as OTEL_TRACES_SAMPLER says. following keeps a span if its parent, or else its
-	// link, is kept, so that what belongs together is recorded whole or not at all.
+	sampler sdk.Sampler
+	// deciding asks sampler. following keeps a span if its parent, or else its link, is kept, so that
+	// what belongs together is recorded whole or not at all.
 	deciding, following trace.Tracer
 }
 
@@ -34,7 +35,7 @@ var active atomic.Pointer[tracers]
 // Enable turns tracing on if the variables ask for it. stop sends what is left, and turns it off.
 // With an error, which [Check] gives too, it stays off.
 func Enable(ctx context.Context, log *slog.Logger) (stop func(context.Context), err error) {
-	collector, err := collectorFromEnvironment()
+	collector, sampler, err := fromEnvironment()
 	if collector == nil {
 		return func(context.Context) {}, err
 	}
@@ -43,10 +44,10 @@ func Enable(ctx context.Context, log *slog.Logger) (stop func(context.Context), 
 	// The SDK reports a malformed OTEL_RESOURCE_ATTRIBUTES itself, and the rest of it holds.
 	process, _ := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "hotpath")), resource.WithTelemetrySDK(), resource.WithFromEnv())
 	queue := sdk.NewBatchSpanProcessor(exporter)
-	tracer := func(options ...sdk.TracerProviderOption) trace.Tracer {
-		return sdk.NewTracerProvider(append(options, sdk.WithSpanProcessor(queue), sdk.WithResource(process))...).Tracer("hotpath")
+	tracer := func(sampler sdk.Sampler) trace.Tracer {
+		return sdk.NewTracerProvider(sdk.WithSampler(sampler), sdk.WithSpanProcessor(queue), sdk.WithResource(process)).Tracer("hotpath")
 	}
-	active.Store(&tracers{deciding: tracer(), following: tracer(sdk.WithSampler(sdk.ParentBased(likeItsLink{})))})
+	active.Store(&tracers{sampler: sampler, deciding: tracer(sampler), following: tracer(sdk.ParentBased(likeItsLink{}))})
 	log.Info("tracing is on", "collector", collector.client.URL)
 
 	return func(ctx context.Context) {
@@ -61,17 +62,6 @@ func Enable(ctx context.Context, log *slog.Logger) (stop func(context.Context), 
 
 // Check says why tracing would stay off though the variables ask for it.
 func Check() error {
-	_, err := collectorFromEnvironment()
+	_, _, err := fromEnvironment()
 	return err
-}
-
-type likeItsLink struct{}
-
-func (likeItsLink) Description() string { return "LikeItsLink" }
-
-func (likeItsLink) ShouldSample(p sdk.SamplingParameters) sdk.SamplingResult {
-	if len(p.Links) > 0 && p.Links[0].SpanContext.IsSampled() {
-		return sdk.SamplingResult{Decision: sdk.RecordAndSample}
-	}
-	return sdk.SamplingResult{Decision: sdk.Drop}
 }
