@@ -124,10 +124,14 @@ func TestAPatternDoesNotReachWhereAPrivateEntryKeepsItsDocuments(t *testing.T) {
 		paid.Name, paid.URL, paid.Secret = "paid-{id}", "race-{id}.paid", secrets(secret)
 		draft.Name, draft.URL, draft.Secret = "draft", "race-draft", secrets(secret)
 		teaser.Name, teaser.URL = "teaser-{id}", "race-{id}-teaser.paid"
-		c.Documents = append(c.Documents, paid, draft, teaser)
+		county := c.Documents[0]
+		county.Name, county.URL = "county-{id}", "race-county-{id}"
+		c.Documents = append(c.Documents, paid, draft, teaser, county)
 	}, func(t *testing.T, f *fixture) {
 		f.behave(holding(`{}`))
-		for name, status := range map[string]int{"race-1": 200, "teaser-1": 200, "race-1.paid": 404, "race-1.PAID": 404, "race-draft": 404} {
+		for name, status := range map[string]int{
+			"race-1": 200, "teaser-1": 200, "county-1": 200, "race-1.paid": 404, "race-1.PAID": 404, "race-draft": 404, "county-1.paid": 404,
+		} {
 			assert.Equal(t, status, f.poll(name).Status, name)
 		}
 	})
