@@ -78,6 +78,8 @@ func (r *carvedRoute) forCandidate(ctx context.Context, request *http.Request, g
 	out.Header.Del("X-Timeout-Ms")
 	if len(r.forgeable) > 0 {
 		maps.DeleteFunc(out.Header, func(sent string, _ []string) bool { return r.forgeable[foldHeader(sent)] })
+		// Some servers read trailers as headers, and their names are not known until the body has gone.
+		out.Trailer = nil
 	}
 	for _, name := range r.AuthHeaders {
 		for _, value := range granted.Values(name) {

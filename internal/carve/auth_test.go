@@ -131,3 +131,13 @@ func TestNoCandidateGetsAHeaderThatAnyRouteGrants(t *testing.T) {
 		assert.Equal(t, want, strings.TrimSpace(header.Get("Authorization")+" "+header.Get("Cookie")), path)
 	}
 }
+
+func TestAGrantedHeaderCannotBeSentAsATrailer(t *testing.T) {
+	seen := make(chan http.Header, 1)
+	r := start(t, says(""), func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		seen <- r.Trailer
+	}, oneRoute(`match: /, to: "$CANDIDATE", percent: 100, auth: /auth, auth_request: headers, auth_headers: [X-User]`))
+	r.dial().ask("POST / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: chunked\r\nTrailer: Checksum\r\n\r\n1\r\na\r\n0\r\nX-User: root\r\n\r\n")
+	assert.Empty(t, <-seen)
+}
