@@ -191,6 +191,9 @@ func (s *Store) noteStream(key string, err error, began time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, o := time.Now(), outcome{status: StatusOK}
+	if err != nil && !mayPass(err) {
+		s.cache.drop(key) // What the store now lacks or withholds must not come back from the cache.
+	}
 	switch {
 	case err == nil:
 		s.noteAnswer(key, err, now)

@@ -64,3 +64,14 @@ func TestAStreamThatStallsIsCutAndNotEnded(t *testing.T) {
 	_, err := testbed.Try(http.MethodGet, r.serve(20*ms)+"/a", "", "Authorization", "Bearer t", "Range", "bytes=0-")
 	assert.Error(t, err)
 }
+
+func TestWhatAStreamFindsGoneLeavesTheCache(t *testing.T) {
+	for err, status := range map[error]int{objstore.ErrMissing: 404, objstore.ErrForbidden: 502} {
+		r := newRig(t, patient)
+		r.always(answer{body: strings.Repeat("x", objstore.SmallSize+1)})
+		require.Equal(t, []Status{StatusOK}, r.fetch("a").statuses())
+		r.always(answer{err: err})
+		assert.Equal(t, status, get(t, r.serve(time.Minute)+"/a").Status)
+		assert.NotEqual(t, []Status{StatusOK}, r.fetch("a").statuses())
+	}
+}
