@@ -63,8 +63,8 @@ type StoreConfig struct {
 	Cache CacheConfig `yaml:"cache"`
 	// Redis is the redis:// or rediss:// URL of the server that has the channel.
 	Redis config.URL `yaml:"redis"`
-	// Channel is a Redis channel that carries purges to every node, one key to a message. Without
-	// one, a purge reaches only the node that is asked.
+	// Channel carries purges to every node, one key to a message. It is the name of a Redis channel.
+	// Without one, a purge reaches only the node that is asked.
 	Channel string `yaml:"channel"`
 }
 

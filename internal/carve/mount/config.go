@@ -16,7 +16,7 @@ type Config struct {
 	Public bool `yaml:"public"`
 	// MaxBody is the largest request body, or whole stream. The default is 8MiB.
 	MaxBody config.Size `yaml:"max_body"`
-	// Timeout is a request's deadline, which a caller can shorten with X-Timeout-Ms. The default is 30s,
+	// Timeout is a request's deadline. A caller can shorten it with X-Timeout-Ms. The default is 30s,
 	// and the most 24h.
 	Timeout time.Duration `yaml:"timeout"`
 	// Pool sizes the CPU pool that handlers share.
