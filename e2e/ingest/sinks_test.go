@@ -25,7 +25,7 @@ func TestOneEventThatAWebhookTurnsDownIsNamedAndSkipped(t *testing.T) {
 		return http.StatusOK
 	}
 	byHand, byItself := sinktest.StartReceiver(t, picky), sinktest.StartReceiver(t, picky)
-	h := testbed.StartHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: hand, url: "%s"}, {name: self, url: "%s", set_aside_on: [400]}]}`, byHand.URL, byItself.URL))
+	h := testbed.StartHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: hand, url: "%s", set_aside_on: []}, {name: self, url: "%s"}]}`, byHand.URL, byItself.URL))
 	assert.Contains(t, fails(t, h.CLI("skip", "--sink", "hand")), "nothing was skipped")
 	h.Send(testbed.Track("u", "a"), testbed.Track("u", "b"), testbed.Track("u", "poison"), testbed.Track("u", "c"))
 	h.WaitFor("the event to be found", func() bool { return h.Metric(`hotpath_sink_blocked{sink="hand"}`) == 1 })

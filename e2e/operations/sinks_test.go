@@ -14,7 +14,7 @@ func askAboutBlockedSinks(c *contract) {
 	const skip, forget = "POST /api/sinks/picky/skip", "POST /api/sinks/picky/forget"
 	receiver := sinktest.StartReceiver(c.t, sinktest.Always(http.StatusBadRequest))
 	r := &rig{cert: testbed.WriteCert(c.t, c.t.TempDir())}
-	r.Hotpath = testbed.StartHotpath(c.t, fmt.Sprintf(`ingest: {sinks: [{name: picky, url: "%s"}]}`, receiver.URL))
+	r.Hotpath = testbed.StartHotpath(c.t, fmt.Sprintf(`ingest: {sinks: [{name: picky, url: "%s", set_aside_on: []}]}`, receiver.URL))
 	c.expect(r, 200, "POST /api/sinks/picky/flush", "")
 	c.expect(r, 404, "POST /api/sinks/other/flush", "")
 	c.expect(r, 409, skip, "{}")

@@ -186,7 +186,7 @@ func TestAnEventThatAWebhookRefusesDoesNotStopAnImport(t *testing.T) {
 		}
 		return http.StatusOK
 	})
-	h := testbed.NewHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: hook, url: %q}]}`, hook.URL))
+	h := testbed.NewHotpath(t, fmt.Sprintf(`ingest: {sinks: [{name: hook, url: %q, set_aside_on: []}]}`, hook.URL))
 	var text strings.Builder
 	for _, id := range []string{"a", "bad", "b", "c"} {
 		fmt.Fprintf(&text, `{"type":"page","userId":"u","messageId":%q,"timestamp":"2021-06-01"}`+"\n", id)

@@ -93,7 +93,7 @@ shutdown_timeout: 100ms`, picky(t))
 
 func TestABlockingEventAndAnErasureAreShown(t *testing.T) {
 	t.Parallel()
-	h := testbed.StartHotpath(t, fmt.Sprintf("ingest: {sinks: [{name: crm, url: %q}]}\nshutdown_timeout: 100ms", picky(t)))
+	h := testbed.StartHotpath(t, fmt.Sprintf("ingest: {sinks: [{name: crm, url: %q, set_aside_on: []}]}\nshutdown_timeout: 100ms", picky(t)))
 	h.Send(testbed.Track("ann", "first"))
 	b := open(t, h.AdminURL+"/#events")
 	b.shows("#stored", "ann")

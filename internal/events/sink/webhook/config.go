@@ -44,10 +44,9 @@ type Config struct {
 	// MaxEventSize is the size above which an event is set aside unsent, from 1KiB to 1GiB. With `format: segment` the
 	// default is 32KB.
 	MaxEventSize config.Size `yaml:"max_event_size"`
-	// SetAsideOn lists the statuses for which an event that gets one by itself is set aside, and not retried. With
-	// `body` or `batch` the default is 400, 409 and 422, and otherwise there are none. It takes 400 to 599, except
-	// those that are never about an event: 401, 407, 408, 429 and 502 to 504. An answer with `Retry-After` is always
-	// retried.
+	// SetAsideOn lists the statuses for which an event that gets one by itself is set aside, and not retried. The
+	// default is 400, 409 and 422. With `[]`, such an event blocks the sink. It takes 400 to 599, except those that
+	// are never about an event: 401, 407, 408, 429 and 502 to 504. An answer with `Retry-After` is always retried.
 	SetAsideOn []int `yaml:"set_aside_on"`
 	// Method is `POST`, `PUT`, `PATCH` or `DELETE`.
 	Method string `yaml:"method"`
@@ -98,6 +97,8 @@ func (c *Config) SetDefaults() {
 	c.MaxBatchSize = 475_000
 	c.MaxBatchEvents = 2500
 	c.MaxEventSize = event.MaxEventSize
+	// Anyone can send an event that the receiver refuses, and that must not stop the sink.
+	c.SetAsideOn = slices.Clone(contentStatuses)
 }
 
 // Check implements sink.BackEnd, and adjusts the defaults for Segment.
@@ -156,10 +157,6 @@ func (c *Config) checkShape(at config.Place, u config.URL) {
 	}
 	if c.Body != "" && c.Format == FormatSegment {
 		at.Key("body").Failf("cannot go with format: segment, which sends whole events")
-	}
-	// Anyone can send an event that another team's API refuses, and that must not stop the sink.
-	if c.isForAnAPI() && !at.Key("set_aside_on").IsSet() {
-		c.SetAsideOn = contentStatuses
 	}
 }
 

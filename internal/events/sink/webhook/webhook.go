@@ -48,7 +48,7 @@ func (s *Sink) Policy() sink.Policy {
 	p := sink.Policy{
 		MaxBytes: min(4*c.Pace.Concurrency*int(c.MaxBatchSize), 32<<20), Linger: 25 * time.Millisecond, Exact: true,
 		RequestBytes: int(c.MaxBatchSize) - len(s.encoder.opening+s.encoder.closing), RequestEvents: c.MaxBatchEvents,
-		Lanes: c.Pace.Concurrency, DoubtsRefusals: c.isForAnAPI(),
+		Lanes: c.Pace.Concurrency, DoubtsRefusals: true,
 	}
 	if !s.encoder.isBatched() {
 		// The lanes wait for each other at a batch's end, so it has some hundred requests for each.

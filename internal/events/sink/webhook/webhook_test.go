@@ -39,6 +39,9 @@ func open(t *testing.T, url string, adjust ...func(*webhook.Config)) *sinktest.D
 	return sinktest.Drive(sink)
 }
 
+// blocking is `set_aside_on: []`.
+func blocking(c *webhook.Config) { c.SetAsideOn = nil }
+
 func flushOne(t *testing.T, sink *sinktest.Driver) error {
 	return sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(1)...))
 }
@@ -97,7 +100,7 @@ func TestARequestKeepsItsIDAcrossRetriesAndRestartsButNotInAReplay(t *testing.T)
 	})
 	twins := slices.Repeat(sinktest.Events(1), 2)
 	send := func(name string) {
-		hook := open(t, receiver.URL, func(c *webhook.Config) { c.MaxBatchEvents = 1 })
+		hook := open(t, receiver.URL, blocking, func(c *webhook.Config) { c.MaxBatchEvents = 1 })
 		sinktest.Add(hook, twins...)
 		assert.Empty(t, sinktest.Deliver(t, hook, sink.Batch{Name: name}))
 	}
@@ -113,13 +116,13 @@ func TestARequestKeepsItsIDAcrossRetriesAndRestartsButNotInAReplay(t *testing.T)
 	assert.Equal(t, []int{0, 1, 1, 0, 1, 5, 6}, firstUse)
 }
 
-func TestNoRefusalOfAnOrdinaryEventGivesItUp(t *testing.T) {
+func TestWithoutSetAsideOnNoRefusalOfAnOrdinaryEventGivesItUp(t *testing.T) {
 	for _, status := range []int{301, 302, 303, 307, 308, 400, 401, 404, 410, 413, 422, 429, 500} {
 		receiver := sinktest.StartReceiver(t, func(_ sinktest.Request, reply http.Header) int {
 			reply.Set("Location", "/login?token=hush")
 			return status
 		})
-		sink := open(t, strings.Replace(receiver.URL, "//", "//user:hush@", 1)+"/?key=hush")
+		sink := open(t, strings.Replace(receiver.URL, "//", "//user:hush@", 1)+"/?key=hush", blocking)
 		err := sink.Flush(t.Context(), sinktest.Add(sink, sinktest.Events(20)...))
 		sinktest.RequireOutage(t, err)
 		assert.ErrorContains(t, err, strconv.Itoa(status))
@@ -141,7 +144,7 @@ func rejectingPoison(r sinktest.Request, _ http.Header) int {
 func TestSmallerRequestsFindTheEventThatIsTurnedDown(t *testing.T) {
 	for _, place := range []int{0, 1, 499, 777, 1000} {
 		receiver := sinktest.StartReceiver(t, rejectingPoison)
-		sink, good := open(t, receiver.URL), sinktest.Events(1000)
+		sink, good := openWith(t, receiver.URL, "set_aside_on: []"), sinktest.Events(1000)
 		batch := sinktest.Add(sink, slices.Insert(slices.Clone(good), place, sinktest.Event("u", "poison", 400))...)
 		sinktest.RequireOutage(t, sink.Flush(t.Context(), batch))
 
@@ -156,6 +159,27 @@ func TestSmallerRequestsFindTheEventThatIsTurnedDown(t *testing.T) {
 		require.NoError(t, sink.Flush(t.Context(), batch))
 		assert.Equal(t, good, receiver.Lines())
 		assert.Less(t, len(receiver.Requests()), 50)
+	}
+}
+
+func TestByDefaultOnlyAnEventThatIsRefusedForItsContentIsSetAside(t *testing.T) {
+	for status, isSetAside := range map[int]bool{400: true, 409: true, 422: true, 401: false, 403: false, 404: false, 500: false} {
+		receiver := sinktest.StartReceiver(t, func(r sinktest.Request, _ http.Header) int {
+			if strings.Contains(r.Body, "poison") {
+				return status
+			}
+			return http.StatusOK
+		})
+		hook := openWith(t, receiver.URL, "{}")
+		assert.True(t, hook.Policy().DoubtsRefusals)
+		good, poison := sinktest.Events(4), sinktest.Event("u", "poison", 400)
+		batch := sinktest.Add(hook, slices.Insert(slices.Clone(good), 2, poison)...)
+		if !isSetAside {
+			sinktest.RequireOutage(t, hook.Flush(t.Context(), batch))
+			continue
+		}
+		assert.Equal(t, []string{poison}, sinktest.Deliver(t, hook, batch), "status %d", status)
+		assert.Equal(t, good, receiver.Lines(), "status %d", status)
 	}
 }
 
