@@ -93,6 +93,25 @@ func TestASinkWaitsWhileTheSetAsideFolderIsFull(t *testing.T) {
 	})
 }
 
+func TestOneSinkCannotUseUpAnothersRoomToSetAside(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		full, other := newDestination("full"), newDestination("other")
+		n := start(t, disktest.New(), full)
+		n.SetMaxSetAside(8 * config.KiB)
+		n.add("huge1", "huge2")
+		time.Sleep(time.Minute)
+
+		n.reload(full, other)
+		n.add("huge3", "a")
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"a"}, other.got())
+		assert.Len(t, n.filesUnder("/aside/other/"), 1)
+		assert.Empty(t, full.got())
+		assert.Contains(t, n.status("full").LastError, "/aside/full is full")
+		assert.Len(t, n.filesUnder("/aside/full/"), 2)
+	})
+}
+
 func TestMaxBacklog(t *testing.T) {
 	const limit = 8 * config.KiB
 	optional := func() *destination {

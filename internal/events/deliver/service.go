@@ -31,7 +31,7 @@ type Options struct {
 	// ListFile has the list of sinks. It is outside the spool's folder, so that it outlives the cursors.
 	ListFile    string
 	SetAsideDir string
-	// MaxSetAside limits that folder. Zero stands for send.DefaultMaxSetAside.
+	// MaxSetAside limits each sink's part of that folder. Zero stands for send.DefaultMaxSetAside.
 	MaxSetAside config.Size
 	Log         *slog.Logger
 	Registry    prometheus.Registerer

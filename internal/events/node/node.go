@@ -38,8 +38,8 @@ type Config struct {
 	Sinks []deliver.Config `yaml:"sinks"`
 	// Inputs are Kafka topics to read events from, as a member of a consumer group.
 	Inputs []input.Config `yaml:"inputs"`
-	// MaxSetAside limits the size of `data_dir/set-aside`, for all sinks together. The default is 256MiB. At the
-	// limit, a sink that has to set an event aside waits.
+	// MaxSetAside limits the size of each sink's folder in `data_dir/set-aside`. The default is 256MiB. A sink
+	// whose folder is full waits when it has to set an event aside.
 	MaxSetAside config.Size `yaml:"max_set_aside"`
 	// ActionsPackage is the folder of the npm package that `actions://` sinks run. The default is
 	// `$HOTPATH_ACTIONS_PACKAGE`, or else `node_modules/@segment/action-destinations`. A reload takes up a new

@@ -32,20 +32,26 @@ const (
 	listPatience = time.Second
 )
 
-// A SetAsideFolder keeps refused events for good, each in a file in its sink's folder.
+// A SetAsideFolder keeps refused events for good, each in a file in its sink's folder. The limit is
+// for each of those, so that one sink cannot use up another's room.
 type SetAsideFolder struct {
 	fs    disk.FS
 	dir   string
 	limit atomic.Int64
 
-	mu       sync.Mutex
-	used     int64
+	mu    sync.Mutex
+	usage map[string]*usage // by folder
+}
+
+// A usage is what a sink's folder held when it was measured, and what has been added since.
+type usage struct {
+	bytes    int64
 	measured time.Time
 }
 
 // NewSetAsideFolder makes nothing until an event is added.
 func NewSetAsideFolder(files disk.FS, dir string) *SetAsideFolder {
-	return &SetAsideFolder{fs: files, dir: dir}
+	return &SetAsideFolder{fs: files, dir: dir, usage: map[string]*usage{}}
 }
 
 // SetLimit takes zero for DefaultMaxSetAside.
@@ -82,54 +88,52 @@ func (a *SetAsideFolder) Add(sink string, line event.Line, reason string) (file 
 		return "", err
 	}
 	content = append(content, '\n')
-	size := inBlocks(int64(len(content)))
+	dir, size := filepath.Dir(name), inBlocks(int64(len(content)))
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err := a.checkRoom(size); err != nil {
+	if err := a.checkRoom(dir, size); err != nil {
 		return "", err
 	}
-	if err := disk.MkdirAll(a.fs, filepath.Dir(name)); err != nil {
+	if err := disk.MkdirAll(a.fs, dir); err != nil {
 		return "", err
 	}
 	if err := disk.Replace(a.fs, name, content); err != nil {
 		return "", err
 	}
-	a.used += size
+	a.usage[dir].bytes += size
 	return name, nil
 }
 
 func inBlocks(size int64) int64 { return (size + diskBlock - 1) / diskBlock * diskBlock }
 
 // checkRoom is called with the lock held.
-func (a *SetAsideFolder) checkRoom(size int64) error {
-	limit := a.limit.Load()
-	if a.measured.IsZero() || a.used+size > limit && time.Since(a.measured) >= remeasureAfter {
-		used, err := a.measure()
+func (a *SetAsideFolder) checkRoom(dir string, size int64) error {
+	limit, u := a.limit.Load(), a.usage[dir]
+	if u == nil || u.bytes+size > limit && time.Since(u.measured) >= remeasureAfter {
+		used, err := a.measure(dir)
 		if err != nil {
 			return err
 		}
-		a.used, a.measured = used, time.Now()
+		u = &usage{bytes: used, measured: time.Now()}
+		a.usage[dir] = u
 	}
-	if a.used+size > limit {
-		return fmt.Errorf("%s is full: it holds %v, and ingest.max_set_aside is %v; move files out of it, or raise that", a.dir, config.Size(a.used), config.Size(limit))
+	if u.bytes+size > limit {
+		return fmt.Errorf("%s is full: it holds %v, and ingest.max_set_aside is %v; move files out of it, or raise that", dir, config.Size(u.bytes), config.Size(limit))
 	}
 	return nil
 }
 
 // measure passes over what the operator has put there, or is just moving away.
-func (a *SetAsideFolder) measure() (used int64, err error) {
-	sinks, err := a.fs.List(a.dir)
+func (a *SetAsideFolder) measure(dir string) (used int64, err error) {
+	files, err := a.fs.List(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
-	for _, sink := range sinks {
-		files, _ := a.fs.List(filepath.Join(a.dir, sink))
-		for _, file := range files {
-			if strings.HasSuffix(file, ".json") {
-				size, _ := a.sizeOf(filepath.Join(a.dir, sink, file))
-				used += inBlocks(size)
-			}
+	for _, file := range files {
+		if strings.HasSuffix(file, ".json") {
+			size, _ := a.sizeOf(filepath.Join(dir, file))
+			used += inBlocks(size)
 		}
 	}
 	return used, nil
