@@ -61,7 +61,7 @@ func (s *servers) vending() func(*http.Response) error {
 }
 
 func (s *servers) awkward(t *testing.T) {
-	url, archive := s.through(t, "awkward", s.vending()), t.TempDir()
+	url, archive := s.through(t, "awkward", s.vending()), t.TempDir() //nolint:bodyclose // The proxy closes it.
 	withArchive := func(more string) string {
 		return strings.TrimSuffix(settings(url, `, location: "s3://lake/awkward"`+more), "]") + `, {name: archive, url: "file://` + archive + `"}]`
 	}

@@ -86,7 +86,7 @@ func eraseCommand(g *globals) *cobra.Command {
 func (g *globals) addPeers(c *app.Config, o *erase.Options) error {
 	roster, err := g.findIngestNodes()
 	if err != nil && (g.isLocal || len(c.Peers) == 0) || err == nil && !roster.IsFleet {
-		return nil //nolint:nilerr // A node by itself is erased from through its data folder.
+		return nil // A node by itself is erased from through its data folder.
 	}
 	if err != nil {
 		return fmt.Errorf("cannot find the peers: %w", err)

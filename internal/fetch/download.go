@@ -157,7 +157,7 @@ func (p *pacedBody) Read(piece []byte) (int, error) {
 	stalled := time.AfterFunc(p.patience, p.interrupt)
 	n, err := p.ReadSeeker.Read(piece)
 	stalled.Stop()
-	p.hasFailed = p.hasFailed || err != nil && err != io.EOF
+	p.hasFailed = p.hasFailed || err != nil && !errors.Is(err, io.EOF)
 	p.renewDeadline()
 	return n, err
 }

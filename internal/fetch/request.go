@@ -59,13 +59,12 @@ func (k *Keys) UnmarshalJSONFrom(d *jsontext.Decoder) error {
 	}
 }
 
-// A purpose is who a batch is for.
+// A purpose is who a batch is for. Zero is a caller.
 type purpose uint8
 
 const (
-	forCaller purpose = iota
 	// forDownload takes only a small object.
-	forDownload
+	forDownload purpose = iota + 1
 	// forCache has nobody waiting, and shows in no count of batches or results.
 	forCache
 )

@@ -22,9 +22,8 @@ func hideCards(s string) string {
 		// A year or a security code may stand right beside the number.
 		groups := groupBreak.Split(run, -1)
 		for first := range groups {
-			digits := ""
-			for _, group := range groups[first:] {
-				digits += group
+			for last := first; last < len(groups); last++ {
+				digits := strings.Join(groups[first:last+1], "")
 				if len(digits) > longest {
 					break
 				}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -32,7 +33,7 @@ func (s *session) watch() error {
 		}
 		switch {
 		case s.ctx.Err() != nil:
-			return nil
+			return context.Cause(s.ctx)
 		case errors.Is(err, kafka.ErrNoTopic):
 			return err
 		case topic != nil && topic.TopicID != first.TopicID:

@@ -243,7 +243,7 @@ func (v values) with(t *warehouse.Table, changes map[int]*string) []byte {
 			isNew = isNew || had
 			delete(v, name)
 		default:
-			isNew = isNew || name != "uuid_ts" && !(had && isSame(c.Type, old, *text))
+			isNew = isNew || name != "uuid_ts" && (!had || !isSame(c.Type, old, *text))
 			v[name] = gjson.Result{Raw: string(appendValue(nil, &warehouse.Cell{Column: c, Text: *text}))}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"flag"
 	"log"
 
-	. "github.com/mmcloughlin/avo/build" //nolint:revive,staticcheck // Instructions read as assembly only without a prefix.
+	. "github.com/mmcloughlin/avo/build" //nolint:revive // Instructions read as assembly only without a prefix.
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )

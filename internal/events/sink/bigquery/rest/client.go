@@ -69,11 +69,11 @@ type request struct {
 }
 
 func (c *Client) urlOf(prefix string, r request) string {
-	address := c.endpoint + prefix + "/bigquery/v2/projects/" + c.Project
+	parts := []string{c.endpoint + prefix + "/bigquery/v2/projects/" + c.Project}
 	for _, part := range r.path {
-		address += "/" + url.PathEscape(part)
+		parts = append(parts, url.PathEscape(part))
 	}
-	return strings.TrimSuffix(address+"?"+r.query.Encode(), "?")
+	return strings.TrimSuffix(strings.Join(parts, "/")+"?"+r.query.Encode(), "?")
 }
 
 // call decodes the answer into reply, unless that is nil.

@@ -66,7 +66,7 @@ type Field struct {
 	Precision string `json:"precision,omitzero"`
 	Scale     string `json:"scale,omitzero"`
 	// Others, such as a description or policy tags, would be lost by a change of schema that left them out.
-	Others map[string]jsontext.Value `json:",embed"`
+	Others map[string]jsontext.Value `json:",embed"` //nolint:staticcheck // It knows only the options of encoding/json.
 }
 
 // Partitioning is by the time of loading if it has no Field.

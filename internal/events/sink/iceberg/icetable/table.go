@@ -45,7 +45,7 @@ func New(client *catalog.Client, ifAbsent Blueprint, aws awsclient.Config) *Tabl
 	return &Table{catalog: client, ifAbsent: ifAbsent, storage: newStorage(client, aws)}
 }
 
-func (t *Table) String() string { return t.catalog.Address.String() }
+func (t *Table) String() string { return t.catalog.String() }
 
 // Close ends the idle connections.
 func (t *Table) Close() {
