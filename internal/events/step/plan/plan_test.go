@@ -134,8 +134,9 @@ func TestTheControlsAllowOmitOrBlock(t *testing.T) {
 	strict := enforce(t, shop, "unplanned_events: block, violations: block").Chain()
 	for members, reason := range map[string]string{
 		track("Paid", `{"id":1,"extra":1}`): "", `"type":"identify"`: "",
-		track("Paid", `{"price":"1"}`): "properties.price must be number, not string; properties.id is required",
-		track("Other", `{}`):           "the event is not in the plan",
+		track("Paid", `{"price":"1"}`):                    "properties.price must be number, not string; properties.id is required",
+		track("Segment Consent Preference Updated", `{}`): "",
+		track("Other", `{}`):                              "the event is not in the plan",
 	} {
 		e := eventOf(members)
 		came := string(e.Line)

@@ -11,6 +11,7 @@ import (
 
 	"hotpath/internal/events/event"
 	"hotpath/internal/events/step"
+	"hotpath/internal/events/step/consent"
 )
 
 // An enforcer is the step that holds a source's events to its plan.
@@ -42,7 +43,10 @@ func (p *Plan) judge(e *step.Event, seeksUnplanned bool, keys hidden) (v verdict
 	return v
 }
 
-func (v verdict) isUnplanned() bool { return v.kind == nil && v.isTrack }
+// isUnplanned is never true of a change of consent, which must reach the sinks whether or not the plan's author knew of it.
+func (v verdict) isUnplanned() bool {
+	return v.kind == nil && v.isTrack && string(v.name) != consent.UpdateEvent
+}
 
 // title is what findings call the event. A page's name is left out unless the plan has it, since privacy may hide it.
 func (v verdict) title() string {
