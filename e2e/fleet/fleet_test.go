@@ -88,7 +88,9 @@ func TestStatusHasARowForEachNodeAndSaysHowTheyDiffer(t *testing.T) {
 	assert.NotContains(t, a.CLI("status").Output(t), "differ")
 
 	b.Configure(peers + strings.Replace(same, "test-key", "other-key", 1))
-	b.CLI("reload").Output(t)
+	assert.Contains(t, b.CLI("reload").Output(t), "warning: "+nameOf(a)+" still has the old ingest.sources;")
+	assert.NotContains(t, b.CLI("reload").Output(t), "warning")
+	assert.Contains(t, b.CLI("sql").Output(t), "leaves out the peers' events")
 	testbed.WriteFile(t, a.Command.Dir, "hotpath.yaml", "peers: [") // The running server's settings count.
 	assert.Contains(t, a.CLI("status").Output(t), "settings differ: ingest.sources\n")
 	assert.NotContains(t, a.CLI("status", "--local").Output(t), nameOf(b))

@@ -52,6 +52,7 @@ func sqlCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warnOfPeersFolders(cmd.ErrOrStderr(), c, sink)
 			statementsFor := f.archiveStatements
 			if _, isIceberg := sink.BackEnd.(*iceberg.Config); isIceberg {
 				statementsFor = f.icebergStatements

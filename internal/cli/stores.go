@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"hotpath/internal/app"
@@ -50,4 +51,11 @@ func chooseStore(c *app.Config, name string) (deliver.Config, error) {
 	}
 	i := slices.IndexFunc(c.Ingest.Sinks, func(sink deliver.Config) bool { return sink.Name == name })
 	return c.Ingest.Sinks[i], nil
+}
+
+// warnOfPeersFolders keeps one node's share of the events from passing for all of them.
+func warnOfPeersFolders(w io.Writer, c *app.Config, sink deliver.Config) {
+	if len(c.Peers) > 0 && sink.BackEnd.Traits().Local {
+		fmt.Fprintf(w, "warning: the sink %s is a folder, so this leaves out the peers' events, unless all nodes share that folder\n", sink.Name)
+	}
 }

@@ -53,6 +53,7 @@ func userCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			warnOfPeersFolders(cmd.ErrOrStderr(), c, sink)
 			query := record.Query{Forms: c.Ingest.IDForms(args[0]), Placeholders: c.Ingest.Placeholders(), Aliases: f.aliases}
 			r, err := readRecord(cmd.Context(), sink, query)
 			if err != nil {
