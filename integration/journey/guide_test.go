@@ -13,15 +13,15 @@ import (
 	"hotpath/internal/testbed"
 )
 
-// A guide is docs/leaving-segment.md, with the test's addresses in place of the examples.
+// A guide is a page of the manual, with the test's addresses in place of the examples.
 type guide struct {
 	t    *testing.T
 	text string
 }
 
 // readGuide takes pairs of an example and its replacement.
-func readGuide(t *testing.T, replacements ...string) guide {
-	text, err := os.ReadFile(testbed.Path("docs/leaving-segment.md"))
+func readGuide(t *testing.T, page string, replacements ...string) guide {
+	text, err := os.ReadFile(testbed.Path(page))
 	require.NoError(t, err)
 	for i := 0; i < len(replacements); i += 2 {
 		require.Contains(t, string(text), replacements[i])
@@ -38,4 +38,9 @@ func (g guide) blocks(heading, language string) (blocks []string) {
 	}
 	require.NotEmpty(g.t, blocks, "%q has no %s", heading, language)
 	return blocks
+}
+
+// entry returns the one source or sink that the settings under a heading have.
+func (g guide) entry(heading string) string {
+	return strings.SplitAfterN(g.blocks(heading, "yaml")[0], "\n", 3)[2]
 }

@@ -3,14 +3,13 @@
 package journey
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,127 +22,194 @@ import (
 	"hotpath/internal/testbed/browser"
 )
 
-const oldKey, newKey = "test-key", "new-key"
+const oldKey, newKey, adminToken = "test-key", "new-key", "a-token-for-the-test"
 
-// segmentsWarehouse is what Segment has loaded before the move.
-const segmentsWarehouse = `
-CREATE ROLE segment;
-CREATE SCHEMA web AUTHORIZATION segment;
-SET ROLE segment;
-CREATE TABLE web.tracks (id varchar(1024) PRIMARY KEY, received_at timestamptz, timestamp timestamptz, event text, user_id text);
-CREATE TABLE web.order_completed (LIKE web.tracks INCLUDING ALL, revenue numeric);
-INSERT INTO web.order_completed VALUES ('2022-ann', '2022-03-01', '2022-03-01', 'order_completed', 'ann', 100);
-INSERT INTO web.tracks SELECT id, received_at, timestamp, event, user_id FROM web.order_completed;
-RESET ROLE`
-
-// segmentsLog is one file of Segment's S3 logs. Its first event is in the warehouse too.
-const segmentsLog = `{"anonymousId":null,"channel":"server","context":{"library":{"name":"analytics-node","version":"6.0.0"}},"event":"Order Completed","integrations":{},"messageId":"2022-ann","originalTimestamp":"2022-03-01T00:00:00.000Z","projectId":"SOURCE-ID","properties":{"revenue":100},"receivedAt":"2022-03-01T00:00:00.000Z","sentAt":"2022-03-01T00:00:00.000Z","timestamp":"2022-03-01T00:00:00.000Z","type":"track","userId":"ann","version":2}
-{"anonymousId":"laptop","event":"Order Completed","messageId":"2022-u123","projectId":"SOURCE-ID","properties":{"revenue":7.5},"receivedAt":"2022-03-01T00:10:00.000Z","timestamp":"2022-03-01T00:10:00.000Z","type":"track","userId":"u123","version":2}
-{"anonymousId":"laptop","messageId":"2022-laptop","projectId":"SOURCE-ID","properties":{"path":"/"},"receivedAt":"2022-03-01T00:05:00.000Z","timestamp":"2022-03-01T00:05:00.000Z","type":"page","userId":null,"version":2}
-`
-
-// A team has what a team on Segment has, and a Hotpath that is yet to start.
+// A team has what a team on Segment has, and two nodes that are yet to start.
 type team struct {
 	*testing.T
-	guide    guide
-	hotpath  *testbed.Hotpath
-	segment  *sinktest.Receiver
-	db       *testbed.Database
-	archive  string
-	settings string
+	guide guide
+	nodes []*testbed.Hotpath
+	// proxy is the address that clients know.
+	proxy     string
+	segment   *segment
+	amplitude *sinktest.Receiver
+	db        *testbed.Database
+	bucket    *testbed.MinIO
+
+	settings, dotEnv string
 }
 
 func newTeam(t *testing.T) *team {
-	m := &team{T: t, hotpath: testbed.NewHotpath(t, ""), archive: t.TempDir()}
-	m.segment = sinktest.StartReceiver(t, func(r sinktest.Request, _ http.Header) int {
-		key, _, _ := (&http.Request{Header: r.Header}).BasicAuth()
-		if key != oldKey {
-			return http.StatusBadRequest
-		}
-		return http.StatusOK
-	})
 	postgres := testbed.StartPostgres(t)
-	m.db = postgres.NewDatabase(t)
-	m.db.Query(segmentsWarehouse)
+	m := &team{
+		T: t, nodes: []*testbed.Hotpath{testbed.NewHotpath(t, ""), testbed.NewHotpath(t, "")}, proxy: testbed.FreeAddress(t),
+		db: postgres.NewDatabase(t), bucket: testbed.StartMinIO(t, "acme"), amplitude: sinktest.StartReceiver(t, sinktest.Always(http.StatusOK)),
+	}
+	m.segment = startSegment(t, m.db, m.bucket)
+	for _, node := range m.nodes {
+		node.Command.Env = []string{
+			"PATH=" + filepath.Dir(node.Command.Args[0]) + ":" + os.Getenv("PATH"), "AWS_ENDPOINT_URL=" + m.bucket.URL, "ADMIN_URL=" + m.db.URL,
+			"HOTPATH_ACTIONS_PACKAGE=" + testbed.Path(".tools/actions/node_modules/@segment/action-destinations"),
+		}
+	}
+	cert := testbed.WriteCert(t, t.TempDir())
+	require.NoError(t, os.Rename(cert.KeyFile, cert.CertFile+".key")) // HAProxy looks for it there.
 
-	logs := testbed.StartMinIO(t, "old-logs")
-	logs.Put("segment-logs/SOURCE-ID/1646092800000/1646093400000.5b1c0e0e.gz", gzipped(t, segmentsLog))
-	path := filepath.Dir(m.hotpath.Command.Args[0]) + ":" + os.Getenv("PATH")
-	m.hotpath.Command.Env = []string{"AWS_ENDPOINT_URL=" + logs.URL, "PATH=" + path, "ADMIN_URL=" + m.db.URL}
-
-	m.guide = readGuide(t,
-		"events.example.com", m.hotpath.Address,
+	m.guide = readGuide(t, "docs/leaving-segment.md",
+		"listen: \":8080\"\nadmin_listen: \":8089\"\n", "",
+		"http://10.0.0.11:8089", m.nodes[0].AdminURL,
+		"http://10.0.0.12:8089", m.nodes[1].AdminURL,
+		"10.0.0.10", "127.0.0.1",
+		":443 ssl crt /etc/haproxy/events.pem", m.proxy+" ssl crt "+cert.CertFile,
+		"events.example.com", m.proxy,
+		"YOUR_WRITE_KEY", oldKey,
 		"db.example.com/analytics?sslmode=verify-full", postgres.Address+"/"+m.db.Name+"?sslmode=disable",
 		"DATABASE analytics", "DATABASE "+m.db.Name,
 		"https://${WEB_KEY}:@api.segment.io", "http://${WEB_KEY}:@"+m.segment.Listener.Addr().String(),
-		`/srv/events"`, m.archive+`", roll_age: 100ms`,
+		"url: s3://acme/events", "url: s3://acme/events\n      roll_age: 100ms",
+		"url: actions://amplitude", "url: actions://amplitude\n      endpoint: "+m.amplitude.URL,
 		"node_modules/", testbed.Path("node_modules")+"/")
 	return m
 }
 
-func gzipped(t *testing.T, text string) []byte {
-	var file bytes.Buffer
-	w := gzip.NewWriter(&file)
-	_, err := w.Write([]byte(text))
-	require.NoError(t, err)
-	require.NoError(t, w.Close())
-	return file.Bytes()
-}
-
-// run runs the commands under a heading, and returns what they print.
-func (m *team) run(heading string) string {
-	command := m.hotpath.Command
-	command.Args = []string{"sh", "-ec", strings.Join(m.guide.blocks(heading, "sh"), "")}
+// shell runs a command in a node's folder, and returns what it prints.
+func (m *team) shell(node *testbed.Hotpath, line string) string {
+	command := node.Command
+	command.Args = []string{"bash", "-o", "pipefail", "-c", line}
 	output := command.Output(m)
-	m.Logf("%s:\n%s", heading, output)
+	m.Logf("$ %s\n%s", strings.TrimSpace(line), output)
 	return output
 }
 
-// edit replaces what pattern matches in the settings.
-func (m *team) edit(pattern, replacement string) {
-	require.Regexp(m, pattern, m.settings)
-	m.settings = regexp.MustCompile(pattern).ReplaceAllLiteralString(m.settings, replacement)
-	m.hotpath.Configure(m.settings)
-}
-
-// visit opens a page that has Segment's stock snippet with the guide's one change, and runs script.
-func (m *team) visit(script string) {
-	const printSnippet = `console.log(require('@segment/snippet').min({apiKey: process.argv[1]}))`
-	stock := testbed.Command{Dir: testbed.Path("."), Args: []string{testbed.Tool(m, "node"), "-e", printSnippet, oldKey}}.Output(m)
-	snippet := strings.ReplaceAll(stock, "cdn.segment.com", m.hotpath.Address)
-	line := m.guide.blocks("1. Send to both", "js")[0]
-	require.Contains(m, snippet, strings.TrimSpace(line))
-
-	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, "<!doctype html><title>Shop</title><script>", snippet, "</script>")
-	}))
-	m.Cleanup(site.Close)
-	script = `(async () => { await new Promise((ready) => analytics.ready(ready));` + script + `})()`
-	require.NoError(m, chromedp.Do(browser.Start(m, chromedp.IgnoreCertErrors),
-		chromedp.Navigate("https://localhost:"+testbed.Port(site.Listener.Addr().String())),
-		chromedp.Evaluate[chromedp.Void](script, chromedp.EvalAwaitPromise)))
-}
-
-// order sends an order of 1 as the team's back end does, and returns the status.
-func (m *team) order(key, user, id string) int {
-	body := fmt.Sprintf(`{"writeKey":%q,"userId":%q,"messageId":%q,"event":"Order Completed","properties":{"revenue":1}}`, key, user, id)
-	return testbed.Do(m, http.MethodPost, m.hotpath.URL+"/v1/track", body).Status
-}
-
-// syncSegment loads what Segment has been sent into its tables, as its warehouse sync does.
-func (m *team) syncSegment() {
-	for _, line := range m.segment.Lines() {
-		if gjson.Get(line, "type").Str != "track" {
-			continue
+// run runs the commands under a heading on the first node, or where they say on each.
+func (m *team) run(heading string) (output string) {
+	for line := range strings.Lines(strings.Join(m.guide.blocks(heading, "sh"), "")) {
+		output += m.shell(m.nodes[0], line)
+		if strings.Contains(line, "# on each node") {
+			output += m.shell(m.nodes[1], line)
 		}
-		field := gjson.GetMany(line, "messageId", "timestamp", "userId", "properties.revenue")
-		row := fmt.Sprintf("'%s', now(), '%s', 'order_completed', '%s'", field[0], field[1], field[2])
-		m.db.Query(fmt.Sprintf("INSERT INTO web.tracks VALUES (%s); INSERT INTO web.order_completed VALUES (%[1]s, %s)", row, field[3]))
+	}
+	return output
+}
+
+func (m *team) reload() {
+	for _, node := range m.nodes {
+		m.shell(node, "hotpath reload")
 	}
 }
 
-func (m *team) awaitDelivery() {
-	testbed.WaitFor(m, "the sinks to catch up", func() bool { return m.hotpath.Metric("hotpath_sink_backlog_events") == 0 })
+// psql runs statements as the database's admin, and returns their rows.
+func (m *team) psql(statements string) string {
+	file := testbed.WriteFile(m, m.TempDir(), "query.sql", statements)
+	return strings.TrimSpace(m.shell(m.nodes[0], `psql "$ADMIN_URL" -qAt -v ON_ERROR_STOP=1 -f `+file))
 }
 
-func (m *team) archived() []string { return testbed.ArchiveLines(m, m.archive) }
+// read returns a file that a command has written.
+func (m *team) read(name string) string {
+	text, err := os.ReadFile(filepath.Join(m.nodes[0].Command.Dir, name))
+	require.NoError(m, err)
+	return string(text)
+}
+
+// write gives each node a file.
+func (m *team) write(name, text string) {
+	for _, node := range m.nodes {
+		testbed.WriteFile(m, node.Command.Dir, name, text)
+	}
+}
+
+func (m *team) addToEnv(variables ...string) {
+	m.dotEnv += strings.Join(variables, "\n") + "\n"
+	m.write(".env", m.dotEnv)
+}
+
+// edit replaces what pattern matches in each node's settings.
+func (m *team) edit(pattern, replacement string) {
+	require.Regexp(m, pattern, m.settings)
+	m.settings = regexp.MustCompile(pattern).ReplaceAllLiteralString(m.settings, replacement)
+	for _, node := range m.nodes {
+		node.Configure(m.settings)
+	}
+}
+
+const shopPage = `<!doctype html><title>Shop</title>` + browser.ImportMap + `
+<script>%s
+const banner = {answered: Promise.resolve(), choices: {Analytics: %t}};</script>
+<script type="module">%s</script>`
+
+// visit opens a page that has Segment's stock snippet with the guide's changes, and runs script once the
+// visitor has answered the banner. It returns their cookies.
+func (m *team) visit(consents bool, script string) (cookies string) {
+	const printSnippet = `console.log(require('@segment/snippet').min({apiKey: process.argv[1], load: false}))`
+	stock := testbed.Command{Dir: testbed.Path("."), Args: []string{testbed.Tool(m, "node"), "-e", printSnippet, oldKey}}.Output(m)
+	snippet := strings.ReplaceAll(stock, "cdn.segment.com", m.proxy)
+	changes := m.guide.blocks("2. Change the clients", "js")
+	require.Contains(m, snippet, strings.TrimSpace(changes[0]))
+
+	pages := http.NewServeMux()
+	pages.HandleFunc("/npm/", browser.ServeNPM)
+	pages.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, shopPage, snippet, consents, changes[1]) })
+	site := httptest.NewTLSServer(pages)
+	m.Cleanup(site.Close)
+
+	ctx := browser.Start(m, chromedp.IgnoreCertErrors)
+	require.NoError(m, chromedp.Do(ctx, chromedp.Navigate("https://localhost:"+testbed.Port(site.Listener.Addr().String()))))
+	cookies, err := chromedp.Run(ctx, chromedp.Evaluate[string](`(async () => {
+	  while (!window.analytics.initialized) await new Promise((again) => setTimeout(again, 20));
+	  `+script+`
+	  return document.cookie;
+	})()`, chromedp.EvalAwaitPromise))
+	require.NoError(m, err)
+	return cookies
+}
+
+// track sends an event through the proxy as the team's back end does, and returns the status.
+func (m *team) track(key, user, id, members string) int {
+	body := fmt.Sprintf(`{"writeKey":%q,"userId":%q,"messageId":%q,%s}`, key, user, id, members)
+	return testbed.Do(m, http.MethodPost, "https://"+m.proxy+"/v1/track", body).Status
+}
+
+// order sends two orders of 1, which the proxy gives to a node each. Their ids end in -1 and -2.
+func (m *team) order(status int, key, user, id string) {
+	m.Helper()
+	for _, ending := range []string{"-1", "-2"} {
+		require.Equal(m, status, m.track(key, user, id+ending, `"event":"Order Completed","properties":{"revenue":1}`))
+	}
+}
+
+func (m *team) ask(node *testbed.Hotpath, path string) gjson.Result {
+	reply := testbed.Do(m, http.MethodGet, node.AdminURL+path, "", "Authorization", "Bearer "+adminToken)
+	require.Equal(m, http.StatusOK, reply.Status, reply.Body)
+	return gjson.Parse(reply.Body)
+}
+
+// awaitDelivery waits until no node has a backlog or a replay.
+func (m *team) awaitDelivery() {
+	isBusy := func(sink gjson.Result) bool {
+		return sink.Get("backlog_events").Int() > 0 || sink.Get("replay").Exists()
+	}
+	for _, node := range m.nodes {
+		testbed.WaitFor(m, "the sinks to catch up", func() bool { return !slices.ContainsFunc(m.ask(node, "/api/sinks").Array(), isBusy) })
+	}
+}
+
+func (m *team) archived() (lines []string) {
+	for _, file := range m.bucket.Objects("events/dt=") {
+		lines = append(lines, testbed.GzipLines(m, file)...)
+	}
+	return lines
+}
+
+func (m *team) blocked() (lines []string) {
+	for _, node := range m.nodes {
+		lines = append(lines, testbed.ArchiveLines(m, filepath.Join(node.Command.Dir, "data", "blocked"))...)
+	}
+	return lines
+}
+
+func (m *team) sentToAmplitude() (bodies string) {
+	for _, request := range m.amplitude.Requests() {
+		bodies += request.Body + "\n"
+	}
+	return bodies
+}

@@ -46,9 +46,4 @@ func answersDocumentedQueries(w *warehouse) {
 	require.Len(w, queries, 6) // The first four are about people, and integration/people runs them.
 	w.expect(queries[4], "2021-06-01|3|25.00|1")
 	w.expect(queries[5], `revenue|1|"unknown"`)
-
-	queries = w.documentedQueries("docs/leaving-segment.md", "2. Compare")
-	require.Len(w, queries, 1)
-	w.Query("ALTER SCHEMA web RENAME TO web_hotpath; CREATE SCHEMA web; CREATE TABLE web.tracks AS SELECT * FROM web_hotpath.tracks WHERE user_id <> 'cat'")
-	w.expect(queries[0], "2021-06-02|product_viewed|0|1")
 }

@@ -4,10 +4,7 @@ package sdk_test
 
 import (
 	"fmt"
-	"net/http"
-	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -15,29 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hotpath/internal/testbed"
+	"hotpath/internal/testbed/browser"
 )
 
-// npmFiles serves the packages, and completes an import that has no extension, as a bundler would.
-func npmFiles(w http.ResponseWriter, r *http.Request) {
-	path := testbed.Path("node_modules" + strings.TrimPrefix(r.URL.Path, "/npm"))
-	for _, ending := range []string{".js", "/index.js"} {
-		if _, err := os.Stat(path + ending); err == nil {
-			http.Redirect(w, r, r.URL.Path+ending, http.StatusFound)
-			return
-		}
-	}
-	http.ServeFile(w, r, path)
-}
-
-const consentPage = `
-<script type="importmap">{"imports": {
-  "tslib": "/npm/tslib/tslib.es6.js",
-  "@segment/analytics-generic-utils": "/npm/@segment/analytics-generic-utils/dist/esm/index.js"
-}}</script>
+const consentPage = browser.ImportMap + `
 <script>%s</script>
 <button id="reject">Reject</button> <button id="partly">Only analytics</button>
 <script type="module">
-  import { createWrapper } from '/npm/@segment/analytics-consent-tools/dist/esm/index.js';
+  import { createWrapper } from '@segment/analytics-consent-tools';
   const choice = new Promise((choose) => {
     reject.onclick = () => choose({Advertising: false, Analytics: false});
     partly.onclick = () => choose({Advertising: false, Analytics: true});

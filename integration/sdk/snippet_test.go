@@ -42,7 +42,7 @@ type visit struct {
 // startVisit opens a page that has the given HTML. The site also has the npm packages, under /npm/.
 func startVisit(t *testing.T, html, query string) *visit {
 	site := http.NewServeMux()
-	site.HandleFunc("/npm/", npmFiles)
+	site.HandleFunc("/npm/", browser.ServeNPM)
 	site.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "<!doctype html><title>Shop</title>", html)
 	})
