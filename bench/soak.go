@@ -46,7 +46,7 @@ func soak(b *B) {
 	rig.WaitFor("the live document", func() bool { return rig.Metric("hotpath_live_stale") == 0 })
 	load := startSoakLoad(b, rig)
 
-	fmt.Printf("%8s %18s %8s", "time", "each stand-in", "events")
+	fmt.Printf("%8s %18s %8s %8s", "time", "each stand-in", "events", "backlog")
 	for _, g := range soakGauges {
 		fmt.Printf(" %12s", g.name)
 	}
@@ -54,7 +54,7 @@ func soak(b *B) {
 	for n := range int(length / round) {
 		outage := []linkState{linkRefuses, linkHangs}[n%2]
 		lowest := rig.runRound(b, round, outage, load.chores(n))
-		fmt.Printf("\n%8v %18s %8d", round*time.Duration(n+1), outage, load.events())
+		fmt.Printf("\n%8v %18s %8d %8.0f", round*time.Duration(n+1), outage, load.events(), rig.Metric("hotpath_sink_backlog_events"))
 		for i, value := range lowest {
 			floors[i] = append(floors[i], value)
 			fmt.Printf(" %12.0f", value)
@@ -70,7 +70,8 @@ func soak(b *B) {
 }
 
 // chores are what an operator does in a round, by step. The upgrade is in the first round, so that
-// growth is measured on one process. It finds two sinks down, and the erasure finds three behind.
+// growth is measured on one process. It finds three sinks down. The erasure finds five behind, and the
+// input cut off from a topic that has more of the user's events.
 func (l *soakLoad) chores(round int) map[int]func() {
 	chores := map[int]func(){4: l.rig.reload, 15: l.rig.reload}
 	switch round {
@@ -102,20 +103,26 @@ func (l *soakLoad) erase() {
 	fmt.Print("\n", receipt)
 }
 
-// runRound takes the webhook, the warehouse, the broker and the live source down and up again, at times
-// that overlap, and does each step's chore. It returns the lowest value of each of soakGauges.
+// runRound takes each link down and up again, at times that overlap, and does each step's chore. It
+// returns the lowest value of each of soakGauges.
 func (r *soakRig) runRound(b *B, length time.Duration, outage linkState, chores map[int]func()) []float64 {
 	const outageSteps = 7
+	isDown := func(sink string) func() bool {
+		return func() bool { return r.Metric(fmt.Sprintf("hotpath_sink_up{sink=%q", sink)) == 0 }
+	}
 	outages := []struct {
 		name  string
 		link  *link
 		from  int
 		fails func() bool
 	}{
-		{"webhook", r.webhook, 1, func() bool { return r.Metric(`hotpath_sink_up{sink="webhook"`) == 0 }},
-		{"warehouse", r.warehouse, 2, func() bool { return r.Metric(`hotpath_sink_up{sink="warehouse"`) == 0 }},
-		{"broker", r.kafka, 3, func() bool { return r.Metric(`hotpath_sink_up{sink="kafka"`) == 0 }},
+		{"webhook", r.webhook, 1, isDown("webhook")},
+		{"Iceberg catalog", r.iceberg, 1, isDown("iceberg")},
+		{"warehouse", r.warehouse, 2, isDown("warehouse")},
+		{"broker", r.kafka, 3, isDown("kafka")},
+		{"destination", r.destination, 3, isDown("destination")},
 		{"live source", r.source, 5, func() bool { return r.Metric("hotpath_live_stale") == 1 }},
+		{"input's broker", r.input, 6, func() bool { return r.Metric("hotpath_input_up") == 0 }},
 	}
 	lowest := slices.Repeat([]float64{math.Inf(1)}, len(soakGauges))
 	tick := time.Tick(length / soakSteps)

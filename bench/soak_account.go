@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -18,6 +19,9 @@ const (
 	erasedPrefix = leaverPrefix + "erased-"
 )
 
+// discardedPrefix starts the ids of the events that a step discards.
+const discardedPrefix = "discarded-"
+
 // A soakSink is what one sink holds at the end.
 type soakSink struct {
 	name string
@@ -28,7 +32,9 @@ type soakSink struct {
 
 // deliveryFaults stops the server once it has caught up, and looks for the events in each sink.
 func (r *soakRig) deliveryFaults(acked []string) (faults []string) {
-	r.WaitFor("the sinks to catch up", func() bool { return r.Metric("hotpath_sink_backlog_events") == 0 })
+	produced := r.inputTopic.Count()
+	r.awaitNone("uncommitted records", func() int { return produced - r.inputTopic.Committed("hotpath") })
+	r.awaitNone("undelivered events", func() int { return int(r.Metric("hotpath_sink_backlog_events")) })
 	r.StopServing()
 	fmt.Printf("the server was reloaded %d times, and upgraded once\n", r.reloads)
 	for _, sink := range []soakSink{
@@ -36,7 +42,9 @@ func (r *soakRig) deliveryFaults(acked []string) (faults []string) {
 		{name: "lake", ids: r.parquetIDs()},
 		{name: "warehouse", ids: strings.Fields(r.database.Text("SELECT id FROM web.tracks"))},
 		{name: "warehouse, by event", ids: strings.Fields(r.database.Text(`SELECT id FROM web.article_read UNION ALL SELECT id FROM web.left_site`))},
-		{name: "webhook", ids: r.postedIDs(), isStream: true},
+		{name: "iceberg", ids: r.icebergIDs()},
+		{name: "webhook", ids: r.posted.received(), isStream: true},
+		{name: "destination", ids: r.vendor.received(), isStream: true},
 		{name: "kafka", ids: testbed.MessageIDs(r.topic.Lines()), isStream: true},
 	} {
 		result, ok := sink.account(acked)
@@ -48,17 +56,27 @@ func (r *soakRig) deliveryFaults(acked []string) (faults []string) {
 	return faults
 }
 
+// awaitNone gives up only when the count stops falling, since a busy machine takes long over a backlog.
+func (r *soakRig) awaitNone(what string, count func() int) {
+	for left := count(); left > 0; left = count() {
+		r.WaitFor(fmt.Sprintf("fewer than %d %s", left, what), func() bool {
+			time.Sleep(time.Second)
+			return count() < left
+		})
+	}
+}
+
 func (s soakSink) account(acked []string) (result string, ok bool) {
 	forbidden := leaverPrefix
 	if s.isStream {
 		forbidden = erasedPrefix
 	}
 	held := make(map[string]bool, len(s.ids))
-	unerased := 0
+	unwanted := 0
 	for _, id := range s.ids {
 		held[id] = true
-		if strings.HasPrefix(id, forbidden) {
-			unerased++
+		if strings.HasPrefix(id, forbidden) || strings.HasPrefix(id, discardedPrefix) {
+			unwanted++
 		}
 	}
 	missing := 0
@@ -68,9 +86,9 @@ func (s soakSink) account(acked []string) (result string, ok bool) {
 		}
 	}
 	repeats := len(s.ids) - len(held)
-	result = fmt.Sprintf("%s: %d of %d acknowledged events are missing, %d are repeats, and %d should have been erased",
-		s.name, missing, len(acked), repeats, unerased)
-	return result, missing == 0 && unerased == 0 && (s.isStream || repeats == 0)
+	result = fmt.Sprintf("%s: %d of %d acknowledged events are missing, %d are repeats, and %d should have been erased or discarded",
+		s.name, missing, len(acked), repeats, unwanted)
+	return result, missing == 0 && unwanted == 0 && (s.isStream || repeats == 0)
 }
 
 func (r *soakRig) parquetIDs() (ids []string) {
@@ -87,4 +105,14 @@ func (r *soakRig) parquetIDs() (ids []string) {
 		}
 	}
 	return ids
+}
+
+// icebergIDs has pyiceberg read the table.
+func (r *soakRig) icebergIDs() []string {
+	const script = `import sys
+from pyiceberg.catalog.rest import RestCatalog
+table = RestCatalog("soak", uri=sys.argv[1]).load_table("analytics.events")
+print(*table.scan(selected_fields=("messageId",)).to_arrow()["messageId"].to_pylist())`
+	python := testbed.Path(".tools/venv/bin/python")
+	return strings.Fields(testbed.Command{Args: []string{python, "-W", "ignore", "-c", script, "http://" + r.catalog.Address}}.Output(r.b))
 }

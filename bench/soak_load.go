@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"hotpath/internal/fetch"
 	"hotpath/internal/platform/route"
@@ -59,6 +60,8 @@ func startSoakLoad(b *B, rig *soakRig) *soakLoad {
 	}
 	repeat("a batch of events", 50*time.Millisecond, l.sendBatch)
 	repeat("an event", 50*time.Millisecond, l.sendEvent)
+	repeat("records for the input", 100*time.Millisecond, l.produce)
+	repeat("an event to discard", 250*time.Millisecond, l.sendDebug)
 	repeat("the leaver's events", 100*time.Millisecond, l.sendLeaver)
 	repeat("a fetch", 250*time.Millisecond, l.fetch)
 	repeat("a poll", 50*time.Millisecond, l.poll)
@@ -134,8 +137,13 @@ func (l *soakLoad) sendBatch(n int, rng *rand.Rand) error {
 	return err
 }
 
+// misnamedEvent has a name that a step must mend, or the warehouse puts it in another table.
+func misnamedEvent(rng *rand.Rand, idPrefix, name string) string {
+	return strings.Replace(sampleEvent(rng, idPrefix), "Article Read", name, 1)
+}
+
 func (l *soakLoad) sendEvent(n int, rng *rand.Rand) error {
-	event := `{"writeKey":"test-key",` + sampleEvent(rng, fmt.Sprint("single-", n))[1:]
+	event := `{"writeKey":"test-key",` + misnamedEvent(rng, fmt.Sprint("single-", n), "Article Opened")[1:]
 	_, err := l.call(http.MethodPost, l.rig.URL+"/v1/track", event, true)
 	if err == nil {
 		l.acknowledge(event)
@@ -143,18 +151,49 @@ func (l *soakLoad) sendEvent(n int, rng *rand.Rand) error {
 	return err
 }
 
-// sendLeaver sends an event of the user who gets erased, and an anonymous one from their device. They
-// are left out of acked, and their ids say whether the erasure had returned.
+func (l *soakLoad) sendDebug(n int, rng *rand.Rand) error {
+	event := misnamedEvent(rng, fmt.Sprint(discardedPrefix, n), "Debug Ping")
+	_, err := l.call(http.MethodPost, l.rig.URL+"/v1/batch", testbed.Batch(event), false)
+	return err
+}
+
+// produce writes to the input's topic, with a record that is no event and one of the leaver's. What
+// the broker has acknowledged counts as acknowledged.
+func (l *soakLoad) produce(n int, rng *rand.Rand) error {
+	events := make([]string, 4)
+	for i := range events {
+		events[i] = misnamedEvent(rng, fmt.Sprintf("produced-%d-%d", n, i), "Article Produced")
+	}
+	records := []*kgo.Record{kgo.StringRecord("{}"), kgo.KeyStringRecord(soakLeaver, l.leaversEvent(soakLeaver, "produced", n))}
+	for _, event := range events {
+		records = append(records, kgo.KeyStringRecord(gjson.Get(event, "userId").Str, event))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), l.client.Timeout)
+	defer cancel()
+	err := l.rig.producer.ProduceSync(ctx, records...).FirstErr()
+	if err == nil {
+		l.acknowledge(events...)
+	}
+	return err
+}
+
+// sendLeaver sends an event of the user who gets erased, and an anonymous one from their device.
 func (l *soakLoad) sendLeaver(n int, _ *rand.Rand) error {
+	body := testbed.Batch(l.leaversEvent(soakLeaver, "known", n), l.leaversEvent("", "anonymous", n))
+	_, err := l.call(http.MethodPost, l.rig.URL+"/v1/batch", body, false)
+	return err
+}
+
+// leaversEvent is left out of acked. Its id says whether the erasure had returned.
+func (l *soakLoad) leaversEvent(user, kind string, n int) string {
 	prefix := leaverPrefix
 	if l.erased.Load() {
 		prefix = erasedPrefix
 	}
-	const event = `{"type":"track","event":"Left Site",%s"anonymousId":"leavers-phone","messageId":"%s%s-%d"}`
-	known := fmt.Sprintf(event, `"userId":"`+soakLeaver+`",`, prefix, "known", n)
-	anonymous := fmt.Sprintf(event, "", prefix, "anonymous", n)
-	_, err := l.call(http.MethodPost, l.rig.URL+"/v1/batch", testbed.Batch(known, anonymous), false)
-	return err
+	if user != "" {
+		user = fmt.Sprintf(`"userId":%q,`, user)
+	}
+	return fmt.Sprintf(`{"type":"track","event":"Left Site",%s"anonymousId":"leavers-phone","messageId":"%s%s-%d"}`, user, prefix, kind, n)
 }
 
 // fetch asks for a few popular keys and for many that the cache has no room for.
