@@ -14,7 +14,7 @@ var (
 	oldBinary     = flag.String("old", "", "the `binary` that the compare benchmarks measure against")
 	newBinary     = flag.String("new", "", "the `binary` that they judge, if not this tree's")
 	leastRatio    = flag.Float64("least", 0.97, "they fail below this `ratio` of events a CPU-second")
-	compareRounds = flag.Uint("rounds", 5, "how many `rounds` they run")
+	compareRounds = flag.Uint("rounds", 5, "how many `rounds` they and the ingest benchmarks run")
 )
 
 var compareBenchmarks = []benchmark{

@@ -37,7 +37,7 @@ type ingestShape struct {
 }
 
 func (s ingestShape) compare(b *B) {
-	const rounds = 15
+	rounds := max(1, int(*compareRounds))
 	b.Logf("%.2fx Node's events a second (median of %d rounds)", medianRatio(b, rounds, s.hotpath, s.node), rounds)
 }
 
