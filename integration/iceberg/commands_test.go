@@ -83,14 +83,14 @@ func documented(t *testing.T, heading string) (queries []string) {
 }
 
 func duckDB(t *testing.T, sql string) string {
-	prelude := "SET autoinstall_known_extensions = false; "
+	prelude := []string{"SET autoinstall_known_extensions = false"}
 	for _, name := range []string{"avro", "iceberg"} {
 		found, err := filepath.Glob(testbed.Path(".tools/duckdb-extensions/*/extensions/*/" + name + ".duckdb_extension"))
 		require.NoError(t, err)
 		require.NotEmpty(t, found, "scripts/tools installs DuckDB's extensions")
-		prelude += "LOAD '" + found[0] + "'; "
+		prelude = append(prelude, "LOAD '"+found[0]+"'")
 	}
-	args := []string{testbed.Tool(t, "duckdb"), "-list", "-separator", "\t", "-noheader", "-c", prelude + sql}
+	args := []string{testbed.Tool(t, "duckdb"), "-list", "-separator", "\t", "-noheader", "-c", strings.Join(append(prelude, sql), "; ")}
 	return strings.TrimSuffix(testbed.Command{Args: args, Env: []string{"TZ=Pacific/Auckland"}}.Output(t), "\n")
 }
 
