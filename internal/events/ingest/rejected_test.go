@@ -117,7 +117,7 @@ func startWithSettings(t *testing.T, settings string) (*node, func() string) {
 	configure := func(o *ingest.Options) {
 		doc := config.New("file", "", os.LookupEnv)
 		require.NoError(t, doc.Decode([]byte(settings), &o.Config))
-		o.Config.Check(doc.Root())
+		o.Check(doc.Root())
 		require.NoError(t, doc.Err())
 	}
 	return start(t, disktest.New(), configure, keep), kept
