@@ -102,7 +102,7 @@ func prunes(p *project) {
 	found, err := s.CountPrunable(p.Context(), sink.Conditions{Until: second})
 	require.NoError(p, err)
 	assert.EqualValues(p, 2, found.Events)
-	assert.Equal(p, []string{"the dataset `gone`"}, found.Skipped)
+	assert.Equal(p, []string{"the dataset `gone`, unless --source or `schemas` names its source"}, found.Skipped)
 
 	for _, c := range []struct {
 		conditions sink.Conditions

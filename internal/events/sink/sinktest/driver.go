@@ -45,10 +45,11 @@ func (r *Refused) Error() string { return r.Reason }
 
 // Add adds lines as delivery does, from a buffer that it then overwrites, and names the batch.
 func Add(d *Driver, lines ...string) sink.Batch {
-	return addReceived(d, time.Unix(1_800_000_000, 0).UTC(), lines)
+	return AddReceived(d, time.Unix(1_800_000_000, 0).UTC(), lines)
 }
 
-func addReceived(d *Driver, received time.Time, lines []string) sink.Batch {
+// AddReceived is Add for events that were received at a given time.
+func AddReceived(d *Driver, received time.Time, lines []string) sink.Batch {
 	var buffer []byte
 	for i, line := range lines {
 		buffer = append(buffer[:0], line...)

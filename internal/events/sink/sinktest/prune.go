@@ -44,7 +44,7 @@ func (t *trial) prunes() {
 			lines = append(lines, fmt.Sprintf(`{%s,"userId":"u","messageId":%q,"timestamp":"2020-01-01T00:00:00.000Z","receivedAt":%q,"sourceName":"web"}`,
 				kind, id, at(hour, millis).Format("2006-01-02T15:04:05.000Z")))
 		}
-		batch := addReceived(t.sink, at(hour, 0), lines)
+		batch := AddReceived(t.sink, at(hour, 0), lines)
 		batch.Name = fmt.Sprintf("20260131T220000.000Z-test-%016x-%06d", time.Now().UnixNano(), hour)
 		require.NoError(t, t.sink.Flush(t.Context(), batch))
 	}
