@@ -92,7 +92,7 @@ func publishesOnce(t *testing.T, b bucket) {
 		require.NoError(t, err)
 		defer opened.Close()
 		lake := sinktest.Drive(opened)
-		sinktest.AddReceived(lake, rewritetest.Hour, rewritetest.Event(id))
+		sinktest.AddReceived(lake, rewritetest.Hour, []string{rewritetest.Event(id)})
 		name := strings.TrimSuffix(path.Base(rewritetest.NodeKey(rewritetest.Hour, n, archive.JSONLines)), archive.JSONLines.Extension())
 		require.NoError(t, lake.Flush(t.Context(), sink.Batch{Name: name, Time: rewritetest.Hour}))
 	}
