@@ -3,7 +3,6 @@ package deliver_test
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -66,23 +65,6 @@ func TestDelivery(t *testing.T) {
 		n.add("g")
 		n.Stop(t.Context())
 		assert.Equal(t, [][]string{{"a", "b"}, {"c", "d", "e"}, {"f", "g"}}, d.batches)
-	})
-
-	inBubble(t, "a backlog that is read ahead comes whole and in order, through a failure", func(t *testing.T) {
-		d := newDestination("d")
-		d.policy.MaxBytes = 1000
-		d.fail(assert.AnError)
-		n := start(t, disktest.New(), d)
-		var names []string
-		for i := range 500 {
-			names = append(names, strings.Repeat("x", i%7)+strconv.Itoa(i))
-		}
-		n.add(names...)
-		time.Sleep(time.Minute)
-		d.fail(nil)
-		time.Sleep(time.Minute)
-		assert.Equal(t, names, d.got())
-		assert.Greater(t, len(d.batches), 10)
 	})
 
 	inBubble(t, "events that another node received long ago still wait for their batch", func(t *testing.T) {

@@ -150,7 +150,6 @@ func (w *worker) deliverBatch() (finished bool, err error) {
 	_, _, mustSave := w.ledger.Promised()
 	if b.to.Pending() > 0 {
 		mustSave = mustSave || b.to.Policy().Exact
-		w.batcher.ReadAhead(&b.batch, b.to.Sender, w.schedule.bounds().until)
 		if err := b.deliver(); err != nil {
 			return false, err
 		}

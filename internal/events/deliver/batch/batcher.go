@@ -19,7 +19,6 @@ const maxPassedOver = 100_000 // records
 type Batcher struct {
 	ledger *ledger.Ledger
 	reader *spool.Reader
-	ahead  readAhead
 	event  step.Event
 	lost   func(first uint64, events uint64)
 	// gapsBelow keeps a gap from being counted again when its batch is read again.
@@ -28,7 +27,7 @@ type Batcher struct {
 
 // NewBatcher tells lost, once, of the records that the spool no longer has.
 func NewBatcher(events *spool.Log, account *ledger.Ledger, lost func(first, events uint64)) *Batcher {
-	return &Batcher{ledger: account, reader: events.NewReader(account.At()), ahead: readAhead{reader: events.NewReader(account.At())}, lost: lost}
+	return &Batcher{ledger: account, reader: events.NewReader(account.At()), lost: lost}
 }
 
 // Position is the end of what has been read.
@@ -38,20 +37,7 @@ func (r *Batcher) Position() spool.Position { return r.reader.Position() }
 func (r *Batcher) MoveTo(p spool.Position) { r.reader.MoveTo(p) }
 
 // Close lets go of the spool's file.
-func (r *Batcher) Close() {
-	r.ahead.release()
-	r.reader.Close()
-}
-
-// ReadAhead is called as a batch is sent. If that is full, the next is read meanwhile, up to until. A sink
-// that gathers gains nothing by it, since it does its work as it is given the events.
-func (r *Batcher) ReadAhead(b *Batch, to *send.Sender, until spool.Position) {
-	if b.IsFull(to.Policy()) && !to.Gathers() {
-		r.ahead.begin(r.Position(), until, b.Bytes)
-	} else {
-		r.ahead.release()
-	}
-}
+func (r *Batcher) Close() { r.reader.Close() }
 
 // Fill adds the events below until to the batch and its sender. It stops early at a full batch,
 // unless that was promised: then it must be what it was, whatever the policy is now.
@@ -135,12 +121,7 @@ func (r *Batcher) PassOver(ctx context.Context, chain step.Chain, until spool.Po
 // next leaves the next record in r.event, as the chain has made it. It goes on behind any gap.
 func (r *Batcher) next(chain step.Chain, until spool.Position) (_ step.Verdict, ok bool, err error) {
 	for {
-		entry, ok := r.ahead.take(r.Position(), until)
-		if ok {
-			r.reader.MoveTo(spool.Position{Seq: entry.Seq + 1})
-		} else {
-			entry, ok, err = r.reader.Next(until)
-		}
+		entry, ok, err := r.reader.Next(until)
 		if ok {
 			r.event.Reset(entry.Data, entry.Time)
 			r.event.Seq = entry.Seq

@@ -102,9 +102,6 @@ func (s *Sender) Add(r sink.Record) {
 // IsFull reports whether the sink has no memory left for this batch.
 func (s *Sender) IsFull() bool { return s.holder != nil && s.gathered > 0 && s.holder.IsFull() }
 
-// Gathers reports whether the sink holds the batch itself.
-func (s *Sender) Gathers() bool { return s.gatherer != nil }
-
 // CanJoin reports whether Join may be called.
 func (s *Sender) CanJoin() bool {
 	_, isJoiner := s.sink.(sink.Joiner)
